@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(hive-launch VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HIVE_TESTS "Build the unit tests" OFF)
+option(HIVE_SANITIZE "Build with ASan and UBSan" OFF)
+option(HIVE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+hive_layer(support src/support USES hive::fmt hive::yaml nlohmann_json::nlohmann_json Boost::headers)
+hive_layer(matrix src/matrix USES hive_support)
+hive_embed(hive_matrix backends.conf builtin_matrix)
+hive_layer(policy src/policy USES hive_support)
+hive_layer(plan src/plan USES hive_matrix hive_policy)
+hive_layer(probes probes USES hive_plan)
+hive_layer(boundary src/boundary USES hive_plan hive_probes)
+hive_layer(verify src/verify USES hive_plan Threads::Threads)
+hive_layer(launcher launcher USES hive_boundary hive_verify Boost::program_options)
+
+# Static, because it starts in half the time, and because it is mounted into any image as init.
+add_executable(hive-launch launcher/main.cpp)
+target_compile_definitions(hive-launch PRIVATE HIVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hive-launch PRIVATE hive_launcher hive_options)
+if(NOT HIVE_SANITIZE)
+  target_link_options(hive-launch PRIVATE -static)
+endif()
+install(TARGETS hive-launch)
+
+if(HIVE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

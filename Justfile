@@ -1,0 +1,29 @@
+set positional-arguments
+
+# List the recipes.
+default:
+    @just --list
+
+# Start an agent: [backend] [mode]. A lone mode works too.
+contribute-hive *args:
+    @scripts/contribute "$@"
+
+# Prove the matrix on the installed CLIs.
+verify *args:
+    @scripts/build && build/hive-launch verify "$@"
+
+# Show what this machine supports.
+doctor *args:
+    @scripts/build && build/hive-launch doctor "$@"
+
+# Run the tests.
+test *args:
+    @scripts/test "$@"
+
+# Check format and style.
+lint *args:
+    @scripts/lint "$@"
+
+# Measure speed and memory beside other tools.
+bench *args:
+    @scripts/bench "$@"

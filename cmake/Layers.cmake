@@ -1,0 +1,37 @@
+add_library(hive_options INTERFACE)
+target_compile_options(hive_options INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  -fstack-protector-strong -ffunction-sections -fdata-sections
+  $<$<BOOL:${HIVE_WERROR}>:-Werror>
+  # GCC 12 sees overlapping copies in plain std::string concatenation (bug 105329).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+target_compile_definitions(hive_options INTERFACE _GLIBCXX_ASSERTIONS)
+target_link_options(hive_options INTERFACE LINKER:--gc-sections)
+if(HIVE_SANITIZE)
+  target_compile_options(hive_options INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(hive_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+# The library hive_NAME, from every source in FOLDER but main.cpp. Its headers are found as "NAME/..." only
+# by layers that use it, so an include against the direction of the layers fails the build.
+function(hive_layer name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 layer "" "" USES)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(headers ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${headers}/${name} SYMBOLIC)
+  add_library(hive_${name} STATIC ${sources})
+  target_include_directories(hive_${name} PUBLIC ${headers})
+  target_link_libraries(hive_${name} PUBLIC ${layer_USES} PRIVATE hive_options)
+endfunction()
+
+# Defines `std::string_view hive::FUNCTION()` as the text of FILE.
+function(hive_embed target file function)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} content)
+  set(source ${PROJECT_BINARY_DIR}/embedded/${function}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT
+    "#include <string_view>\nnamespace hive {\nstd::string_view @function@() { return R\"embedded(@content@)embedded\"; }\n}\n")
+  target_sources(${target} PRIVATE ${source})
+endfunction()

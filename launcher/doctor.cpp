@@ -1,0 +1,90 @@
+#include "launcher/commands.h"
+#include "probes/host.h"
+#include "support/files.h"
+#include "support/json.h"
+
+namespace hive {
+namespace {
+
+constexpr std::array modes{Mode::local, Mode::container, Mode::jail};
+
+struct Prospect {
+  bool works = false;
+  std::string confinement;
+  std::string detail;
+};
+
+// Asks the decision itself, so that `doctor` cannot disagree with `run`.
+Prospect prospect(Request request, Mode mode, Machine& machine) {
+  request.mode = mode;
+  try {
+    const Plan plan = decide(request, machine);
+    // A sandbox that is kept although its probe failed confines, but runs nothing.
+    const bool works = plan.confinement != Confinement::none &&
+                       (plan.confinement != Confinement::native || machine.user_namespaces());
+    return {works, confinement_names.name(plan.confinement), join(plan.warnings, " ")};
+  } catch (const Error& error) {
+    return {false, "", error.what()};
+  }
+}
+
+std::vector<std::pair<std::string, Answer>> machine_facts(Machine& machine) {
+  return {{"user_namespaces", machine.user_namespaces()},
+          {"contributor_marker", machine.contributor_marker()}};
+}
+
+int examine(const Arguments& arguments) {
+  Request request{.env = current_environment()};
+  const TempFolder workspace(temp_folder(request.env));
+  request.policy = load_policy(arguments.flags, request.env, current_folder(request.env));
+  request.policy.workspace = workspace.path();
+  request.policy.start_folder.reset();
+  const Matrix matrix = load_matrix(request.policy.matrix_file);
+  request.matrix = &matrix;
+  Host host(request.env, ProbeCache::Use::read_only);
+
+  Json json{{"machine", Json::object()}, {"backends", Json::array()}};
+  std::vector<Strings> facts;
+  for (const auto& [name, answer] : machine_facts(host)) {
+    json["machine"][name] = {{"ok", answer.yes}, {"reason", answer.reason}, {"fix", answer.fix}};
+    facts.push_back({replace_all(name, "_", " "), answer ? "yes" : "no", answer.explain()});
+  }
+  std::vector<Strings> table{{"BACKEND", "LOCAL", "CONTAINER", "JAIL"}};
+  Strings footnotes;
+  bool any_works = false;
+  for (const Backend& backend : matrix.backends) {
+    request.backend = &backend;
+    Json row{{"name", backend.name}};
+    Strings& cells = table.emplace_back(Strings{backend.name});
+    for (const Mode mode : modes) {
+      const auto [works, confinement, detail] = prospect(request, mode, host);
+      any_works = any_works || works;
+      row[mode_names.name(mode)] = {{"ok", works}, {"confinement", confinement}, {"detail", detail}};
+      cells.push_back(works ? confinement : "no");
+      if (detail.empty()) continue;
+      append_unique(footnotes, detail);
+      cells.back() += text(" [{}]", std::ranges::find(footnotes, detail) - footnotes.begin() + 1);
+    }
+    json["backends"].push_back(row);
+  }
+
+  if (arguments.has("json")) {
+    print(show_json(json) + "\n");
+  } else {
+    print(columns(facts) + "\n" + columns(table) + "\n");
+    for (size_t i = 0; i < footnotes.size(); ++i) print(text("[{}] {}\n", i + 1, printable(footnotes[i])));
+  }
+  return any_works ? 0 : exit_code(Status::no);
+}
+
+}  // namespace
+
+Subcommand doctor_command() {
+  return {.name = "doctor",
+          .usage = "[OPTIONS]",
+          .summary = "show what this machine supports, and the fix for each no",
+          .flags = {{"json", "", "print JSON"}, {"config", "FILE", "the config to assume"}, matrix_flag},
+          .run = examine};
+}
+
+}  // namespace hive

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "plan/machine.h"
+#include "support/process.h"
+
+namespace hive {
+
+// Runs one of the operator's own tools, in an empty temporary folder and with a time limit.
+Captured ask(const Strings& argv, const Environment& env);
+
+// As ask(), for a program that should neither see the operator's variables nor write in the home folder.
+Captured ask_stranger(const Strings& argv, const Environment& env);
+
+// Tries `steps` in a child with new `namespaces`. A no carries what they threw.
+Answer attempt(const std::function<void()>& steps, int namespaces = 0);
+
+}  // namespace hive

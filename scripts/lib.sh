@@ -1,0 +1,36 @@
+# Shared by the scripts. Sets $root, the checkout.
+# shellcheck shell=bash
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$*"; exit 2; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "This step needs root, and sudo is missing. As root, run: $*"
+  fi
+}
+
+# Installs the Debian packages that are missing, and says which first.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian or Ubuntu, so see to it yourself that you have the like of: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq >&2 </dev/null || say "apt-get update failed; trying the lists that are there"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# Where a program may have come from elsewhere: need_program PROGRAM PACKAGE...
+need_program() { command -v "$1" >/dev/null || need_packages "${@:2}"; }

@@ -1,0 +1,123 @@
+#include "boundary/common/keeper.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+void kill_children() {
+  if (::getpid() == 1) {
+    ::kill(-1, SIGKILL);
+    return;
+  }
+  const auto proc = Folder::open("/proc");
+  for (const auto& entry : proc ? proc->entries() : std::vector<Folder::Entry>{}) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10));
+    if (pid > 0 && parent_of(pid) == ::getpid()) ::kill(pid, SIGKILL);
+  }
+}
+
+// Orphans come to us, so killing our children until there are none reaches every descendant.
+void end_descendants() {
+  for (pid_t reaped = 0; (reaped = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (reaped > 0) continue;
+    kill_children();
+    ::usleep(500);
+  }
+}
+
+// Reaps what has ended. Gives the agent's status once it is among them.
+std::optional<int> reap(pid_t agent, const Channel& supervisor) {
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (pid != agent) continue;
+    if (!WIFSTOPPED(status)) return shell_status(status);
+    supervisor.send(Message::stopped, WSTOPSIG(status));
+  }
+  return std::nullopt;
+}
+
+int attend(pid_t agent, const SignalReader& children, const Channel& supervisor, const Terminal& terminal,
+           std::optional<Duration> timeout) {
+  constexpr int killed = 128 + SIGKILL;
+  Deadline deadline = deadline_after(timeout);
+  for (bool time_is_up = false;;) {
+    const auto ready = wait_readable({supervisor.fd(), children.fd()}, deadline);
+    if (deadline && Clock::now() >= *deadline) {
+      if (std::exchange(time_is_up, true)) return killed;
+      supervisor.send(Message::timed_out);
+      ::kill(-agent, SIGTERM);
+      ::kill(-agent, SIGCONT);
+      deadline = deadline_after(kill_grace);
+    } else if (ready == children.fd()) {
+      [[maybe_unused]] const int drained = children.next();
+      if (const auto status = reap(agent, supervisor)) return *status;
+    } else if (const auto packet = supervisor.receive(); !packet) {
+      return killed;
+    } else if (kind_of(*packet) == Message::signal) {
+      ::kill(-agent, packet->value);
+    } else if (kind_of(*packet) == Message::resume) {
+      if (packet->value != 0) terminal.give_to(agent);
+      ::kill(-agent, SIGCONT);
+    }
+  }
+}
+
+}  // namespace
+
+pid_t parent_of(pid_t pid) {
+  const auto folder = Folder::open(text("/proc/{}", pid));
+  try {
+    // "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+    const std::string stat = folder ? folder->read("stat").value_or("") : "";
+    const size_t name_end = stat.rfind(") ");
+    return name_end == std::string::npos
+               ? 0
+               : static_cast<pid_t>(std::strtol(&stat.at(name_end + 4), nullptr, 10));
+  } catch (const Error&) {
+    return 0;  // It ended while we read.
+  }
+}
+
+int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job) {
+  block_all_signals();
+  const SignalReader children({SIGCHLD});
+  // Out of the launcher's group, so that a kill of that group leaves us to clean up. A session's leader
+  // has a group already.
+  if (::getsid(0) != ::getpid()) check(::setpgid(0, 0), "start a process group");
+  check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+  // The agent has our uid. This keeps it from our memory, environment and descriptors.
+  check(::prctl(PR_SET_DUMPABLE, 0), "close the keeper to tracing");
+
+  Child agent = fork_child([&] {
+    // Its own group: `kill 0` must not reach the launcher or the script that called it.
+    check(::setpgid(0, 0), "start a process group");
+    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the agent to its keeper");
+    if (job.give_terminal) terminal.give_to(::getpid());
+    job.become_agent();
+    return exit_code(Status::boundary_failed);
+  });
+  const pid_t pid = agent.release();
+  ::setpgid(pid, pid);  // Whichever of us is first, the group exists before a signal is passed on.
+  int status = exit_code(Status::boundary_failed);
+  try {
+    if (job.after_start) job.after_start();
+    status = attend(pid, children, supervisor, terminal, job.timeout);
+  } catch (...) {
+    report_current_exception();
+  }
+  end_descendants();
+  if (job.after_end) job.after_end(status);
+  supervisor.send(Message::exited, status);
+  return status;
+}
+
+}  // namespace hive

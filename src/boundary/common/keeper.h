@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "boundary/common/protocol.h"
+#include "boundary/common/terminal.h"
+#include "support/process.h"
+
+namespace hive {
+
+struct KeeperJob {
+  std::optional<Duration> timeout;
+  bool give_terminal = false;
+  // Runs in the agent's process, and replaces it.
+  std::function<void()> become_agent;
+  // Runs in the keeper once the agent's process exists.
+  std::function<void()> after_start;
+  // Runs once all processes are gone, before the supervisor hears of it.
+  std::function<void(int status)> after_end;
+};
+
+// The agent's parent: pid 1 of its namespace, or else a subreaper. It reaps, enforces the time limit, and
+// leaves no process behind, whether the agent ends or the supervisor does. Returns the agent's status.
+int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job);
+
+// Zero if there is no such process.
+pid_t parent_of(pid_t pid);
+
+}  // namespace hive

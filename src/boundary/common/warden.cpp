@@ -1,0 +1,80 @@
+#include "boundary/common/warden.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "support/error.h"
+
+namespace hive {
+namespace {
+
+enum class Word { begun, keeper, finish };
+constexpr Duration patrol_interval{100};
+
+// One duty's failure must not keep the others from their turn.
+bool each(const Duties& duties, void (Duty::*step)(), bool quietly = false) {
+  bool all_well = true;
+  for (const auto& duty : duties) {
+    try {
+      ((*duty).*step)();
+    } catch (const std::exception& error) {
+      if (!quietly) say(error.what());
+      all_well = false;
+    }
+  }
+  return all_well;
+}
+
+void attend(const Channel& launcher, const Duties& duties) {
+  Fd keeper;
+  for (;;) {
+    if (!wait_readable({launcher.fd()}, deadline_after(patrol_interval))) {
+      // A patrol races with the agent and may fail; end() has the last word.
+      each(duties, &Duty::patrol, true);
+      continue;
+    }
+    auto packet = launcher.receive();
+    if (!packet) break;
+    if (static_cast<Word>(packet->kind) == Word::finish) return;
+    if (!packet->descriptors.empty()) keeper = std::move(packet->descriptors[0]);
+  }
+  each(duties, &Duty::abandoned);
+  if (keeper) wait_readable({keeper.get()});
+}
+
+int serve(const Channel& launcher, const Duties& duties) {
+  block_all_signals();
+  check(::setsid(), "start the warden's session");
+  // Another name, so that `pkill hive-launch` spares it.
+  ::prctl(PR_SET_NAME, "hive-warden");
+  close_all_except({launcher.fd()});
+  if (each(duties, &Duty::begin)) {
+    launcher.send(Word::begun);
+    attend(launcher, duties);
+  }
+  return each(duties, &Duty::end) ? 0 : 1;
+}
+
+}  // namespace
+
+Warden::Warden(Duties duties) : Warden(Channel::pair(), duties) {}
+
+Warden::Warden(std::pair<Channel, Channel> ends, Duties& duties)
+    : channel_(std::move(ends.first)), process_(fork_child([&] { return serve(ends.second, duties); })) {}
+
+void Warden::await_start(const Child* keeper) {
+  if (keeper != nullptr) channel_.send(Word::keeper, 0, {}, {keeper->watch().get()});
+  if (!channel_.receive())
+    fail(Status::boundary_failed, "the run could not be prepared, so nothing was started");
+}
+
+bool Warden::finish() noexcept {
+  try {
+    channel_.send(Word::finish);
+    return process_.wait() == 0;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace hive

@@ -1,0 +1,103 @@
+#include "boundary/git/config.h"
+
+#include "support/process.h"
+
+namespace hive {
+namespace {
+
+// `*` stands for any subsection; an entry that ends in a dot takes every name in its section.
+constexpr std::string_view harmless_keys =
+    "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase "
+    "core.symlinks "
+    "core.precomposeunicode core.autocrlf core.eol core.safecrlf core.quotepath core.abbrev core.whitespace "
+    "core.sparsecheckout core.sparsecheckoutcone core.commitgraph core.untrackedcache core.compression "
+    "core.longpaths extensions.objectformat extensions.refstorage extensions.worktreeconfig "
+    "extensions.relativeworktrees index.sparse index.version user.name user.email author.name author.email "
+    "committer.name committer.email init.defaultbranch "
+    "branch.*.remote branch.*.pushremote branch.*.merge branch.*.rebase branch.*.description "
+    "branch.*.vscode-merge-base branch.*.gh-merge-base branch.autosetupmerge branch.autosetuprebase "
+    "branch.sort "
+    "remote.*.url remote.*.pushurl remote.*.fetch remote.*.push remote.*.tagopt remote.*.prune "
+    "remote.*.mirror "
+    "remote.*.promisor remote.*.partialclonefilter remote.*.gh-resolved remote.pushdefault "
+    "submodule.*.url submodule.*.active submodule.*.branch submodule.*.update submodule.*.ignore "
+    "submodule.*.shallow submodule.active "
+    "pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune fetch.prunetags "
+    "merge.ff merge.conflictstyle rebase.autosquash rebase.autostash rebase.updaterefs rerere.enabled "
+    "diff.algorithm diff.renames commit.gpgsign commit.verbose tag.gpgsign tag.sort log.date log.decorate "
+    "status.short status.branch gc.auto gc.autodetach maintenance.auto "
+    "lfs.repositoryformatversion lfs.*.access lfs.*.locksverify color. color.*. advice.";
+
+struct KeyParts {
+  std::string section;
+  std::optional<std::string> subsection;
+  std::string name;
+};
+
+KeyParts parts_of(const std::string& key) {
+  const size_t first = key.find('.');
+  const size_t last = key.rfind('.');
+  KeyParts parts{key.substr(0, first), {}, key.substr(last + 1)};
+  if (first != last) parts.subsection = key.substr(first + 1, last - first - 1);
+  return parts;
+}
+
+// ext:: and its kind name a program, and so does an unknown scheme; a leading dash would be an option.
+bool is_plain_location(std::string_view url) {
+  if (url.starts_with('-') || mentions(url.substr(0, url.find_first_of("/[")), "::")) return false;
+  const size_t scheme_end = url.find("://");
+  return scheme_end == std::string_view::npos ||
+         contains(Strings{"https", "http", "ssh", "git", "file"}, url.substr(0, scheme_end));
+}
+
+std::string in_quotes(const std::string& value) {
+  return "\"" + replace_all(replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n") + "\"";
+}
+
+}  // namespace
+
+bool is_harmless(const GitSetting& setting) {
+  static const Strings allowed = split(harmless_keys, ' ');
+  const auto [section, subsection, name] = parts_of(setting.key);
+  const std::string prefix = section + (subsection ? ".*." : ".");
+  if (!contains(allowed, prefix + name) && !contains(allowed, prefix)) return false;
+  const std::string value = setting.value.value_or("");
+  if (contains(Strings{"url", "pushurl", "remote", "pushremote", "pushdefault"}, name)) {
+    return is_plain_location(value);
+  }
+  return name != "update" || contains(Strings{"checkout", "rebase", "merge", "none"}, value);
+}
+
+std::optional<GitSettings> parse_git_config(std::string_view content) {
+  if (content.empty()) return GitSettings{};
+  const Environment env{{"PATH", join(to_strings(search_path(current_environment())), ":")},
+                        {"GIT_CONFIG_NOSYSTEM", "1"}};
+  const Captured listed =
+      capture({{"git", "config", "--file", "-", "--no-includes", "--null", "--list"}, env},
+              std::chrono::seconds(30), content);
+  if (!listed.ok()) return std::nullopt;
+  GitSettings settings;
+  for (const auto& record : split(listed.out, '\0')) {
+    const size_t line_end = record.find('\n');
+    settings.push_back({record.substr(0, line_end), {}});
+    if (line_end != std::string::npos) settings.back().value = record.substr(line_end + 1);
+  }
+  return settings;
+}
+
+std::string show_git_config(const GitSettings& settings) {
+  std::string content;
+  std::string last_header;
+  for (const GitSetting& setting : settings) {
+    const auto [section, subsection, name] = parts_of(setting.key);
+    const std::string header = text("[{}{}]\n", section, subsection ? " " + in_quotes(*subsection) : "");
+    if (header != std::exchange(last_header, header)) content += header;
+    content += "\t" + name;
+    if (const auto& value = setting.value)
+      content += " = " + (shell_quote(*value) == *value ? *value : in_quotes(*value));
+    content += "\n";
+  }
+  return content;
+}
+
+}  // namespace hive

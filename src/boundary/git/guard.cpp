@@ -1,0 +1,289 @@
+#include "boundary/git/guard.h"
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <ctime>
+#include <limits>
+
+#include "boundary/git/config.h"
+#include "boundary/git/survey.h"
+#include "support/git_links.h"
+
+namespace hive {
+namespace {
+
+constexpr std::array<const char*, 2> config_files{"config", "config.worktree"};
+constexpr size_t most_reports = 50;
+
+using GitFolderState = std::map<std::string, Item>;
+
+Paths roots_of(const GuardedRepositories& repositories) {
+  Paths roots = repositories.work_folders;
+  for (const Repository& repository : repositories.at_top) append_unique(roots, repository.git_folder);
+  return roots;
+}
+
+class GitGuard : public Duty {
+ public:
+  explicit GitGuard(const GuardedRepositories& repositories)
+      : work_folders_(repositories.work_folders),
+        roots_(roots_of(repositories)),
+        survey_(roots_, {std::numeric_limits<time_t>::max(), 0}) {}
+
+  void begin() override {
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
+    for (const Path& root : roots_) announce_run_in(root);
+    known_ = all_repositories();
+    for (const Path& repository : known_) {
+      if (auto link = survey_.dot_git(repository)) links_.emplace(repository, std::move(*link));
+    }
+    const Survey::GitFolders found = survey_.git_folders(known_);
+    for (const Path& path : found.symlinks) symlinks_[path] = real_path(path);
+    for (const Path& path : found.folders) {
+      const auto folder = survey_.open(path);
+      if (!folder) continue;
+      GitFolderState& state = states_[id_of(*folder)];
+      for (const char* name : {"config", "config.worktree", "commondir", "hooks"})
+        state[name] = read_item(*folder, name);
+    }
+    survey_ = Survey(roots_, now);
+    begun_ = true;
+  }
+
+  // Only the repositories that the operator already had: a test suite's own may need their hooks.
+  void patrol() override { sweep(known_); }
+
+  void end() override {
+    if (!begun_) return;
+    sweep(all_repositories());
+    for (const auto& report : reports_) say(report);
+    if (!failures_.empty()) {
+      fail(Status::boundary_failed, "WARNING: look at this before you run git there: {}",
+           join(failures_, "; "));
+    }
+  }
+
+ private:
+  // What we find at the start may be another run's agent's work, about to be set aside. Then nothing is
+  // put back. A folder takes no write lock, so this read lock stands in nobody's way.
+  void announce_run_in(const Path& root) {
+    Fd folder(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    struct flock shared {
+      .l_type = F_RDLCK
+    };
+    struct flock others {
+      .l_type = F_WRLCK
+    };
+    ::fcntl(folder.get(), F_OFD_SETLK, &shared);
+    if (::fcntl(folder.get(), F_OFD_GETLK, &others) == 0 && others.l_type != F_UNLCK) restores_ = false;
+    locks_.push_back(std::move(folder));
+  }
+
+  [[nodiscard]] Paths all_repositories() const {
+    Paths found;
+    for (const Path& folder : work_folders_) append(found, survey_.repositories(folder));
+    return found;
+  }
+
+  template <typename Step>
+  void attempt(const Path& path, const Step& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      failures_.push_back(text("{}: {}", path, error.what()));
+    }
+  }
+
+  void sweep(const Paths& repositories) {
+    failures_.clear();
+    for (const Path& path : repositories) attempt(path, [&] { check_dot_git(path); });
+    const Survey::GitFolders found = survey_.git_folders(repositories);
+    for (const Path& path : found.symlinks) {
+      const auto known = symlinks_.find(path);
+      if (known != symlinks_.end() && known->second == real_path(path)) continue;
+      attempt(path, [&] { set_aside(path, path.parent_path(), "a link to another git folder"); });
+    }
+    for (const Path& path : found.folders) attempt(path, [&] { check_git_folder(path); });
+  }
+
+  void report(const std::string& line) {
+    if (reports_.size() < most_reports) reports_.push_back(line);
+    if (reports_.size() == most_reports)
+      reports_.emplace_back("set aside more; look for names with 'set-aside'");
+  }
+
+  [[nodiscard]] Folder to_change(const Path& path) const {
+    auto folder = survey_.open_to_change(path);
+    if (!folder) fail(Status::boundary_failed, "cannot open {}", path);
+    return std::move(*folder);
+  }
+
+  static std::string aside_name(const Path& path) {
+    return text("{}.set-aside-{}", path.filename().native().substr(0, 200), random_hex(4));
+  }
+
+  void set_aside(const Path& path, const Path& into, std::string_view what) {
+    const std::string name = aside_name(path);
+    [[maybe_unused]] const auto movable = survey_.open_to_change(path);  // Moving a folder rewrites its `..`.
+    check(::renameat(to_change(path.parent_path()).fd(), path.filename().c_str(), to_change(into).fd(),
+                     name.c_str()),
+          "set aside {}", what);
+    report(text("set aside {}: {} is now {}", what, path, into / name));
+  }
+
+  void put_back(const Path& path, const Item& before) const {
+    if (restores_) write_item(to_change(path.parent_path()), path.filename(), before);
+  }
+
+  // `git worktree add` and `git submodule update` write such files. Their targets get checked in turn.
+  [[nodiscard]] bool is_ordinary_link(const Path& repository, const DotGit& link) const {
+    return S_ISREG(link.link.mode) && link.target && survey_.open(*link.target) &&
+           !contains(work_folders_, repository) &&
+           (contains(*link.target, Path("modules")) || contains(*link.target, Path("worktrees")));
+  }
+
+  [[nodiscard]] std::optional<std::string> find_folder(const Path& parent, FileId id) const {
+    const auto folder = survey_.open(parent);
+    for (const auto& entry : folder ? folder->entries() : std::vector<Folder::Entry>{}) {
+      const auto inner = entry.is_folder ? folder->child(entry.name) : std::nullopt;
+      if (inner && id_of(*inner) == id) return entry.name;
+    }
+    return std::nullopt;
+  }
+
+  void check_dot_git(const Path& repository) {
+    const auto now = survey_.dot_git(repository);
+    if (!now) return;
+    const auto known = links_.find(repository);
+    const DotGit* before = known == links_.end() ? nullptr : &known->second;
+    if (before != nullptr && now->link == before->link && now->target == before->target &&
+        (now->link || now->id == before->id)) {
+      return;
+    }
+    const auto moved =
+        before != nullptr && !before->link ? find_folder(repository, before->id) : std::nullopt;
+    // A fresh clone is no swap, unless it displaces a repository that is still there or was the workspace's.
+    const bool displaces = moved || (before != nullptr && contains(work_folders_, repository));
+    if (!displaces && (!now->link || is_ordinary_link(repository, *now) || is_moved_link(*now))) return;
+    set_aside(repository / ".git", repository, "a swapped .git");
+    if (moved) {
+      const Folder folder = to_change(repository);
+      check(::renameat(folder.fd(), moved->c_str(), folder.fd(), ".git"), "move .git back");
+    } else if (before != nullptr && before->link != now->link) {
+      put_back(repository / ".git", before->link);
+    }
+  }
+
+  // The operator's own link, in a folder that was renamed.
+  [[nodiscard]] bool is_moved_link(const DotGit& link) const {
+    return std::ranges::any_of(links_, [&](const auto& known) {
+      return known.second.link == link.link && known.second.target == link.target && link.target;
+    });
+  }
+
+  void check_git_folder(const Path& path) {
+    const auto folder = survey_.open(path);
+    if (!folder) return;
+    GitFolderState& before = states_[id_of(*folder)];
+    check_commondir(path, read_item(*folder, "commondir"), before["commondir"]);
+    check_hooks(path, read_item(*folder, "hooks"), before["hooks"]);
+    for (const char* name : config_files) check_config(path / name, read_item(*folder, name), before[name]);
+  }
+
+  void check_commondir(const Path& git_folder, const Item& now, const Item& before) {
+    const bool is_worktrees_own =
+        git_folder.parent_path().filename() == "worktrees" && S_ISREG(now.mode) &&
+        (now.content == "../..\n" || now.content.empty());  // Empty while git writes it.
+    if (!now || now == before || is_worktrees_own) return;
+    set_aside(git_folder / "commondir", git_folder, "a commondir file, which redirects config and hooks");
+    put_back(git_folder / "commondir", before);
+  }
+
+  void check_hooks(const Path& git_folder, const Item& now, const Item& before) {
+    const Path hooks = git_folder / "hooks";
+    if (!now || now == before) return;
+    if (!S_ISDIR(now.mode) || !now.restorable) {
+      set_aside(hooks, git_folder, "a swapped hooks folder");
+      return put_back(hooks, before);
+    }
+    for (const auto& [name, hook] : now.children) {
+      const auto known = before.children.find(name);
+      if (known != before.children.end() && known->second == hook) continue;
+      attempt(hooks / name, [&, &name = name] {
+        set_aside(hooks / name, git_folder, "a new or changed hook");
+        if (known != before.children.end()) put_back(hooks / name, known->second);
+      });
+    }
+  }
+
+  [[nodiscard]] bool is_acceptable(const GitSetting& setting, const Path& git_folder) const {
+    if (setting.key != "core.worktree") return is_harmless(setting);
+    // A submodule's way back to its files.
+    const Path files = git_folder / setting.value.value_or("/");
+    const Path real = real_path(files).value_or(tidy(files));
+    return contains(git_folder, Path("modules")) && is_within_any(real, work_folders_) &&
+           !contains(real, Path(".git"));
+  }
+
+  void check_config(const Path& path, const Item& now, const Item& before) {
+    if (!now || now == before || now == accepted_[path]) return;
+    const auto settings = S_ISREG(now.mode) && now.restorable ? parse_git_config(now.content) : std::nullopt;
+    if (!settings) {
+      set_aside(path, path.parent_path(), "a git config that cannot be checked");
+      return put_back(path, before);
+    }
+    const GitSettings old =
+        parse_git_config(S_ISREG(before.mode) ? before.content : "").value_or(GitSettings{});
+    GitSettings kept;
+    Strings rejected;
+    for (const GitSetting& setting : *settings) {
+      if (contains(old, setting) || is_acceptable(setting, path.parent_path())) {
+        kept.push_back(setting);
+      } else if (rejected.size() < most_reports) {
+        append_unique(rejected, setting.key);
+      }
+    }
+    if (rejected.empty()) {
+      // Where core.worktree leads can change while the file does not.
+      if (!mentions(lower(now.content), "worktree")) accepted_[path] = now;
+      return;
+    }
+    for (const GitSetting& setting : old) {
+      if (restores_ && contains(rejected, setting.key)) append_unique(kept, setting);
+    }
+    const Folder folder = to_change(path.parent_path());
+    const std::string copy = aside_name(path);
+    try {
+      folder.replace(copy, now.content, 0600);
+      folder.replace(path.filename(), show_git_config(kept), now.mode & 0777);
+    } catch (const Error&) {
+      // A full disk must not leave the settings in effect, and a rename needs no room.
+      return set_aside(path, path.parent_path(), "a git config that could not be rewritten");
+    }
+    report(text("set aside {} from {}; the agent's version is {}", join(rejected, ", "), path, copy));
+  }
+
+  Paths work_folders_;
+  Paths roots_;
+  Survey survey_;
+  bool begun_ = false;
+  bool restores_ = true;
+  std::vector<Fd> locks_;
+  Paths known_;
+  std::map<Path, DotGit> links_;
+  std::map<Path, std::optional<Path>> symlinks_;
+  std::map<FileId, GitFolderState> states_;
+  std::map<Path, Item> accepted_;
+  Strings reports_;
+  Strings failures_;
+};
+
+}  // namespace
+
+std::unique_ptr<Duty> guard_repositories(const GuardedRepositories& repositories) {
+  return std::make_unique<GitGuard>(repositories);
+}
+
+}  // namespace hive

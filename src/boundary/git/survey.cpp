@@ -1,0 +1,189 @@
+#include "boundary/git/survey.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "support/error.h"
+#include "support/git_links.h"
+
+namespace hive {
+namespace {
+
+constexpr int repository_depth = 2;
+constexpr int module_depth = 32;
+constexpr int hook_depth = 4;
+
+Item read_item_to_depth(const Folder& folder, const std::string& name, int levels_left) {
+  const auto info = folder.status(name);
+  if (!info) return {};
+  Item item{.mode = info->st_mode};
+  std::optional<std::string> content;
+  if (S_ISREG(info->st_mode)) {
+    if (static_cast<size_t>(info->st_size) <= max_file_size) content = folder.read(name);
+  } else if (S_ISLNK(info->st_mode)) {
+    std::array<char, PATH_MAX> target;
+    const ssize_t size = ::readlinkat(folder.fd(), name.c_str(), target.data(), target.size());
+    if (size >= 0) content.emplace(target.data(), size);
+  } else if (const auto inner = folder.child(name);
+             inner && levels_left > 0 && (info->st_mode & S_IRUSR) != 0) {
+    content = "";
+    for (const auto& entry : inner->entries()) {
+      if (entry.name.ends_with(".sample")) continue;
+      item.children[entry.name] = read_item_to_depth(*inner, entry.name, levels_left - 1);
+    }
+  }
+  item.restorable = content.has_value();
+  item.content =
+      content.value_or(text("{}:{}.{}", info->st_ino, info->st_ctim.tv_sec, info->st_ctim.tv_nsec));
+  return item;
+}
+
+bool is_git_folder(const Folder& folder) {
+  return folder.status("HEAD") && (folder.status("objects") || folder.status("commondir"));
+}
+
+}  // namespace
+
+Item read_item(const Folder& folder, const std::string& name) {
+  return read_item_to_depth(folder, name, hook_depth);
+}
+
+void write_item(const Folder& folder, const std::string& name, const Item& item) {
+  if (!item || !item.restorable) return;
+  if (S_ISREG(item.mode)) {
+    folder.replace(name, item.content, item.mode & 0777);
+    const Fd file(::openat(folder.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    ::fchmod(file.get(), item.mode & 0777);  // Whatever the umask.
+  } else if (S_ISLNK(item.mode)) {
+    check(::symlinkat(item.content.c_str(), folder.fd(), name.c_str()), "restore {}", name);
+  } else {
+    const Folder inner = folder.make_child(name);
+    for (const auto& [child_name, child] : item.children) write_item(inner, child_name, child);
+  }
+}
+
+FileId id_of(const Folder& folder) {
+  struct stat info {};
+  check(::fstat(folder.fd(), &info), "inspect a git folder");
+  return {info.st_dev, info.st_ino};
+}
+
+bool Survey::changed(const struct stat& info) const {
+  return std::pair(info.st_ctim.tv_sec, info.st_ctim.tv_nsec) >= std::pair(since_.tv_sec, since_.tv_nsec);
+}
+
+void Survey::reopen(const Folder& parent, const std::string& name, mode_t rights) const {
+  const auto folder = parent.child(name);
+  struct stat info {};
+  if (folder && ::fstat(folder->fd(), &info) == 0 && (info.st_mode & rights) != rights && changed(info)) {
+    ::chmod(fd_path(folder->fd()).c_str(), (info.st_mode & 07777) | rights);
+  }
+}
+
+std::optional<Folder> Survey::open(const Path& path) const {
+  // The outermost root: an inner one could have been swapped for a symlink.
+  const Path* outermost = nullptr;
+  for (const Path& root : roots_) {
+    if (is_within(path, root) && (outermost == nullptr || is_within(*outermost, root))) outermost = &root;
+  }
+  if (outermost == nullptr) return std::nullopt;
+  auto folder = Folder::open(outermost->parent_path());
+  for (const Path& name : path.lexically_relative(outermost->parent_path())) {
+    if (!folder) break;
+    reopen(*folder, name, S_IRUSR | S_IXUSR);
+    folder = folder->child(name);
+  }
+  return folder;
+}
+
+std::optional<Folder> Survey::open_to_change(const Path& path) const {
+  auto folder = open(path);
+  if (folder) reopen(*folder, ".", S_IRWXU);
+  return folder;
+}
+
+void Survey::find_repositories(const Folder& folder, const Path& path, int levels_left, Paths& found) const {
+  for (const auto& entry : folder.entries()) {
+    if (!entry.is_folder || entry.name == ".git") continue;
+    if (levels_left > 1) {
+      const auto info = folder.status(entry.name);
+      if (info && (info->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR)) {
+        reopen(folder, entry.name, S_IRUSR | S_IXUSR);
+      }
+      // Two links mean no subfolders, which spares reading a folder of many files.
+      if (const auto inner = info && info->st_nlink != 2 ? folder.child(entry.name) : std::nullopt) {
+        find_repositories(*inner, path / entry.name, levels_left - 1, found);
+      }
+    }
+    // Only a hint, so it may pass through a symlink: open() has the last word.
+    const auto holds = [&](const char* name) {
+      return ::faccessat(folder.fd(), (entry.name + name).c_str(), F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) ==
+                 0 ||
+             errno == EACCES;
+    };
+    if (holds("/.git") || holds("/HEAD")) found.push_back(path / entry.name);
+  }
+}
+
+Paths Survey::repositories(const Path& top) const {
+  Paths found{top};
+  if (const auto folder = open(top)) find_repositories(*folder, top, repository_depth, found);
+  return found;
+}
+
+std::optional<DotGit> Survey::dot_git(const Path& repository) const {
+  const auto folder = open(repository);
+  if (!folder) return std::nullopt;
+  if (const auto inner = folder->child(".git")) return DotGit{{}, repository / ".git", id_of(*inner)};
+  DotGit found{read_item(*folder, ".git"), {}, {}};
+  if (!found.link) return std::nullopt;
+  found.target = S_ISLNK(found.link.mode) ? real_path(repository / ".git")
+                                          : follow_git_file(repository, found.link.content);
+  if (const auto target = found.target ? Folder::open(*found.target) : std::nullopt)
+    found.id = id_of(*target);
+  return found;
+}
+
+void Survey::find_git_folders(const Path& path, int levels_left, bool surely_one, GitFolders& found) const {
+  const auto folder = open(path);
+  if (!folder || contains(found.folders, path)) return;
+  const auto look_below = [&](const Folder& parent, const Path& parent_path) {
+    for (const auto& entry : parent.entries()) {
+      if (entry.is_folder && levels_left > 0) {
+        find_git_folders(parent_path / entry.name, levels_left - 1, false, found);
+      } else if (const auto info = parent.status(entry.name);
+                 info && (S_ISLNK(info->st_mode) || entry.is_folder)) {
+        found.symlinks.push_back(parent_path / entry.name);
+      }
+    }
+  };
+  // A submodule's name may hold slashes, so its folder can lie several levels down.
+  if (!surely_one && !is_git_folder(*folder)) return look_below(*folder, path);
+  found.folders.push_back(path);
+  for (const char* name : {"modules", "worktrees"}) {
+    const auto info = folder->status(name);
+    if (info && S_ISLNK(info->st_mode)) found.symlinks.push_back(path / name);
+    if (const auto below = info ? open(path / name) : std::nullopt) look_below(*below, path / name);
+  }
+  const auto common = follow_git_link(path, folder->read("commondir").value_or(""));
+  if (common && levels_left > 0) find_git_folders(*common, levels_left - 1, true, found);
+}
+
+Survey::GitFolders Survey::git_folders(const Paths& repositories) const {
+  GitFolders found;
+  for (const Path& repository : repositories) {
+    if (const auto link = dot_git(repository); link && link->target) {
+      find_git_folders(*link->target, module_depth, true, found);
+    }
+    // With no valid `.git`, git takes a folder that looks like a git folder for one.
+    if (const auto folder = open(repository); folder && is_git_folder(*folder)) {
+      find_git_folders(repository, module_depth, true, found);
+    }
+  }
+  return found;
+}
+
+}  // namespace hive

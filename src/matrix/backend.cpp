@@ -1,0 +1,175 @@
+#include "matrix/backend.h"
+
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+// Reads a row's templates. Each is rendered once with samples, so that a mistake shows at load time.
+class TemplateReader {
+ public:
+  explicit TemplateReader(const std::vector<Setting>& settings) : samples_(launch_variables()) {
+    for (const Setting& setting : settings) samples_[setting.name];
+    for (auto& [name, values] : samples_) values = {name};
+  }
+
+  [[nodiscard]] Node args(const Node& list) const {
+    render_args(list, samples_);
+    return list;
+  }
+
+  [[nodiscard]] Fragment fragment(const Node& node, Strings other_keys = {}) const {
+    append(other_keys, Strings{"args", "env"});
+    node.allow_keys(other_keys);
+    render_env(node["env"], samples_);
+    return {args(node["args"]), node["env"]};
+  }
+
+  [[nodiscard]] Posture posture(const Node& node) const {
+    return {fragment(node, {"one_shot", "interactive"}), args(node["one_shot"]), args(node["interactive"])};
+  }
+
+  [[nodiscard]] Form form(const Node& node) const {
+    node.allow_keys({"first", "last"});
+    return {args(node["first"]), args(node["last"])};
+  }
+
+ private:
+  Variables samples_;
+};
+
+std::string variable_name(const Node& node) {
+  if (node && !is_variable_name(node.as_text()))
+    node.reject(text("'{}' is not a variable's name", node.scalar));
+  return node.scalar;
+}
+
+Setting parse_setting(const Node& node) {
+  node.allow_keys({"variable", "default", "required", "choices", "warning"});
+  if (launch_variables().contains(node.key)) node.reject(text("<{}> is built in; rename it", node.key));
+  return {.name = node.key,
+          .variable = variable_name(node.required("variable")),
+          .fallback = node["default"] ? std::optional(node["default"].as_text()) : std::nullopt,
+          .required = node["required"] && node["required"].as_bool(),
+          .choices = node["choices"].as_texts(),
+          .warning = node["warning"].text_or("")};
+}
+
+NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
+  node.allow_keys(
+      {"helpers", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore", "repository_config"});
+  node["pin"].allow_keys({"variable", "postures"});
+  NativeSandbox sandbox;
+  sandbox.helpers = node["helpers"].as_texts();
+  append(sandbox.devices, node["devices"].as_texts());
+  sandbox.flag_probe = node["flag_probe"].as_texts();
+  sandbox.insists = node["insists"] && node["insists"].as_bool();
+  sandbox.off_name = node["off_name"].text_or("no sandbox of its own");
+  sandbox.pin_variable = variable_name(node["pin"]["variable"]);
+  for (const Node& choice : node["pin"]["postures"].as_map()) {
+    if (!backend.postures.contains(choice.as_text())) {
+      choice.reject(text("there is no posture '{}'; add it under 'postures'", choice.scalar));
+    }
+    sandbox.pinned_postures[choice.key] = choice.scalar;
+  }
+  sandbox.git_ignore = node["git_ignore"].as_texts();
+  sandbox.repository_config = node["repository_config"].as_texts();
+  return sandbox;
+}
+
+Login parse_login(const Node& node) {
+  node.allow_keys({"file", "keys", "refreshed"});
+  return {inner_path(node.required("file").as_text(), node), node["keys"].as_texts(),
+          node["refreshed"].as_texts()};
+}
+
+void read_confinement(const Node& row, Backend& backend) {
+  backend.local = row.required("local").as([](const std::string& word) { return local_names.parse(word); });
+  backend.escape_hatch = variable_name(row["escape_hatch"]);
+  backend.host_state_hatch = variable_name(row["host_state_hatch"]);
+  if (backend.local == Local::none && backend.escape_hatch.empty()) {
+    row.reject(text(
+        "'{}' has no mechanism and no escape hatch; add 'escape_hatch' with a variable of its own", row.key));
+  }
+  backend.mechanism = row.required("mechanism").as_text();
+  backend.bounds = row.required("bounds").as_text();
+  backend.leaves_open = row.required("leaves_open").as_text();
+  for (const Node& claim : row["stops"].as_list()) {
+    const Check check = claim.as([](const std::string& word) { return check_names.parse(word); });
+    if (is_ordinary_work(check)) claim.reject(text("'{}' is ordinary work; remove it here", claim.scalar));
+    backend.stops.push_back(check);
+  }
+}
+
+void read_command_line(const Node& row, Backend& backend) {
+  for (const Node& setting : row["settings"].as_map()) backend.settings.push_back(parse_setting(setting));
+  const TemplateReader reader(backend.settings);
+  backend.always = reader.fragment(row["always"]);
+  const Node& listed = row.required("postures");
+  for (const Node& posture : listed.as_map()) backend.postures[posture.key] = reader.posture(posture);
+  for (const std::string_view needed : {postures::enclosed, postures::opted_out}) {
+    backend.postures.emplace(needed, reader.posture(listed.required(needed)));
+  }
+  if (backend.local != Local::none) {
+    const Node& local = listed.required(postures::local);
+    if (local["args"].items.empty() && local["env"].items.empty()) {
+      local.reject(text("'{}' claims a mechanism but its 'local' posture is empty; add its flags", row.key));
+    }
+  }
+  backend.interactive = reader.form(row["interactive"]);
+  if (row["one_shot"]) backend.one_shot = reader.form(row["one_shot"]);
+  if (row["model"]) backend.model = reader.fragment(row["model"]);
+  backend.loosening_args = row["loosening_args"].as_texts();
+}
+
+}  // namespace
+
+Path inner_path(const std::string& spelling, const Node& place) {
+  Path path = tidy(spelling);
+  if (path.empty() || path.is_absolute() || path == "." || contains(path, Path(".."))) {
+    place.reject(text("'{}' must be a relative path without '..'", spelling));
+  }
+  return path;
+}
+
+Paths parse_inner_paths(const Node& list) {
+  Paths paths;
+  for (const Node& item : list.as_list()) paths.push_back(inner_path(item.as_text(), item));
+  return paths;
+}
+
+Backend parse_backend(const Node& row) {
+  row.allow_keys({"binary",         "package",         "local",
+                  "mechanism",      "bounds",          "leaves_open",
+                  "stops",          "escape_hatch",    "host_state_hatch",
+                  "sandbox",        "always",          "postures",
+                  "interactive",    "one_shot",        "model",
+                  "loosening_args", "settings",        "credentials",
+                  "variables",      "local_variables", "hosts",
+                  "state",          "logins",          "verify"});
+  if (row.key.empty() || row.key.starts_with('-') ||
+      row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+    row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
+  }
+  Backend backend;
+  backend.name = row.key;
+  backend.binary = row.required("binary").as_text();
+  if (backend.binary.empty() || (mentions(backend.binary, "/") && !backend.binary.starts_with('/'))) {
+    row["binary"].reject("'binary' must be a program's name or an absolute path");
+  }
+  row["package"].allow_keys({"npm", "version"});
+  backend.package = {row["package"]["npm"].text_or(""), row["package"]["version"].text_or("")};
+  read_confinement(row, backend);
+  read_command_line(row, backend);
+  backend.sandbox = parse_sandbox(row["sandbox"], backend);
+  for (const Node& name : row["credentials"].as_list()) backend.credentials.push_back(variable_name(name));
+  backend.variables = row["variables"].as_texts();
+  backend.local_variables = row["local_variables"].as_texts();
+  backend.hosts = row["hosts"].as_texts();
+  backend.state = parse_inner_paths(row["state"]);
+  for (const Node& login : row["logins"].as_list()) backend.logins.push_back(parse_login(login));
+  backend.verify = row["verify"];
+  return backend;
+}
+
+}  // namespace hive

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "matrix/matrix.h"
+
+namespace hive {
+
+// Reads one row, and checks all that can be checked without the others.
+Backend parse_backend(const Node& row);
+
+// A path that stays inside the folder that it is relative to.
+Path inner_path(const std::string& spelling, const Node& place);
+Paths parse_inner_paths(const Node& list);
+
+}  // namespace hive

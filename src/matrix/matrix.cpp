@@ -1,0 +1,100 @@
+#include "matrix/matrix.h"
+
+#include "matrix/backend.h"
+#include "matrix/builtin.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+constexpr const char* builtin_name = "backends.conf (built in)";
+
+Common parse_common(const Node& root) {
+  root.allow_keys({"denied_commands", "token_files", "variables", "caches", "shared", "backends"});
+  const Node& variables = root.required("variables");
+  variables.allow_keys({"everywhere", "toolchains", "local"});
+  render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
+  for (const Node& name : root.required("denied_commands").as_list()) {
+    if (shell_quote(name.as_text()) != name.scalar || mentions(name.scalar, "/") ||
+        mentions(name.scalar, ",")) {
+      name.reject(text("'{}' is not a plain command name", name.scalar));
+    }
+  }
+  return {.denied_commands = root["denied_commands"].as_texts(),
+          .token_files = parse_inner_paths(root["token_files"]),
+          .variables = variables["everywhere"].as_texts(),
+          .toolchain_variables = variables["toolchains"].as_texts(),
+          .local_variables = variables["local"].as_texts(),
+          .caches = root["caches"]};
+}
+
+struct Owner {
+  std::string name;
+  std::string binary;
+};
+
+// Opting in to one CLI must never open another.
+void claim_hatches(const Node& row, const Backend& backend, std::map<std::string, Owner>& owners) {
+  for (const auto& hatch : {backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable}) {
+    if (hatch.empty()) continue;
+    const Owner& owner = owners.try_emplace(hatch, Owner{backend.name, backend.binary}).first->second;
+    if (owner.binary != backend.binary) {
+      row.reject(text("'{}' and '{}' are different programs but share the escape hatch {}; give each its own",
+                      owner.name, backend.name, hatch));
+    }
+  }
+}
+
+}  // namespace
+
+Variables launch_variables() {
+  Variables variables;
+  for (const char* name :
+       {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
+        "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials"}) {
+    variables[name];
+  }
+  return variables;
+}
+
+const Backend& Matrix::at(std::string_view name) const {
+  const auto found = std::ranges::find(backends, name, &Backend::name);
+  if (found == backends.end()) {
+    fail(Status::usage, "unknown backend '{}'; did you mean '{}'? The backends are {}", name,
+         nearest(name, names()), join(names(), ", "));
+  }
+  return *found;
+}
+
+Strings Matrix::names() const {
+  Strings all;
+  for (const Backend& backend : backends) all.push_back(backend.name);
+  return all;
+}
+
+Matrix parse_matrix(std::string_view content, const std::string& file) {
+  const Node root = parse_yaml(content, file);
+  Matrix matrix{parse_common(root), {}};
+  std::map<std::string, Owner> hatch_owners;
+  for (const Node& row : root.required("backends").as_map()) {
+    matrix.backends.push_back(parse_backend(row));
+    claim_hatches(row, matrix.backends.back(), hatch_owners);
+  }
+  return matrix;
+}
+
+Matrix load_matrix(const std::optional<Path>& file) {
+  if (!file) return parse_matrix(builtin_matrix(), builtin_name);
+  const auto content = read_file(*file);
+  if (!content) fail(Status::usage, "the matrix {} does not exist; correct --matrix or leave it out", *file);
+  return parse_matrix(*content, *file);
+}
+
+Matrix load_common(const std::optional<Path>& file) {
+  if (file) return load_matrix(file);
+  // Parsing the rows would take longer than starting a jail.
+  const std::string_view whole = builtin_matrix();
+  return {parse_common(parse_yaml(whole.substr(0, whole.find("\nshared:")), builtin_name)), {}};
+}
+
+}  // namespace hive

@@ -1,0 +1,95 @@
+#include "plan/draft.h"
+
+namespace hive {
+namespace {
+
+void read_setting(Draft& draft, const Setting& setting) {
+  const auto given = lookup(draft.request.env, setting.variable);
+  const auto value = given ? given : setting.fallback;
+  if (!value && setting.required) {
+    fail(Status::usage, "{} needs {}; set it and try again", draft.backend().name, setting.variable);
+  }
+  if (given && !setting.choices.empty() && !contains(setting.choices, *given)) {
+    fail(Status::usage, "{} cannot be '{}'; use one of {}", setting.variable, *given,
+         join(setting.choices, ", "));
+  }
+  if (draft.request.mode == Mode::local && value != setting.fallback && !setting.warning.empty()) {
+    draft.plan.warnings.push_back(text("{}={}: {}", setting.variable, value.value_or(""), setting.warning));
+  }
+  draft.variables[setting.name] = value ? Strings{*value} : Strings{};
+}
+
+void read_model(Draft& draft) {
+  const Backend& backend = draft.backend();
+  if (draft.request.model && !backend.model) {
+    fail(Status::usage, "{} takes no model; leave out --model", backend.name);
+  }
+  const auto model = draft.request.model ? draft.request.model : lookup(draft.request.env, "AGENT_MODEL");
+  if (!model) return;
+  if (model->empty() || model->starts_with('-')) {
+    fail(Status::usage, "'{}' is not a model's name; correct --model or AGENT_MODEL", *model);
+  }
+  draft.variables["model"] = {*model};
+}
+
+}  // namespace
+
+void read_backend_choices(Draft& draft) {
+  const Backend& backend = draft.backend();
+  if (const auto& prompt = draft.request.prompt) {
+    if (!backend.one_shot) {
+      fail(Status::usage, "{} has no one-shot form; leave out --prompt to start it interactively",
+           backend.name);
+    }
+    if (trim(*prompt).empty()) fail(Status::usage, "--prompt is empty; say what the agent should do");
+    draft.variables["prompt"] = {*prompt};
+  }
+  read_model(draft);
+  for (const Setting& setting : backend.settings) read_setting(draft, setting);
+  draft.variables["credentials"] = backend.credentials;
+  if (is_enabled(draft.request.env, backend.host_state_hatch)) {
+    if (backend.host_state_hatch != backend.escape_hatch) {
+      draft.plan.warnings.push_back(text("{} is set: {} may run {}", backend.host_state_hatch, backend.name,
+                                         join(draft.common().denied_commands, ", ")));
+    }
+  } else {
+    draft.variables["denied_commands"] = draft.common().denied_commands;
+  }
+}
+
+Command backend_command(const Draft& draft, std::string_view posture_name) {
+  const Backend& backend = draft.backend();
+  const Posture& posture = backend.postures.find(posture_name)->second;
+  const bool one_shot = draft.request.prompt && backend.one_shot;
+  const Form& form = one_shot ? *backend.one_shot : backend.interactive;
+  Variables variables = draft.variables;
+  variables["write_roots"] = to_strings(draft.plan.write_roots);
+  variables["hidden_paths"] = to_strings(draft.plan.hidden_paths);
+
+  Command command = draft.plan.command;
+  command.argv = {backend.binary};
+  const auto add_args = [&](const Node& list) { append(command.argv, render_args(list, variables)); };
+  // The row's variables come last, so that --env cannot undo a posture.
+  const auto add = [&](const Fragment& fragment) {
+    add_args(fragment.args);
+    for (const auto& [name, value] : render_env(fragment.env, variables)) command.env[name] = value;
+  };
+  add_args(form.first);
+  add(backend.always);
+  add(posture.common);
+  add_args(one_shot ? posture.one_shot_args : posture.interactive_args);
+  if (backend.model && !variables["model"].empty()) add(*backend.model);
+  append(command.argv, draft.request.args);
+  add_args(form.last);
+  return command;
+}
+
+Path installed_program(Draft& draft) {
+  const Backend& backend = draft.backend();
+  if (auto program = draft.machine.find_program(backend.binary, draft.plan.command.env)) return *program;
+  fail(Status::not_found, "{} is not on PATH; {}", backend.binary,
+       backend.package.npm.empty() ? "install it, or add its folder to PATH"
+                                   : text("install it with `npm install -g {}`", backend.package.npm));
+}
+
+}  // namespace hive

@@ -1,0 +1,242 @@
+#include "plan/draft.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+// A Unix socket's path holds 107 bytes, and CLIs and language runtimes add up to 44 to TMPDIR.
+constexpr size_t longest_temp_folder = 63;
+
+struct Stance {
+  std::string posture;
+  Confinement confinement;
+};
+
+std::string alternatives(const Backend& backend) {
+  const std::string confined =
+      text("Use `hive-launch run {0} container` or `hive-launch run {0} jail`", backend.name);
+  if (backend.escape_hatch.empty()) return confined;
+  return text("{}, or set {}=1 to run it unconfined", confined, backend.escape_hatch);
+}
+
+void refuse_what_cannot_be_enforced(const Draft& draft) {
+  const Policy& policy = draft.policy();
+  const NetworkPolicy& network = policy.network;
+  const auto refuse_if = [&](bool asked, std::string_view part) {
+    if (!asked) return;
+    fail(Status::refused, "local mode cannot enforce {} for {}; leave it out, or use container or jail mode",
+         part, draft.backend().name);
+  };
+  refuse_if(policy.limits.memory.asked && policy.limits.memory.value != 0, "a memory limit");
+  refuse_if(policy.limits.cpus.asked && policy.limits.cpus.value != 0, "a CPU limit");
+  refuse_if(policy.limits.pids.asked && policy.limits.pids.value != 0, "a pid limit");
+  refuse_if(network.mode.asked, "--network");
+  refuse_if(!network.allow.empty(), "--allow");
+  refuse_if(!network.deny.empty(), "--deny");
+  refuse_if(!network.host_ports.empty(), "--host-port");
+  refuse_if(!network.publish.empty(), "--publish");
+}
+
+void refuse_loosening_args(const Draft& draft) {
+  const Backend& backend = draft.backend();
+  for (const auto& arg : draft.request.args) {
+    for (const auto& pattern : backend.loosening_args) {
+      // A pattern is a flag, which may carry a value, or `*` and text that may stand anywhere.
+      const bool is_short = pattern.size() == 2;
+      if (pattern.starts_with('*') ? mentions(arg, pattern.substr(1))
+                                   : arg == pattern || arg.starts_with(is_short ? pattern : pattern + "=")) {
+        fail(Status::refused, "'{}' could loosen the confinement of {} in local mode; leave it out. {}", arg,
+             backend.name, alternatives(backend));
+      }
+    }
+  }
+}
+
+Stance unconfined(Draft& draft, std::string_view posture, std::string_view cause) {
+  draft.plan.warnings.push_back(
+      text("WARNING: {}, so {} runs UNCONFINED: it can read and change all that you can, and reach any host",
+           cause, draft.backend().name));
+  return {std::string(posture), Confinement::none};
+}
+
+Stance pinned(Draft& draft, const std::string& value) {
+  const NativeSandbox& sandbox = draft.backend().sandbox;
+  const auto found = sandbox.pinned_postures.find(value);
+  if (found == sandbox.pinned_postures.end()) {
+    Strings choices;
+    for (const auto& choice : sandbox.pinned_postures) choices.push_back(choice.first);
+    fail(Status::usage, "{} cannot be '{}'; use one of {}", sandbox.pin_variable, value, join(choices, ", "));
+  }
+  if (found->second != postures::enclosed) return {found->second, Confinement::native};
+  if (draft.machine.contributor_marker()) return {found->second, Confinement::container};
+  return unconfined(draft, found->second, text("{} is {}", sandbox.pin_variable, value));
+}
+
+Answer sandbox_can_start(Draft& draft) {
+  const NativeSandbox& sandbox = draft.backend().sandbox;
+  if (Answer namespaces = draft.machine.user_namespaces(); !namespaces) return namespaces;
+  Strings missing;
+  for (const auto& helper : sandbox.helpers) {
+    if (!draft.machine.find_program(helper, draft.plan.command.env)) missing.push_back(helper);
+  }
+  if (!missing.empty()) {
+    return Answer::no(text("PATH lacks {}", join(missing, " and ")),
+                      text("install {}", replace_all(join(missing, " and "), "bwrap", "bubblewrap")));
+  }
+  for (const Path& device : sandbox.devices) {
+    if (Answer usable = draft.machine.device(device); !usable) return usable;
+  }
+  return {};
+}
+
+Stance native(Draft& draft, const Path& program) {
+  const Backend& backend = draft.backend();
+  const NativeSandbox& sandbox = backend.sandbox;
+  if (const auto value = lookup(draft.request.env, sandbox.pin_variable)) return pinned(draft, *value);
+
+  const std::string probe = backend.binary + " " + shell_line(sandbox.flag_probe);
+  switch (sandbox.flag_probe.empty() ? FlagSupport::accepted
+                                     : draft.machine.accepts(program, sandbox.flag_probe)) {
+    case FlagSupport::accepted:
+      break;
+    case FlagSupport::rejected:
+      fail(Status::refused, "WARNING: this {} is too old for its own sandbox (`{}` fails); update it. {}",
+           backend.name, probe, alternatives(backend));
+    case FlagSupport::no_answer:
+      fail(Status::refused, "`{}` gave no answer in time, so its sandbox is unproven; reinstall it. {}",
+           probe, alternatives(backend));
+  }
+
+  const Answer can_start = sandbox_can_start(draft);
+  if (can_start) return {std::string(postures::local), Confinement::native};
+  if (draft.machine.contributor_marker()) {
+    draft.plan.warnings.push_back(
+        text("{} runs with {}, since its sandbox cannot start here ({}); the contributor container is the "
+             "boundary",
+             backend.name, sandbox.off_name, can_start.reason));
+    return {std::string(postures::enclosed), Confinement::container};
+  }
+  if (!sandbox.insists) {
+    fail(Status::refused, "the sandbox of {} cannot start: {}. {}", backend.name, can_start.explain(),
+         alternatives(backend));
+  }
+  draft.plan.warnings.push_back(text("{} keeps its sandbox, but its commands will probably fail: {}. {}",
+                                     backend.name, can_start.explain(), alternatives(backend)));
+  return {std::string(postures::local), Confinement::native};
+}
+
+Stance choose_stance(Draft& draft, const Path& program) {
+  const Backend& backend = draft.backend();
+  if (is_enabled(draft.request.env, backend.escape_hatch)) {
+    return unconfined(draft, postures::opted_out, backend.escape_hatch + " is set");
+  }
+  if (backend.local == Local::native) return native(draft, program);
+  draft.plan.warnings.push_back(
+      text("{0} gets only a deny list of commands, which is not a filesystem boundary and no network one; "
+           "`hive-launch run {0} container` or `jail` confines it",
+           backend.name));
+  return {std::string(postures::local), Confinement::denylist};
+}
+
+void grant_cache_and_temp(Draft& draft) {
+  const Path cache = cache_root(draft);
+  grant_cache(draft, cache);
+  Path temp = cache / "tmp";
+  // Sandboxes hand socket paths below TMPDIR to socat, whose addresses cannot hold these characters.
+  if (temp.native().size() > longest_temp_folder ||
+      temp.native().find_first_of("'\",:!\\") != std::string::npos) {
+    temp = resolved(draft.machine, "/tmp") /
+           text("hive-{}-{}", draft.machine.account().uid, digest(cache.native()).substr(0, 8));
+    draft.plan.write_roots.push_back(temp);
+    draft.plan.notes.push_back(
+        text("TMPDIR is {}, because a socket's path cannot start with {}", temp, cache));
+  }
+  draft.plan.private_folders.push_back(temp);
+  draft.variables["temp"] = {temp};
+}
+
+void hide_tokens(Draft& draft) {
+  Paths candidates{draft.folders.state / "homes"};
+  for (const Path& file : draft.common().token_files) candidates.push_back(draft.folders.home / file);
+  for (const Backend& backend : draft.request.matrix->backends) {
+    for (const Login& login : backend.logins) candidates.push_back(draft.folders.home / login.file);
+  }
+  Plan& plan = draft.plan;
+  for (const Path& candidate : candidates) {
+    const Path path = resolved(draft.machine, candidate);
+    const auto below = [&](const Path& root) { return is_within(root, path); };
+    if (contains(plan.read_roots, path) || std::ranges::any_of(plan.write_roots, below)) continue;
+    append_unique(plan.hidden_paths, path);
+  }
+}
+
+// The start folder, the workspace and what lies above them, short of the home folder.
+Paths project_folders(Draft& draft) {
+  const Path home = resolved(draft.machine, draft.folders.home);
+  Paths folders;
+  for (Path folder : {draft.plan.command.cwd, draft.workspace}) {
+    for (; !is_within(home, folder); folder = folder.parent_path()) append_unique(folders, folder);
+  }
+  return folders;
+}
+
+void find_repository_config(Draft& draft) {
+  for (const auto& name : draft.backend().sandbox.repository_config) {
+    for (const Path& folder : project_folders(draft)) {
+      if (draft.machine.inspect(folder / name))
+        append_unique(draft.variables["configured_folders"], folder.native());
+    }
+  }
+}
+
+// Placeholder mounts make `git add -A` fail. The patterns go in through the environment, which leaves
+// the repository as it is; they replace the operator's global ones, so those are copied.
+void ignore_placeholders(Draft& draft) {
+  const Strings& names = draft.backend().sandbox.git_ignore;
+  if (names.empty()) return;
+  std::string patterns = draft.machine.git_ignores() + "\n";
+  for (const auto& name : names) patterns += name + "\n";
+  const Path folder = draft.folders.state / "ignores";
+  const Path file = folder / digest(patterns);
+  draft.plan.private_folders.push_back(folder);
+  draft.plan.files[file] = patterns;
+  add_git_setting(draft.plan.command.env, "core.excludesFile", file);
+}
+
+}  // namespace
+
+void decide_local(Draft& draft) {
+  const Backend& backend = draft.backend();
+  const bool opted_out = is_enabled(draft.request.env, backend.escape_hatch);
+  if (backend.local == Local::none && !opted_out) {
+    fail(Status::refused, "{} is refused in local mode, because nothing there would confine it. {} {}",
+         backend.name, backend.mechanism, alternatives(backend));
+  }
+  if (!opted_out) refuse_loosening_args(draft);
+  refuse_what_cannot_be_enforced(draft);
+  grant_roots(draft);
+  read_backend_choices(draft);
+  grant_cache_and_temp(draft);
+  Strings allowed = draft.common().toolchain_variables;
+  append(allowed, draft.common().local_variables);
+  append(allowed, backend.local_variables);
+  build_environment(draft, allowed);
+
+  Plan& plan = draft.plan;
+  const Stance stance = choose_stance(draft, installed_program(draft));
+  plan.mode = Mode::local;
+  plan.confinement = stance.confinement;
+  if (stance.confinement == Confinement::native) {
+    hide_tokens(draft);
+    find_repository_config(draft);
+    ignore_placeholders(draft);
+  } else {
+    plan.repositories = {};  // With no boundary of ours around it, the agent could undo any check.
+  }
+  if (stance.confinement == Confinement::native || stance.confinement == Confinement::denylist) {
+    plan.notes.push_back("Not bounded: " + backend.leaves_open);
+  }
+  plan.command = backend_command(draft, stance.posture);
+}
+
+}  // namespace hive

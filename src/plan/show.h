@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace hive {
+
+// None of these shows a secret's value.
+std::string plan_as_text(const Plan& plan);
+std::string plan_as_json(const Plan& plan);
+// The `run` command line that makes the same plan from any folder.
+std::string plan_as_shell(const Plan& plan, const Request& request, const Path& launcher);
+
+}  // namespace hive

@@ -1,0 +1,267 @@
+#include "policy/load.h"
+
+#include "policy/secrets.h"
+#include "policy/units.h"
+#include "support/files.h"
+#include "support/yaml.h"
+
+namespace hive {
+namespace {
+
+// One value on its way into the policy.
+struct Input {
+  std::string_view text;
+  const Path& home;
+  const Path& base;
+
+  [[nodiscard]] Path path() const { return resolve_path(text, home, base); }
+  [[nodiscard]] bool is_none() const { return lower(text) == "none"; }
+  [[nodiscard]] std::string word() const {
+    if (text.empty() || text.starts_with('-') || shell_quote(text) != text) {
+      fail(Status::usage, "'{}' is not a plain name; remove spaces, quotes and leading dashes", text);
+    }
+    return std::string(text);
+  }
+};
+
+void set_memory(Limits& limits, const Input& in) {
+  constexpr std::uint64_t least = 6 << 20;  // The engines' own floor.
+  limits.memory = {in.is_none() ? 0 : parse_size(in.text), true};
+  if (!in.is_none() && limits.memory.value < least) {
+    fail(Status::usage, "'{}' is under 6m; add a unit, as in 512m or 4g", in.text);
+  }
+}
+
+void set_cpus(Limits& limits, const Input& in) {
+  limits.cpus = {in.is_none() ? 0 : parse_positive(in.text), true};
+}
+
+void set_pids(Limits& limits, const Input& in) {
+  limits.pids = {in.is_none() ? 0 : parse_whole(in.text, 1, 4'194'304), true};
+}
+
+template <void (*Set)(Limits&, const Input&)>
+void everywhere(Policy& policy, const Input& in) {
+  Set(policy.limits, in);
+  Set(policy.container.limits, in);
+}
+
+template <void (*Set)(Limits&, const Input&)>
+void in_containers(Policy& policy, const Input& in) {
+  Set(policy.container.limits, in);
+}
+
+void add_variable(Policy& policy, const Input& in) {
+  const size_t equals = in.text.find('=');
+  const std::string name(in.text.substr(0, equals));
+  if (!is_variable_name(name))
+    fail(Status::usage, "'{}' is not a variable's name; write NAME or NAME=VALUE", name);
+  if (equals == std::string_view::npos) {
+    policy.env_set.erase(name);
+    append_unique(policy.env_pass, name);
+  } else {
+    policy.env_set[name] = in.text.substr(equals + 1);
+  }
+}
+
+// Every way to set one part of the policy.
+struct Option {
+  FlagSpec flag;
+  std::string_view config_key;  // Below `policy`.
+  std::string_view variable;
+  void (*apply)(Policy&, const Input&);
+};
+
+const std::vector<Option>& options() {
+  using P = Policy&;
+  using I = const Input&;
+  static const std::vector<Option> all{
+      {{"workspace", "DIR", "the folder to work in (default: the current one)"},
+       "",
+       "HIVE_WORKSPACE_DIR",
+       [](P p, I in) { p.workspace = in.path(); }},
+      {{}, "", "HIVE_AGENT_CWD", [](P p, I in) { p.start_folder = in.path(); }},
+      {{}, "", "HIVE_AGENT_CACHE_DIR", [](P p, I in) { p.cache_root = in.path(); }},
+      {{"write", "DIR", "one more folder to write in", true},
+       "write",
+       "",
+       [](P p, I in) { append_unique(p.write, in.path()); }},
+      {{"read", "PATH", "one more file or folder to read", true},
+       "read",
+       "",
+       [](P p, I in) { append_unique(p.read, in.path()); }},
+      {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
+      {{"network", "MODE", "none, restricted (default) or open"},
+       "network.mode",
+       "",
+       [](P p, I in) {
+         p.network.mode = {network_mode_names.parse(lower(in.text)), true};
+       }},
+      {{"allow", "HOST[:PORT]", "let the agent reach a name, *.suffix, address or CIDR", true},
+       "network.allow",
+       "",
+       [](P p, I in) { p.network.allow.push_back(HostRule::parse(in.text)); }},
+      {{"deny", "HOST", "keep the agent from it, whatever is allowed", true},
+       "network.deny",
+       "",
+       [](P p, I in) { p.network.deny.push_back(HostRule::parse(in.text)); }},
+      {{"host-port", "N", "let the agent reach this port of the host's loopback", true},
+       "network.host_ports",
+       "",
+       [](P p, I in) { append_unique(p.network.host_ports, parse_port(in.text)); }},
+      {{"publish", "N", "show the agent's port on the host's loopback", true},
+       "network.publish",
+       "",
+       [](P p, I in) { append_unique(p.network.publish, parse_port(in.text)); }},
+      {{"memory", "SIZE", "memory limit, or none"}, "resources.memory", "", everywhere<set_memory>},
+      {{}, "", "HIVE_CONTAINER_MEMORY", in_containers<set_memory>},
+      {{"cpus", "N", "CPU limit, or none"}, "resources.cpus", "", everywhere<set_cpus>},
+      {{}, "", "HIVE_CONTAINER_CPUS", in_containers<set_cpus>},
+      {{"pids", "N", "limit on processes and threads, or none"}, "resources.pids", "", everywhere<set_pids>},
+      // Sizes a volume, which no boundary here has.
+      {{}, "resources.disk", "", [](P /*policy*/, I in) { parse_size(in.text); }},
+      {{"timeout", "DURATION", "end the run with status 124 after this long"},
+       "resources.timeout",
+       "",
+       [](P p, I in) { p.timeout = in.is_none() ? std::nullopt : std::optional(parse_duration(in.text)); }},
+      {{"image", "NAME", "the container image"},
+       "",
+       "HIVE_CONTRIBUTOR_IMAGE",
+       [](P p, I in) { p.container.image = in.word(); }},
+      {{}, "", "HIVE_CONTAINER_RUNTIME", [](P p, I in) { p.container.engine = in.text; }},
+      {{}, "", "HIVE_CONTAINER_OCI_RUNTIME", [](P p, I in) { p.container.oci_runtime = in.word(); }},
+      {{"config", "FILE", "read this instead of hive/launch.yaml in the config folder"},
+       "",
+       "",
+       [](P p, I in) { p.config_file = in.path(); }},
+      {{"matrix", "FILE", "read this instead of the built-in backends.conf"},
+       "",
+       "",
+       [](P p, I in) { p.matrix_file = in.path(); }},
+  };
+  return all;
+}
+
+void read_security(const Node& node, Security& security) {
+  node.allow_keys({"drop_capabilities", "no_new_privileges", "read_only_root", "run_as_non_root"});
+  const auto read = [&](const char* key, bool& value) {
+    if (node[key]) value = node[key].as_bool();
+  };
+  read("drop_capabilities", security.drop_capabilities);
+  read("no_new_privileges", security.no_new_privileges);
+  read("read_only_root", security.read_only_root);
+  const Node& user = node["run_as_non_root"];
+  if (user.kind != Node::Kind::map) return read("run_as_non_root", security.run_as_non_root);
+  user.allow_keys({"uid", "gid"});
+  const auto id = [&](const char* key) {
+    return static_cast<uid_t>(
+        user.required(key).as([](auto& value) { return parse_whole(value, 1, INT32_MAX); }));
+  };
+  security.account = {id("uid"), id("gid")};
+}
+
+void read_config(const Path& file, std::string_view content, const Path& home, Policy& policy) {
+  const Node root = parse_yaml(content, file);
+  const Node& section = root["policy"];
+  section.allow_keys({"write", "read", "env", "network", "resources", "security"});
+  section["env"].allow_keys({"pass", "set"});
+  section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
+  section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
+  read_security(section["security"], policy.security);
+  // Relative paths start at the file: the current folder may be an untrusted repository.
+  const Path base = file.parent_path();
+  for (const Option& option : options()) {
+    const Node* node = &section;
+    for (const auto& key : split(option.config_key, '.')) node = &(*node)[key];
+    if (option.config_key.empty() || !*node) continue;
+    for (const Node& item : option.flag.repeats ? node->as_list() : std::vector{*node}) {
+      item.as([&](const std::string& value) { option.apply(policy, {value, home, base}); });
+    }
+  }
+  for (const Node& entry : section["env"]["set"].as_map()) {
+    if (!is_variable_name(entry.key)) entry.reject(text("'{}' is not a variable's name", entry.key));
+    policy.env_set[entry.key] = entry.text_or("");
+  }
+}
+
+}  // namespace
+
+std::vector<FlagSpec> policy_flags() {
+  std::vector<FlagSpec> flags;
+  for (const Option& option : options()) {
+    if (!option.flag.name.empty()) flags.push_back(option.flag);
+  }
+  return flags;
+}
+
+Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
+  const UserFolders folders = user_folders(env);
+  Policy policy;
+  policy.workspace = current;
+
+  const auto named = flags.find("config");
+  const Path file = named == flags.end() ? folders.config / "launch.yaml"
+                                         : resolve_path(named->second.back(), folders.home, current);
+  if (const auto content = read_file(file)) {
+    read_config(file, *content, folders.home, policy);
+  } else if (named != flags.end() || std::filesystem::is_symlink(file)) {
+    fail(Status::usage, "the config {} does not exist; create it or correct the path", file);
+  }
+
+  const auto apply = [&](const Option& option, const std::string& source, const std::string& value) {
+    try {
+      option.apply(policy, {value, folders.home, current});
+    } catch (const Error& error) {
+      fail(Status::usage, "{}: {}", source, error.what());
+    }
+  };
+  for (const Option& option : options()) {
+    if (const auto value = lookup(env, option.variable)) apply(option, std::string(option.variable), *value);
+  }
+  for (const Option& option : options()) {
+    const auto given = flags.find(option.flag.name);
+    if (given == flags.end()) continue;
+    for (const auto& value : given->second) apply(option, "--" + given->first, value);
+  }
+  return policy;
+}
+
+Environment policy_variables(const Policy& policy) {
+  Environment env;
+  if (policy.start_folder) env["HIVE_AGENT_CWD"] = *policy.start_folder;
+  if (policy.cache_root) env["HIVE_AGENT_CACHE_DIR"] = *policy.cache_root;
+  if (policy.container.engine) env["HIVE_CONTAINER_RUNTIME"] = *policy.container.engine;
+  if (policy.container.oci_runtime) env["HIVE_CONTAINER_OCI_RUNTIME"] = *policy.container.oci_runtime;
+  return env;
+}
+
+Strings policy_arguments(const Policy& policy) {
+  Strings args;
+  const auto add = [&](const char* flag, const auto& value) {
+    append(args, Strings{flag, text("{}", value)});
+  };
+  add("--workspace", policy.workspace);
+  for (const Path& path : policy.write) add("--write", path);
+  for (const Path& path : policy.read) add("--read", path);
+  for (const auto& name : policy.env_pass) add("--env", name);
+  for (const auto& [name, value] : policy.env_set) {
+    add("--env", is_secret(name, value) ? name : text("{}={}", name, value));
+  }
+  const NetworkPolicy& network = policy.network;
+  if (network.mode.asked) add("--network", network_mode_names.name(network.mode.value));
+  for (const HostRule& rule : network.allow) add("--allow", rule.spelling);
+  for (const HostRule& rule : network.deny) add("--deny", rule.spelling);
+  for (const Port port : network.host_ports) add("--host-port", port);
+  for (const Port port : network.publish) add("--publish", port);
+  const auto& [memory, cpus, pids] = policy.limits;
+  if (memory.asked) add("--memory", memory.value == 0 ? "none" : show_size(memory.value));
+  if (cpus.asked) add("--cpus", cpus.value == 0 ? "none" : text("{}", cpus.value));
+  if (pids.asked) add("--pids", pids.value == 0 ? "none" : text("{}", pids.value));
+  if (policy.timeout) add("--timeout", show_duration(*policy.timeout));
+  if (policy.container.image) add("--image", *policy.container.image);
+  if (policy.config_file) add("--config", *policy.config_file);
+  if (policy.matrix_file) add("--matrix", *policy.matrix_file);
+  return args;
+}
+
+}  // namespace hive

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "policy/host_rule.h"
+#include "support/environment.h"
+#include "support/fd.h"
+#include "support/names.h"
+
+namespace hive {
+
+enum class Mode { automatic, local, container, jail };
+inline constexpr Names<Mode, 5> mode_names{"mode",
+                                           {{{Mode::automatic, "auto"},
+                                             {Mode::local, "local"},
+                                             {Mode::container, "container"},
+                                             {Mode::container, "docker"},
+                                             {Mode::jail, "jail"}}}};
+
+enum class NetworkMode { none, restricted, open };
+inline constexpr Names<NetworkMode, 3> network_mode_names{
+    "network mode",
+    {{{NetworkMode::none, "none"}, {NetworkMode::restricted, "restricted"}, {NetworkMode::open, "open"}}}};
+
+// A value, and whether the operator chose it. What cannot be enforced is refused only if it was chosen.
+template <typename Value>
+struct Choice {
+  Value value;
+  bool asked = false;
+};
+
+struct NetworkPolicy {
+  Choice<NetworkMode> mode{NetworkMode::restricted};
+  HostRules allow;
+  HostRules deny;
+  std::vector<Port> host_ports;
+  std::vector<Port> publish;
+};
+
+// Zero is no limit.
+struct Limits {
+  Choice<std::uint64_t> memory{std::uint64_t{4} << 30};
+  Choice<double> cpus{2};
+  Choice<std::uint64_t> pids{512};
+};
+
+struct Account {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  bool operator==(const Account&) const = default;
+};
+
+struct Security {
+  bool drop_capabilities = true;
+  bool no_new_privileges = true;
+  bool read_only_root = true;
+  bool run_as_non_root = true;
+  std::optional<Account> account;
+};
+
+struct ContainerPolicy {
+  std::optional<std::string> image;
+  std::optional<std::string> engine;
+  std::optional<std::string> oci_runtime;
+  Limits limits;  // Policy::limits, and the variables that concern containers alone.
+};
+
+// What the operator wants. It means the same in every boundary.
+struct Policy {
+  Path workspace;
+  std::optional<Path> start_folder;
+  std::optional<Path> cache_root;
+  Paths write;
+  Paths read;
+  Strings env_pass;
+  Environment env_set;
+  NetworkPolicy network;
+  Limits limits;
+  std::optional<Duration> timeout;
+  Security security;
+  ContainerPolicy container;
+  std::optional<Path> config_file;
+  std::optional<Path> matrix_file;
+};
+
+}  // namespace hive

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace hive {
+
+using Duration = std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+using Deadline = std::optional<Clock::time_point>;
+
+inline Deadline deadline_after(std::optional<Duration> wait) {
+  return wait ? Deadline(Clock::now() + *wait) : std::nullopt;
+}
+
+// An owned file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(other.release()) {}
+  Fd& operator=(Fd&& other) noexcept {
+    reset(other.release());
+    return *this;
+  }
+  Fd(const Fd&) = delete;
+  Fd& operator=(const Fd&) = delete;
+  ~Fd() { reset(); }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  int release() { return std::exchange(fd_, -1); }
+  void reset(int fd = -1);
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+Pipe make_pipe();
+
+// An anonymous file with this content, positioned at its start.
+Fd memory_file(std::string_view content);
+
+// A path that names whatever the descriptor refers to.
+std::string fd_path(int fd);
+
+void write_all(int fd, std::string_view data);
+
+// Empty at the end of the input.
+std::string read_some(int fd);
+
+// Stops soon after `limit` bytes, so a longer result means that there was too much.
+std::string read_all(int fd, size_t limit);
+
+// The first of `fds` that is readable or closed; none at the deadline. Negative entries are skipped.
+std::optional<int> wait_readable(const std::vector<int>& fds, Deadline deadline = {});
+
+// Closes every descriptor but the standard three and `kept`.
+void close_all_except(std::vector<int> kept);
+
+// Opens /dev/null on any closed standard descriptor, so that no later file takes its number.
+void occupy_standard_descriptors();
+
+}  // namespace hive

@@ -1,0 +1,194 @@
+#include "support/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "support/error.h"
+
+namespace hive {
+
+Path tidy(const Path& path) {
+  const Path normal = path.lexically_normal();
+  return normal.has_filename() || !normal.has_relative_path() ? normal : normal.parent_path();
+}
+
+bool is_within(const Path& path, const Path& folder) {
+  const std::string& inner = path.native();
+  const std::string& outer = folder.native();
+  return !outer.empty() && inner.starts_with(outer) &&
+         (inner.size() == outer.size() || outer == "/" || inner[outer.size()] == '/');
+}
+
+bool is_within_any(const Path& path, const Paths& folders) {
+  return std::ranges::any_of(folders, [&](const Path& folder) { return is_within(path, folder); });
+}
+
+std::optional<Path> real_path(const Path& path) {
+  std::array<char, PATH_MAX> resolved;
+  if (::realpath(path.c_str(), resolved.data()) == nullptr) return std::nullopt;
+  return Path(resolved.data());
+}
+
+Path own_executable() {
+  return std::filesystem::read_symlink("/proc/self/exe");
+}
+
+std::optional<std::string> read_file(const Path& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  if (!file) fail(Status::usage, "cannot read {}: {}", path, errno_text());
+  std::string content;
+  try {
+    content = read_all(file.get(), max_file_size);
+  } catch (const Error& error) {
+    fail(Status::usage, "{}: cannot {}", path, error.what());
+  }
+  if (content.size() > max_file_size) fail(Status::usage, "{} is over the limit of 1 MiB; shorten it", path);
+  return content;
+}
+
+void write_file(const Path& path, std::string_view content, mode_t mode) {
+  const Fd file(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode), "open {}", path));
+  try {
+    write_all(file.get(), content);
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", path, error.what());
+  }
+}
+
+void replace_file(const Path& path, std::string_view content, mode_t mode) {
+  const auto folder = Folder::open(path.parent_path());
+  if (!folder) fail(Status::boundary_failed, "cannot write {}: {}", path, errno_text());
+  folder->replace(path.filename(), content, mode);
+}
+
+namespace {
+
+void make_folders(const Path& path) {
+  if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
+  if (errno == ENOENT && path.has_relative_path()) {
+    make_folders(path.parent_path());
+    if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
+  }
+  fail(Status::boundary_failed, "cannot create {}: {}", path, errno_text());
+}
+
+}  // namespace
+
+void make_private_folder(const Path& path) {
+  make_folders(path);
+  struct stat info {};
+  check(::lstat(path.c_str(), &info), "inspect {}", path);
+  if (!S_ISDIR(info.st_mode) || info.st_uid != ::geteuid()) {
+    fail(Status::boundary_failed, "{} is not a folder of your own; remove it and try again", path);
+  }
+  if ((info.st_mode & 077) != 0) check(::chmod(path.c_str(), 0700), "make {} private", path);
+}
+
+void remove_tree(const Path& path) {
+  if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return;
+  if (const auto parent = Folder::open(path.parent_path())) parent->remove(path.filename());
+}
+
+TempFolder::TempFolder(const Path& parent) {
+  std::string pattern = parent / "hive-XXXXXX";
+  if (::mkdtemp(pattern.data()) == nullptr) {
+    fail(Status::boundary_failed, "cannot create a folder in {}: {}", parent, errno_text());
+  }
+  path_ = real_path(pattern).value_or(pattern);
+}
+
+std::optional<Folder> Folder::open(const Path& path) {
+  Fd fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!fd) return std::nullopt;
+  return Folder(std::move(fd));
+}
+
+std::optional<Folder> Folder::child(const Path& relative) const {
+  Fd current;
+  for (const Path& name : relative.empty() ? Path(".") : relative) {
+    if (name == ".." || name.is_absolute()) return std::nullopt;
+    current.reset(::openat(current ? current.get() : fd(), name.c_str(),
+                           O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!current) return std::nullopt;
+  }
+  return Folder(std::move(current));
+}
+
+Folder Folder::make_child(const Path& relative) const {
+  if (auto existing = child(relative)) return std::move(*existing);
+  if (relative.empty() || relative.is_absolute()) fail(Status::boundary_failed, "cannot open {}", relative);
+  const Folder parent = make_child(relative.parent_path());
+  const Path name = relative.filename();
+  if (::mkdirat(parent.fd(), name.c_str(), 0755) < 0 && errno != EEXIST) check(-1, "create {}", relative);
+  auto made = parent.child(name);
+  if (!made) fail(Status::boundary_failed, "{} is in the way of a folder: {}", relative, errno_text());
+  return std::move(*made);
+}
+
+std::vector<Folder::Entry> Folder::entries() const {
+  std::vector<Entry> found;
+  const Fd listing(::openat(fd(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  alignas(dirent64) std::array<char, 32768> buffer;
+  for (ssize_t size = 0; (size = ::getdents64(listing.get(), buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      at += entry->d_reclen;
+      std::string name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      const bool is_folder = entry->d_type == DT_UNKNOWN ? child(name).has_value() : entry->d_type == DT_DIR;
+      found.push_back({std::move(name), is_folder});
+    }
+  }
+  return found;
+}
+
+std::optional<struct stat> Folder::status(const std::string& name) const {
+  struct stat info {};
+  if (::fstatat(fd(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) < 0) return std::nullopt;
+  return info;
+}
+
+std::optional<std::string> Folder::read(const std::string& name) const {
+  // O_NONBLOCK: opening a FIFO must not hang.
+  const Fd file(::openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat info {};
+  if (!file || ::fstat(file.get(), &info) < 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  std::string content = read_all(file.get(), max_file_size);
+  if (content.size() > max_file_size) return std::nullopt;
+  return content;
+}
+
+void Folder::replace(const std::string& name, std::string_view content, mode_t mode) const {
+  const std::string draft = text(".{}.{}", name, random_hex(6));
+  const Fd file(
+      check(::openat(fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), "write {}", name));
+  try {
+    write_all(file.get(), content);
+    // What root writes in a user's folder stays that user's.
+    if (const auto owner = status("."); owner && ::geteuid() == 0) {
+      check(::fchown(file.get(), owner->st_uid, owner->st_gid), "set the owner of {}", name);
+    }
+    check(::renameat(fd(), draft.c_str(), fd(), name.c_str()), "replace {}", name);
+  } catch (const Error&) {
+    ::unlinkat(fd(), draft.c_str(), 0);
+    throw;
+  }
+}
+
+void Folder::remove(const std::string& name) const {
+  if (const auto folder = child(name)) {
+    ::chmod(fd_path(folder->fd()).c_str(), 0700);
+    for (const Entry& entry : folder->entries()) folder->remove(entry.name);
+    ::unlinkat(fd(), name.c_str(), AT_REMOVEDIR);
+  } else {
+    ::unlinkat(fd(), name.c_str(), 0);
+  }
+}
+
+}  // namespace hive

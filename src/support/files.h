@@ -1,0 +1,88 @@
+#pragma once
+
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "support/fd.h"
+#include "support/text.h"
+
+namespace hive {
+
+constexpr size_t max_file_size = size_t{1} << 20;
+
+// Without dots, doubled or trailing slashes. Symlinks stay.
+Path tidy(const Path& path);
+
+// Whether `path` is `folder` or lies below it. Both must be tidy.
+bool is_within(const Path& path, const Path& folder);
+bool is_within_any(const Path& path, const Paths& folders);
+
+// With every symlink resolved; none if it does not exist.
+std::optional<Path> real_path(const Path& path);
+
+Path own_executable();
+
+// None if it does not exist. Throws if it cannot be read or is over max_file_size.
+std::optional<std::string> read_file(const Path& path);
+
+// Writes in place, as files in /proc and /sys need.
+void write_file(const Path& path, std::string_view content, mode_t mode = 0600);
+
+// Readers see the old content or the new, never a part.
+void replace_file(const Path& path, std::string_view content, mode_t mode = 0600);
+
+// Creates a folder and its parents, and makes sure that it is ours and closed to others.
+void make_private_folder(const Path& path);
+
+// Removes a tree, write-protected folders too, without following symlinks.
+void remove_tree(const Path& path);
+
+// A private folder that is removed with its content.
+class TempFolder {
+ public:
+  explicit TempFolder(const Path& parent);
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder() {
+    if (!kept_) remove_tree(path_);
+  }
+  void keep() { kept_ = true; }
+  [[nodiscard]] const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+  bool kept_ = false;
+};
+
+// A folder that someone untrusted may be changing. No operation on it follows a symlink or leaves it.
+class Folder {
+ public:
+  struct Entry {
+    std::string name;
+    bool is_folder;
+  };
+
+  // `path` itself is trusted.
+  static std::optional<Folder> open(const Path& path);
+
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] std::optional<Folder> child(const Path& relative) const;
+  // As child(), creating what is missing.
+  [[nodiscard]] Folder make_child(const Path& relative) const;
+  [[nodiscard]] std::vector<Entry> entries() const;
+  // `name` is one component, here and below.
+  [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;
+  // None unless it is a regular file within max_file_size.
+  [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
+  void replace(const std::string& name, std::string_view content, mode_t mode) const;
+  void remove(const std::string& name) const;
+
+ private:
+  explicit Folder(Fd fd) : fd_(std::move(fd)) {}
+  Fd fd_;
+};
+
+}  // namespace hive

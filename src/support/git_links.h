@@ -1,0 +1,22 @@
+#pragma once
+
+#include "support/files.h"
+
+namespace hive {
+
+// Where a path in one of git's link files (gitdir, commondir) leads from `folder`.
+inline std::optional<Path> follow_git_link(const Path& folder, std::string_view content) {
+  // git strips line ends only: a trailing space is part of the name.
+  content = content.substr(0, content.find_last_not_of("\r\n") + 1);
+  if (content.empty() || content.find('\0') != std::string_view::npos) return std::nullopt;
+  return real_path(folder / content);
+}
+
+// Where a `.git` file in `folder` leads.
+inline std::optional<Path> follow_git_file(const Path& folder, std::string_view content) {
+  constexpr std::string_view prefix = "gitdir: ";
+  if (!content.starts_with(prefix)) return std::nullopt;
+  return follow_git_link(folder, content.substr(prefix.size()));
+}
+
+}  // namespace hive

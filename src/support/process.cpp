@@ -1,0 +1,163 @@
+#include "support/process.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/error.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t max_captured = size_t{16} << 20;
+
+std::vector<char*> pointers(Strings& strings) {
+  std::vector<char*> list;
+  for (auto& entry : strings) list.push_back(entry.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+void redirect(const std::array<int, 3>& stdio) {
+  const Fd null(check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+  for (int target = 0; const int source : stdio) {
+    check(::dup2(source < 0 ? null.get() : source, target++), "redirect a standard descriptor");
+  }
+}
+
+}  // namespace
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+Child::~Child() {
+  if (pid_ <= 0 || status_) return;
+  kill();
+  TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+}
+
+Fd Child::watch() const {
+  return Fd(check(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)), "watch a child process"));
+}
+
+void Child::kill() const {
+  if (pid_ <= 0 || status_) return;  // Once reaped, the number may be someone else's.
+  ::kill(-pid_, SIGKILL);
+  ::kill(pid_, SIGKILL);
+}
+
+int Child::wait() {
+  if (!status_) {
+    int wait_status = 0;
+    check(TEMP_FAILURE_RETRY(::waitpid(pid_, &wait_status, 0)), "wait for a child process");
+    status_ = shell_status(wait_status);
+  }
+  return *status_;
+}
+
+std::optional<int> Child::wait_until(Deadline deadline) {
+  if (!status_ && !wait_readable({watch().get()}, deadline)) return std::nullopt;
+  return wait();
+}
+
+Child fork_child(const std::function<int()>& body, int namespaces) {
+  const long pid = namespaces == 0 ? ::fork() : ::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
+  check(pid, namespaces == 0 ? "start a process" : "create namespaces");
+  if (pid > 0) return Child(static_cast<pid_t>(pid));
+  // _exit, so that the parent's destructors never run in the copy.
+  try {
+    ::_exit(body());
+  } catch (...) {
+    ::_exit(report_current_exception());
+  }
+}
+
+void exec(const Command& command) {
+  check(::chdir(command.cwd.c_str()), "enter {}", command.cwd);
+  Strings argv = command.argv;
+  const std::string& name = argv.at(0);
+  const std::optional<Path> program = mentions(name, "/") ? name : find_program(name, command.env);
+  if (!program) fail(Status::not_found, "{}: command not found; install it, or add its folder to PATH", name);
+  Strings variables;
+  for (const auto& [key, value] : command.env) variables.push_back(text("{}={}", key, value));
+
+  close_all_except({});
+  sigset_t none{};
+  check(::sigprocmask(SIG_SETMASK, &none, nullptr), "unblock signals");
+  // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.
+  ::execvpe(program->c_str(), pointers(argv).data(), pointers(variables).data());
+  const int code = errno;
+  fail(code == ENOENT ? Status::not_found : Status::not_executable, "cannot run {}: {}", *program,
+       errno_text(code));
+}
+
+Child spawn(const Command& command, const SpawnOptions& options) {
+  return fork_child([&]() -> int {
+    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a child to its parent");
+    redirect(options.stdio);
+    if (options.own_session) {
+      check(::setsid(), "start a session");
+      if (::isatty(STDIN_FILENO) != 0) check(::ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
+    }
+    exec(command);
+  });
+}
+
+std::string Captured::complaint() const {
+  if (!status) return "no answer in time";
+  const std::string line = last_line(trim(err).empty() ? out : err);
+  return line.empty() ? text("exit status {}", *status) : line;
+}
+
+Captured capture(const Command& command, Duration limit, std::string_view input) {
+  const Deadline deadline = deadline_after(limit);
+  const Fd in = memory_file(input);
+  Pipe out = make_pipe();
+  Pipe err = make_pipe();
+  Child child = spawn(command, {.stdio = {in.get(), out.write.get(), err.write.get()}});
+  out.write.reset();
+  err.write.reset();
+  // The child's end counts, not the pipes': a daemon that it started may hold those open.
+  const Fd ended = child.watch();
+  Captured result;
+  while (const auto ready = wait_readable({out.read.get(), err.read.get(), ended.get()}, deadline)) {
+    if (*ready == ended.get()) {
+      result.status = child.wait();
+      break;
+    }
+    const bool is_out = *ready == out.read.get();
+    std::string& sink = is_out ? result.out : result.err;
+    const std::string more = read_some(*ready);
+    if (more.empty()) (is_out ? out : err).read.reset();
+    if (sink.size() < max_captured) sink += more;
+    if (Clock::now() > *deadline) break;
+  }
+  return result;
+}
+
+SignalReader::SignalReader(std::initializer_list<int> signals) {
+  sigset_t set{};
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  check(::sigprocmask(SIG_BLOCK, &set, nullptr), "block signals");
+  fd_.reset(check(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "read signals"));
+}
+
+int SignalReader::next() const {
+  signalfd_siginfo info{};
+  return ::read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+void block_all_signals() {
+  sigset_t all{};
+  ::sigfillset(&all);
+  check(::sigprocmask(SIG_BLOCK, &all, nullptr), "block signals");
+}
+
+}  // namespace hive

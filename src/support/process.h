@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+
+#include "support/environment.h"
+#include "support/fd.h"
+
+namespace hive {
+
+struct Command {
+  Strings argv;  // argv[0] is looked up in this command's own PATH, unless it has a slash.
+  Environment env;
+  Path cwd = "/";
+};
+
+// A wait status as a shell reports it: the exit code, or 128 + the signal.
+int shell_status(int wait_status);
+
+// An owned child process. One that was not waited for is killed.
+class Child {
+ public:
+  explicit Child(pid_t pid) : pid_(pid) {}
+  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, -1)), status_(other.status_) {}
+  Child& operator=(Child&&) = delete;
+  ~Child();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  // The caller reaps it from now on.
+  pid_t release() { return std::exchange(pid_, -1); }
+  // Readable once the child has ended.
+  [[nodiscard]] Fd watch() const;
+  // Also kills its process group, if it leads one.
+  void kill() const;
+  int wait();
+  std::optional<int> wait_until(Deadline deadline);
+
+ private:
+  pid_t pid_;
+  std::optional<int> status_;
+};
+
+// Runs `body` in a copy of this process, in new `namespaces` (CLONE_NEW* flags). It exits with body's
+// result, or reports what body threw.
+Child fork_child(const std::function<int()>& body, int namespaces = 0);
+
+// Replaces this process. Only the standard descriptors are inherited, and no signal stays blocked.
+[[noreturn]] void exec(const Command& command);
+
+struct SpawnOptions {
+  std::array<int, 3> stdio{-1, -1, -1};  // -1 is /dev/null.
+  bool own_session = true;               // A terminal as standard input becomes the session's own.
+};
+Child spawn(const Command& command, const SpawnOptions& options);
+
+struct Captured {
+  std::optional<int> status;  // None if the time ran out.
+  std::string out;
+  std::string err;
+  [[nodiscard]] bool ok() const { return status == 0; }
+  // What went wrong, in a line.
+  [[nodiscard]] std::string complaint() const;
+};
+// Runs a command to its end. Keeps up to 16 MiB of each output.
+Captured capture(const Command& command, Duration limit, std::string_view input = {});
+
+// Blocks the signals, and delivers them through a descriptor instead.
+class SignalReader {
+ public:
+  explicit SignalReader(std::initializer_list<int> signals);
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] int next() const;
+
+ private:
+  Fd fd_;
+};
+
+void block_all_signals();
+
+}  // namespace hive

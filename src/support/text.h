@@ -1,0 +1,81 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hive {
+
+using Path = std::filesystem::path;
+using Paths = std::vector<Path>;
+using Strings = std::vector<std::string>;
+
+namespace detail {
+std::string format_text(std::string_view pattern, fmt::format_args args);
+
+template <typename Value>
+const Value& formattable(const Value& value) {
+  return value;
+}
+inline const std::string& formattable(const Path& path) {
+  return path.native();
+}
+}  // namespace detail
+
+// fmt::format, with paths unquoted and fmt's heavy header kept in one source file.
+template <typename... Args>
+std::string text(std::string_view pattern, const Args&... args) {
+  return detail::format_text(pattern, fmt::make_format_args(detail::formattable(args)...));
+}
+
+template <typename Range, typename Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <typename Item, typename Range>
+void append(std::vector<Item>& items, const Range& more) {
+  items.insert(items.end(), std::begin(more), std::end(more));
+}
+
+template <typename Item, typename Value>
+void append_unique(std::vector<Item>& items, const Value& value) {
+  if (!contains(items, value)) items.emplace_back(value);
+}
+
+inline bool mentions(std::string_view whole, std::string_view part) {
+  return whole.find(part) != std::string_view::npos;
+}
+
+// Empty pieces are left out.
+Strings split(std::string_view whole, char separator);
+std::string join(const Strings& pieces, std::string_view separator);
+Strings to_strings(const Paths& paths);
+std::string_view trim(std::string_view value);
+std::string lower(std::string_view value);
+std::string replace_all(std::string value, std::string_view from, std::string_view to);
+std::string last_line(std::string_view output);
+
+// Escapes control characters, so that text from outside cannot drive the terminal.
+std::string printable(std::string_view value);
+
+// One word for a POSIX shell, on one line and safe to paste.
+std::string shell_quote(std::string_view word);
+std::string shell_line(const Strings& words);
+
+// The candidate with the least edit distance.
+std::string nearest(std::string_view word, const Strings& candidates);
+
+// Rows of cells as aligned columns.
+std::string columns(const std::vector<Strings>& rows);
+
+// A short, stable name for some content, fit for a file name.
+std::string digest(std::string_view content);
+std::string random_hex(size_t bytes);
+
+}  // namespace hive

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "support/error.h"
+
+namespace hive {
+
+// A YAML value with aliases and merge keys resolved, which knows where it was written.
+struct Node {
+  enum class Kind { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  std::string scalar;
+  bool quoted = false;
+  std::vector<Node> items;  // Of a list or a map, in the file's order.
+  std::string key;          // Under which its map holds it.
+  std::shared_ptr<const std::string> file;
+  int line = 1;
+
+  // Each of these throws "FILE:LINE: ..." when the value has another shape. Null is an empty list or map.
+  [[nodiscard]] const std::string& as_text() const;
+  [[nodiscard]] bool as_bool() const;
+  [[nodiscard]] const std::vector<Node>& as_list() const;
+  [[nodiscard]] const std::vector<Node>& as_map() const;
+  [[nodiscard]] Strings as_texts() const;
+  void allow_keys(const Strings& known) const;
+
+  // A missing key gives a null node.
+  [[nodiscard]] const Node& operator[](std::string_view name) const;
+  [[nodiscard]] const Node& required(std::string_view name) const;
+  [[nodiscard]] std::string text_or(std::string_view fallback) const;
+  explicit operator bool() const { return kind != Kind::null; }
+
+  [[noreturn]] void reject(std::string_view problem) const;
+
+  // Calls `convert` with the text, and adds the place to any error.
+  template <typename Convert>
+  auto as(const Convert& convert) const {
+    const std::string& value = as_text();
+    try {
+      return convert(value);
+    } catch (const Error& error) {
+      reject(error.what());
+    }
+  }
+};
+
+// Limits: 64 levels, and 100,000 values or 8 MiB of text after aliases are expanded.
+Node parse_yaml(std::string_view content, const std::string& file);
+
+}  // namespace hive

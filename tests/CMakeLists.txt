@@ -1,0 +1,6 @@
+find_package(GTest CONFIG REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit-tests ${sources})
+target_include_directories(unit-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(unit-tests PRIVATE hive_boundary hive_options GTest::gmock_main)
+add_test(NAME unit-tests COMMAND unit-tests)

@@ -1,0 +1,180 @@
+"""A plain user with a throwaway home, who runs the real binary."""
+
+import errno
+import json
+import os
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import seccomp
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+LAUNCHER = str(CHECKOUT / "build/hive-launch")
+REAL_CLIS = CHECKOUT / "build/clis/node_modules/.bin"
+TESTER = 4100
+ODD = "a b 'q' \"d\" [x]* $HOME é"
+
+# Prints what it was started with.
+REPORTER = """#!/usr/bin/python3
+import json, os, sys
+fds = [fd for fd in range(100) if os.path.exists(f"/proc/self/fd/{fd}")]
+print(json.dumps({"argv": sys.argv[1:], "env": dict(os.environ), "cwd": os.getcwd(), "fds": fds}))
+"""
+
+
+def missing(what):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def running(pattern):
+    return subprocess.run(["pgrep", "-f", pattern], capture_output=True).returncode == 0
+
+
+def denying(*calls, error=errno.EPERM):
+    """A preexec_fn under which the named system calls fail. `userns` denies creating user namespaces."""
+
+    def install():
+        rules = seccomp.SyscallFilter(seccomp.ALLOW)
+        for call in calls:
+            if call == "userns":
+                new_user = seccomp.Arg(0, seccomp.MASKED_EQ, 0x10000000, 0x10000000)
+                rules.add_rule(seccomp.ERRNO(errno.EPERM), "unshare", new_user)
+                rules.add_rule(seccomp.ERRNO(errno.EPERM), "clone", new_user)
+                rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
+            else:
+                rules.add_rule(seccomp.ERRNO(error), call)
+        rules.load()
+
+    return install
+
+
+class Operator:
+    def __init__(self, top, uid=TESTER):
+        self.top, self.uid = top, uid
+        os.chown(top, uid, uid)
+        top.chmod(0o755)
+        self.home, self.ws, self.bin = self.folder("home"), self.folder("home/ws"), self.folder("bin")
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.bin}:/mnt/bin:/usr/bin:/bin:/usr/sbin",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm",
+        }
+        self.write("home/.gitconfig", "[user]\nname = Op Erator\nemail = op@example.com\n[init]\ndefaultBranch = main\n")
+
+    def folder(self, path):
+        path = self.top / path
+        if not path.exists():
+            self.folder(path.parent)
+            path.mkdir()
+            os.chown(path, self.uid, self.uid)
+        return path
+
+    def write(self, path, content, mode=0o644):
+        path = self.folder((self.top / path).parent) / Path(path).name
+        path.write_text(content)
+        path.chmod(mode)
+        os.chown(path, self.uid, self.uid)
+        return path
+
+    def tool(self, name, script=REPORTER):
+        return self.write(self.bin / name, script if script.startswith("#!") else f"#!/bin/sh\n{script}\n", 0o755)
+
+    def start(self, *argv, env=None, cwd=None, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [str(word) for word in argv],
+            env={name: str(value) for name, value in {**self.env, **(env or {})}.items()},
+            cwd=cwd or self.ws,
+            user=self.uid,
+            group=self.uid,
+            extra_groups=[],
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            **{**pipes, **options},
+        )
+
+    def run(self, *argv, input=None, timeout=300, **options):
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        with self.start(*argv, **options) as process:
+            try:
+                out, err = process.communicate(input, timeout)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    def sh(self, script, **options):
+        """Runs a script unconfined, and insists that it succeeds."""
+        return ok(self.run("sh", "-ec", script, **options))
+
+    def hive(self, *args, **options):
+        return self.run(LAUNCHER, *args, **options)
+
+    def plan(self, *args, **options):
+        return json.loads(ok(self.hive("plan", "--format", "json", *args, **options)))
+
+    def repository(self, path=None):
+        path = self.folder(path or self.ws)
+        self.sh("git init -q && echo one > file && git add -A && git commit -qm one", cwd=path)
+        return path
+
+    def use_real_clis(self):
+        self.env["PATH"] = f"{REAL_CLIS}:{self.env['PATH']}"
+
+
+def ok(result):
+    assert result.returncode == 0, f"{result.returncode}\n{result.stdout}\n{result.stderr}"
+    return result.stdout
+
+
+def one_error(result, status, *words):
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for word in words:
+        assert word in result.stderr
+
+
+class Tmux:
+    """A real terminal with an interactive shell."""
+
+    def __init__(self, op):
+        self.op = op
+        self("new-session", "-d", "-x", "100", "-y", "30", "env PS1='ready$ ' bash --norc")
+        self.expect("ready$")
+
+    def __call__(self, *args):
+        return ok(self.op.run("tmux", "-S", self.op.top / "tmux", *args))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self("kill-server")
+
+    def screen(self):
+        return self("capture-pane", "-p", "-J")
+
+    def enter(self, line):
+        self("send-keys", "-l", line if isinstance(line, str) else shlex.join(map(str, line)))
+        self("send-keys", "Enter")
+
+    def expect(self, words, seconds=30):
+        try:
+            wait_for(lambda: words in self.screen(), seconds)
+        except AssertionError:
+            pytest.fail(f"{words!r} never appeared on:\n{self.screen()}")
