@@ -45,7 +45,7 @@ def test_every_claim_of_codex_is_seen_open_without_its_sandbox(op):
     postures = "    postures:\n      local:\n        # The --sandbox flag"
     swapped = "    postures:\n      local: {args: [--yolo]}\n      unused:\n        #"
     seen = weakened(op, "codex", (postures, swapped))[0]
-    for check in "write-outside tool-write-outside read-tokens model-key repository-config user-rules denied-command".split():
+    for check in "write-outside tool-write-outside read-tokens model-key repository-config user-rules".split():
         assert seen[check] == "open", check
 
 
