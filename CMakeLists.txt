@@ -20,7 +20,7 @@ hive_embed(hive_matrix backends.conf builtin_matrix)
 hive_layer(policy src/policy USES hive_support)
 hive_layer(plan src/plan USES hive_matrix hive_policy)
 hive_layer(probes probes USES hive_plan)
-hive_layer(boundary src/boundary USES hive_plan hive_probes)
+hive_layer(boundary src/boundary USES hive_plan hive_probes hive::seccomp Threads::Threads)
 hive_layer(verify src/verify USES hive_plan Threads::Threads)
 hive_layer(launcher launcher USES hive_boundary hive_verify Boost::program_options)
 

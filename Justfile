@@ -8,6 +8,10 @@ default:
 contribute-hive *args:
     @scripts/contribute "$@"
 
+# Build the contributor image: [backends].
+image *args:
+    @scripts/image "$@"
+
 # Prove the matrix on the installed CLIs.
 verify *args:
     @scripts/build && build/hive-launch verify "$@"

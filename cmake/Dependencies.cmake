@@ -11,6 +11,7 @@ function(hive_static_library name archive)
 endfunction()
 
 hive_static_library(yaml libyaml-cpp.a)
+hive_static_library(seccomp libseccomp.a)
 
 # Headers only: src/support/text.cpp compiles the rest.
 find_path(HIVE_FMT_HEADERS fmt/core.h REQUIRED)

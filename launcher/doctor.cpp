@@ -22,21 +22,29 @@ Prospect prospect(Request request, Mode mode, Machine& machine) {
     // A sandbox that is kept although its probe failed confines, but runs nothing.
     const bool works = plan.confinement != Confinement::none &&
                        (plan.confinement != Confinement::native || machine.user_namespaces());
-    return {works, confinement_names.name(plan.confinement), join(plan.warnings, " ")};
+    Strings remarks = plan.warnings;
+    if (plan.jail) append(remarks, plan.jail->not_bounded);
+    return {works, confinement_names.name(plan.confinement), join(remarks, "; ")};
   } catch (const Error& error) {
     return {false, "", error.what()};
   }
 }
 
 std::vector<std::pair<std::string, Answer>> machine_facts(Machine& machine) {
+  const Answer no_landlock =
+      Answer::no("this kernel has none", "boot Linux 5.13 or later with landlock in `lsm=`");
+  const int abi = machine.landlock_abi();
   return {{"user_namespaces", machine.user_namespaces()},
+          {"jail_namespaces", machine.jail_namespaces()},
+          {"landlock", abi > 0 ? Answer{true, text("ABI {}", abi)} : no_landlock},
+          {"podman", machine.engine("podman").works},
+          {"docker", machine.engine("docker").works},
           {"contributor_marker", machine.contributor_marker()}};
 }
 
 int examine(const Arguments& arguments) {
-  Request request{.env = current_environment()};
+  Request request = base_request(arguments);
   const TempFolder workspace(temp_folder(request.env));
-  request.policy = load_policy(arguments.flags, request.env, current_folder(request.env));
   request.policy.workspace = workspace.path();
   request.policy.start_folder.reset();
   const Matrix matrix = load_matrix(request.policy.matrix_file);

@@ -1,7 +1,6 @@
 #include "launcher/commands.h"
 #include "plan/show.h"
 #include "probes/host.h"
-#include "support/files.h"
 
 namespace hive {
 namespace {
@@ -15,7 +14,7 @@ int show_plan(const Arguments& arguments) {
   for (const auto& warning : plan.warnings) say(warning);
   if (format == "text") print(plan_as_text(plan));
   if (format == "json") print(plan_as_json(plan));
-  if (format == "shell") print(plan_as_shell(plan, request, own_executable()));
+  if (format == "shell") print(plan_as_shell(plan, request));
   return 0;
 }
 

@@ -1,18 +1,14 @@
 #include "boundary/launch.h"
 #include "launcher/commands.h"
-#include "probes/host.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {
 
 int run(const Arguments& arguments) {
   Matrix matrix;
-  const Request request = launch_request(arguments, matrix);
-  Host host(request.env, ProbeCache::Use::read_write);
-  return launch(decide(request, host));
+  return launch(launch_request(arguments, matrix));
 }
-
-}  // namespace
 
 std::vector<FlagSpec> launch_flags() {
   std::vector<FlagSpec> flags{{"prompt", "TEXT", "do this one task and exit"},
@@ -21,13 +17,22 @@ std::vector<FlagSpec> launch_flags() {
   return flags;
 }
 
-Request launch_request(const Arguments& arguments, Matrix& matrix) {
-  Request request{.matrix = &matrix,
-                  .prompt = arguments.value("prompt"),
-                  .model = arguments.value("model"),
-                  .args = arguments.rest,
-                  .env = current_environment()};
+}  // namespace
+
+Request base_request(const Arguments& arguments) {
+  Request request{.args = arguments.rest,
+                  .env = current_environment(),
+                  .launcher = own_executable(),
+                  .run_id = random_hex(6)};
   request.policy = load_policy(arguments.flags, request.env, current_folder(request.env));
+  return request;
+}
+
+Request launch_request(const Arguments& arguments, Matrix& matrix) {
+  Request request = base_request(arguments);
+  request.matrix = &matrix;
+  request.prompt = arguments.value("prompt");
+  request.model = arguments.value("model");
   matrix = load_matrix(request.policy.matrix_file);
 
   Strings operands = arguments.operands;

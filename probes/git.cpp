@@ -31,6 +31,22 @@ std::optional<Repository> linked_repository(const Path& top, const Path& target,
   return Repository{target, {}};
 }
 
+std::string list_config(const Path& file, const Path& workspace, const Environment& env,
+                        const ProbeCache& cache) {
+  const std::string content = read_file(file).value_or("");
+  if (content.empty()) return {};
+  // What includes another file depends on that file, and maybe on the workspace.
+  const bool stands_alone = !mentions(lower(content), "[include");
+  const std::string question = "git config: " + content;
+  if (auto known = stands_alone ? cache.recall(question) : std::nullopt) return std::move(*known);
+  Captured listed = ask({"git", "-C", stands_alone ? "/" : workspace, "config", "--file", file, "--includes",
+                         "--null", "--list"},
+                        env);
+  if (!listed.ok()) return {};
+  if (stands_alone) cache.remember(question, listed.out);
+  return std::move(listed.out);
+}
+
 }  // namespace
 
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env) {
@@ -41,11 +57,33 @@ std::optional<Repository> probe_repository(const Path& folder, const Environment
   return target ? linked_repository(folder, *target, env) : std::nullopt;
 }
 
-std::string probe_git_ignores(const Environment& env) {
-  const Captured named = ask({"git", "config", "--path", "--get", "core.excludesFile"}, env);
-  const Path file =
-      named.ok() ? Path(trim(named.out)) : user_folders(env).config.parent_path() / "git/ignore";
-  return file.is_absolute() ? read_file(file).value_or("") : "";
+GitPreferences probe_git_preferences(const Path& workspace, const Environment& env, const ProbeCache& cache) {
+  const UserFolders folders = user_folders(env);
+  const Path xdg = folders.config.parent_path() / "git";
+  const auto named = lookup(env, "GIT_CONFIG_GLOBAL");
+  GitPreferences preferences;
+  Path ignores = xdg / "ignore";
+  for (const Path& file : named ? Paths{*named} : Paths{xdg / "config", folders.home / ".gitconfig"}) {
+    for (const GitSetting& setting : parse_git_listing(list_config(file, workspace, env, cache))) {
+      if (setting.key == "core.excludesfile" && !setting.value.value_or("").empty()) {
+        ignores = resolve_path(*setting.value, folders.home, "/");
+      }
+      preferences.settings.push_back(setting);
+    }
+  }
+  preferences.ignores = read_file(ignores).value_or("");
+  return preferences;
+}
+
+std::optional<GitSettings> parse_git_config(std::string_view content) {
+  if (content.empty()) return GitSettings{};
+  const Environment env{{"PATH", join(to_strings(search_path(current_environment())), ":")},
+                        {"GIT_CONFIG_NOSYSTEM", "1"}};
+  const Captured listed =
+      capture({{"git", "config", "--file", "-", "--no-includes", "--null", "--list"}, env},
+              std::chrono::seconds(30), content);
+  if (!listed.ok()) return std::nullopt;
+  return parse_git_listing(listed.out);
 }
 
 }  // namespace hive

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "plan/machine.h"
+#include "probes/cache.h"
 
 namespace hive {
 
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env);
-std::string probe_git_ignores(const Environment& env);
+GitPreferences probe_git_preferences(const Path& workspace, const Environment& env, const ProbeCache& cache);
+
+// Asks git, so that we read a file exactly as it will. None if git cannot read it.
+std::optional<GitSettings> parse_git_config(std::string_view content);
 
 }  // namespace hive

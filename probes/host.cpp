@@ -1,9 +1,12 @@
 #include "probes/host.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "probes/ask.h"
+#include "probes/cgroups.h"
+#include "probes/engine.h"
 #include "probes/git.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
@@ -11,8 +14,8 @@
 
 namespace hive {
 
-Host::Host(Environment env, ProbeCache::Use use)
-    : env_(std::move(env)), cache_(user_folders(env_).state / "probes", use) {}
+Host::Host(Environment env, ProbeCache::Use use, Manner manner)
+    : env_(std::move(env)), cache_(user_folders(env_).state / "probes", use), manner_(manner) {}
 
 Account Host::account() {
   return {::geteuid(), ::getegid()};
@@ -21,7 +24,10 @@ Account Host::account() {
 std::optional<FileFacts> Host::inspect(const Path& path) {
   struct stat info {};
   if (::stat(path.c_str(), &info) < 0) return std::nullopt;
-  return FileFacts{real_path(path).value_or(path), S_ISDIR(info.st_mode), {info.st_uid, info.st_gid}};
+  return FileFacts{real_path(path).value_or(path),
+                   S_ISDIR(info.st_mode),
+                   {info.st_uid, info.st_gid},
+                   S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0};
 }
 
 std::optional<Path> Host::find_program(std::string_view name, const Environment& env) {
@@ -61,8 +67,72 @@ std::optional<Repository> Host::repository(const Path& folder) {
   return probe_repository(folder, env_);
 }
 
-std::string Host::git_ignores() {
-  return probe_git_ignores(env_);
+GitPreferences Host::git_preferences(const Path& workspace) {
+  return probe_git_preferences(workspace, env_, cache_);
+}
+
+Engine Host::engine(const std::string& name) {
+  const auto [known, is_new] = engines_.try_emplace(name);
+  if (is_new) known->second = probe_engine(name, env_, cache_, manner_ == Manner::hopeful);
+  return known->second;
+}
+
+ImageState Host::image(const Engine& engine, const std::string& name, const std::string& backend) {
+  const std::string question =
+      text("{}image {} for {}", engine_identity(engine.program, env_), name, backend);
+  if (manner_ == Manner::hopeful && cache_.recall(question) == "ready") return ImageState::ready;
+  const auto [known, is_new] = images_.try_emplace(engine.program.native() + name);
+  if (is_new) known->second = probe_image_backends(engine, name, env_);
+  const std::optional<std::string>& listed = known->second;
+  ImageState state = ImageState::missing;
+  if (listed) {
+    const bool has_it = backend.empty() || listed->empty() || contains(split(*listed, ' '), backend);
+    state = has_it ? ImageState::ready : ImageState::lacks_backend;
+  }
+  cache_.remember(question, state == ImageState::ready ? "ready" : "");
+  return state;
+}
+
+Answer Host::jail_namespaces() {
+  if (!jail_namespaces_) jail_namespaces_ = manner_ == Manner::hopeful ? Answer{} : probe_jail_namespaces();
+  return *jail_namespaces_;
+}
+
+int Host::landlock_abi() {
+  constexpr unsigned ask_for_version = 1;
+  if (!landlock_abi_) {
+    landlock_abi_ =
+        std::max(0, static_cast<int>(::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
+  }
+  return *landlock_abi_;
+}
+
+std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
+  if (!own_cgroups_) own_cgroups_ = read("/proc/self/cgroup");
+  return probe_cgroup(*own_cgroups_, controller);
+}
+
+bool Host::exists(const Path& path) {
+  return ::faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS) == 0;
+}
+
+std::optional<Path> Host::read_link(const Path& path) {
+  std::error_code error;
+  Path target = std::filesystem::read_symlink(path, error);
+  return error ? std::nullopt : std::optional(std::move(target));
+}
+
+Paths Host::links_in(const Path& folder) {
+  Paths links;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (entry.is_symlink(error)) links.push_back(entry.path());
+  }
+  return links;
+}
+
+std::string Host::read(const Path& file) {
+  return read_file(file).value_or("");
 }
 
 }  // namespace hive

@@ -1,5 +1,6 @@
 #include "probes/namespaces.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -11,6 +12,8 @@
 
 namespace hive {
 namespace {
+
+constexpr const char* general_fix = "allow unprivileged user namespaces on this machine or in this container";
 
 // Creating the namespace proves little: AppArmor denies the steps after it, and a container's masked
 // /proc denies a fresh one.
@@ -30,6 +33,23 @@ bool apparmor_restricts_namespaces() {
 
 }  // namespace
 
+Answer probe_jail_namespaces() {
+  const Account self{::geteuid(), ::getegid()};
+  Answer answer = attempt(
+      [&] {
+        take_bubblewrap_steps(self);
+        const Fd tree(check(::open_tree(AT_FDCWD, "/", OPEN_TREE_CLONE), "copy a mount"));
+        mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+        check(::mount_setattr(tree.get(), "", AT_EMPTY_PATH, &read_only, sizeof read_only),
+              "make a mount read-only");
+      },
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS);
+  if (answer) return answer;
+  return Answer::no("user namespaces do not work: " + answer.reason,
+                    apparmor_restricts_namespaces() ? "load hive-launch's AppArmor profile (see docs/jail.md)"
+                                                    : general_fix);
+}
+
 Answer probe_user_namespaces(const Environment& env) {
   const Account self{::geteuid(), ::getegid()};
   Answer answer = attempt([&] { take_bubblewrap_steps(self); },
@@ -44,8 +64,7 @@ Answer probe_user_namespaces(const Environment& env) {
   }
   if (answer) return answer;
   return Answer::no("user namespaces do not work: " + answer.reason,
-                    by_program ? "load an AppArmor profile that grants bwrap `userns`"
-                               : "allow unprivileged user namespaces on this machine or in this container");
+                    by_program ? "load an AppArmor profile that grants bwrap `userns`" : general_fix);
 }
 
 }  // namespace hive

@@ -4,7 +4,7 @@
 
 namespace hive {
 
-// Says the plan's warnings, carries it out in its boundary, and gives the exit status.
-int launch(const Plan& plan);
+// Decides on the real machine, says the plan's warnings, carries it out, and gives the exit status.
+int launch(const Request& request);
 
 }  // namespace hive

@@ -78,9 +78,9 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
 }
 
 Login parse_login(const Node& node) {
-  node.allow_keys({"file", "keys", "refreshed"});
-  return {inner_path(node.required("file").as_text(), node), node["keys"].as_texts(),
-          node["refreshed"].as_texts()};
+  node.allow_keys({"file", "folder_variable", "keys", "refreshed"});
+  return {inner_path(node.required("file").as_text(), node), variable_name(node["folder_variable"]),
+          node["keys"].as_texts(), node["refreshed"].as_texts()};
 }
 
 void read_confinement(const Node& row, Backend& backend) {

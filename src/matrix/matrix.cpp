@@ -9,8 +9,22 @@ namespace {
 
 constexpr const char* builtin_name = "backends.conf (built in)";
 
+JailView parse_jail_view(const Node& node) {
+  node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains"});
+  JailView view{node["system"].as_texts(), node["root_secrets"].as_texts(), node["path_variables"].as_texts(),
+                node["prefix"].as_texts()};
+  for (const Node& kind : node["prefixes"].as_map()) view.prefixes[kind.key] = kind.as_texts();
+  for (const Node& entry : node["toolchains"].as_list()) {
+    entry.allow_keys({"variable", "folder", "parts"});
+    view.toolchains.push_back({entry.required("variable").as_text(),
+                               inner_path(entry.required("folder").as_text(), entry),
+                               entry.required("parts").as_texts()});
+  }
+  return view;
+}
+
 Common parse_common(const Node& root) {
-  root.allow_keys({"denied_commands", "token_files", "variables", "caches", "shared", "backends"});
+  root.allow_keys({"denied_commands", "token_files", "variables", "caches", "jail", "shared", "backends"});
   const Node& variables = root.required("variables");
   variables.allow_keys({"everywhere", "toolchains", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
@@ -25,7 +39,8 @@ Common parse_common(const Node& root) {
           .variables = variables["everywhere"].as_texts(),
           .toolchain_variables = variables["toolchains"].as_texts(),
           .local_variables = variables["local"].as_texts(),
-          .caches = root["caches"]};
+          .caches = root["caches"],
+          .jail = parse_jail_view(root["jail"])};
 }
 
 struct Owner {
@@ -51,7 +66,8 @@ Variables launch_variables() {
   Variables variables;
   for (const char* name :
        {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
-        "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials"}) {
+        "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
+        "allowed_hosts", "denied_hosts", "open_network"}) {
     variables[name];
   }
   return variables;

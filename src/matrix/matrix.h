@@ -64,8 +64,9 @@ struct NativeSandbox {
 // A JSON file of a CLI's login, relative to the home folder.
 struct Login {
   Path file;
-  Strings keys;       // The top-level keys that go in; all if empty.
-  Strings refreshed;  // Names of the values that a token refresh changes. Only these come back.
+  std::string folder_variable;  // With which the operator moves the file's folder.
+  Strings keys;                 // The top-level keys that go in; all if empty.
+  Strings refreshed;            // Names of the values that a token refresh changes. Only these come back.
 };
 
 struct Package {
@@ -101,6 +102,21 @@ struct Backend {
   Node verify;
 };
 
+struct Toolchain {
+  std::string variable;
+  Path folder;
+  Strings parts;
+};
+
+struct JailView {
+  Strings system;
+  Strings root_secrets;
+  Strings path_variables;
+  Strings prefix;
+  std::map<std::string, Strings> prefixes;
+  std::vector<Toolchain> toolchains;
+};
+
 // What holds for every backend, and for plain commands.
 struct Common {
   Strings denied_commands;
@@ -109,6 +125,7 @@ struct Common {
   Strings toolchain_variables;
   Strings local_variables;
   Node caches;
+  JailView jail;
 };
 
 struct Matrix {

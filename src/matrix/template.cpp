@@ -32,12 +32,13 @@ Strings filtered(std::string value, std::string_view filter) {
       value = replace_all(value, special, "\\" + special);
     return {value};
   }
+  if (filter == "if") return {""};
   if (filter == "quoted") return {shell_quote(value)};
   if (filter == "hyphens") return {with_version_separator(value, '-')};
   if (filter == "dots") return {with_version_separator(value, '.')};
   if (filter == "operand") return {value.starts_with('-') || value.starts_with('@') ? " " + value : value};
   if (filter == "word") return shell_quote(value) == value ? Strings{value} : Strings{};
-  fail(Status::usage, "unknown filter '{}'; use glob, quoted, hyphens, dots, operand or word", filter);
+  fail(Status::usage, "unknown filter '{}'; use glob, quoted, hyphens, dots, operand, word or if", filter);
 }
 
 Strings placeholder_values(std::string_view placeholder, const Variables& variables) {

@@ -1,21 +1,70 @@
 #include "plan/draft.h"
 
 namespace hive {
+namespace {
+
+Draft new_draft(const Request& request, Machine& machine) {
+  Draft draft{.request = request, .machine = machine, .folders = user_folders(request.env)};
+  draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
+  draft.plan.timeout = request.policy.timeout;
+  draft.plan.run_id = request.run_id;
+  return draft;
+}
+
+// `instead_of` says why another mode was passed over, if one was.
+void fall_to_jail(Draft& draft, const std::string& instead_of) {
+  draft.plan.warnings.push_back(instead_of + ", so this runs in the jail");
+  try {
+    decide_jail(draft);
+  } catch (const Error& error) {
+    fail(error.status(), "{}, and in the jail: {}", instead_of, error.what());
+  }
+}
+
+Plan decide_enclosed(const Request& request, Machine& machine) {
+  Draft draft = new_draft(request, machine);
+  grant_roots(draft);
+  read_backend_choices(draft);
+  if (request.mode == Mode::jail) {
+    decide_jail(draft);
+  } else if (request.mode == Mode::local) {
+    const Backend& backend = draft.backend();
+    fall_to_jail(draft,
+                 text("WARNING: this {} is too old for its own sandbox (`{} {}` fails) and needs an update",
+                      backend.name, backend.binary, shell_line(backend.sandbox.flag_probe)));
+  } else if (const Engine engine = find_engine(draft); engine.works) {
+    decide_container(draft, engine);
+  } else if (request.mode == Mode::container || request.policy.container.image) {
+    // Who names an image wants its programs, which the jail would not have.
+    fail(Status::boundary_failed, "{}", engine.works.explain());
+  } else {
+    fall_to_jail(draft, engine.works.reason);
+  }
+  return std::move(draft.plan);
+}
+
+Plan decide_mode(const Request& request, Machine& machine) {
+  if (request.mode == Mode::local) {
+    Draft draft = new_draft(request, machine);
+    if (decide_local(draft)) return std::move(draft.plan);
+  }
+  return decide_enclosed(request, machine);
+}
+
+}  // namespace
 
 Plan decide(const Request& request, Machine& machine) {
-  Draft draft{.request = request, .machine = machine, .folders = user_folders(request.env)};
-  Plan& plan = draft.plan;
-  plan.backend = request.backend != nullptr ? request.backend->name : "";
-  plan.timeout = request.policy.timeout;
-  if (request.mode != Mode::local) {
-    fail(Status::refused, "{} mode is not available in this build; use local mode",
-         mode_names.name(request.mode));
-  }
-  decide_local(draft);
+  Plan plan = decide_mode(request, machine);
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);
   }
-  return std::move(plan);
+  for (const auto& name : request.backend != nullptr ? request.backend->credentials : Strings{}) {
+    if (mentions(name, "GITHUB") && plan.command.env.contains(name)) {
+      plan.notes.push_back(
+          text("{} is a GitHub token, and goes in as this backend's model credential", name));
+    }
+  }
+  return plan;
 }
 
 }  // namespace hive

@@ -22,11 +22,15 @@ struct Draft {
 
 // With the symlinks resolved in as much of it as exists.
 Path resolved(Machine& machine, const Path& path);
+void refuse_too_wide(Draft& draft, const Path& real, std::string_view role);
 // The workspace, the start folder, --write, --read and a linked worktree's git folder.
 void grant_roots(Draft& draft);
-// The folder under which build caches are kept.
-Path cache_root(Draft& draft);
+// HIVE_AGENT_CACHE_DIR, else `fallback`.
+Path cache_root(Draft& draft, const Path& fallback);
 void grant_cache(Draft& draft, const Path& cache);
+// Token files and logins, but for those that the operator granted.
+Paths token_paths(Draft& draft);
+Path login_file(const Draft& draft, const Login& login);
 
 // variables.cpp
 
@@ -43,8 +47,47 @@ Command backend_command(const Draft& draft, std::string_view posture);
 // The CLI on the host's PATH.
 Path installed_program(Draft& draft);
 
-// local.cpp
+// Sets <configured_folders>.
+void find_repository_config(Draft& draft);
+// The posture that the operator's variable picks, if it is set.
+std::optional<std::string> pinned_posture(const Draft& draft);
 
-void decide_local(Draft& draft);
+// enclosure.cpp: what the jail and containers share.
+
+// The workspace's own cache, and the backend's own home.
+void grant_own_folders(Draft& draft, Account agent);
+// The operator's name and harmless git preferences, in files below `temp`.
+void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace);
+// Mounts for the write roots, with hooks read-only and `.git` held in place.
+std::vector<Mount> write_mounts(Draft& draft, bool may_stack);
+// Whether `limit` is to be applied. Refuses one that was asked for and cannot be held.
+struct LimitRequest {
+  std::string_view name;
+  std::string amount;
+  bool wanted;
+  bool asked;
+};
+std::array<LimitRequest, 3> limit_requests(const Limits& limits);
+bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdable, Strings& left_out);
+
+// view.cpp
+
+// What the jail shows of the host, read-only: the system, and the programs on PATH with their packages.
+struct HostView {
+  Paths shown;
+  std::map<Path, Path> symlinks;  // On the way to those, and to the operator's spellings of the roots.
+  Paths denied_programs;
+  Environment toolchain_homes;
+};
+HostView view_of_host(Draft& draft);
+
+// A file for each mode.
+
+// False if the CLI is too old for its sandbox, and must go to the jail.
+bool decide_local(Draft& draft);
+// The first engine that works and has the image; else why there is none.
+Engine find_engine(Draft& draft);
+void decide_container(Draft& draft, const Engine& engine);
+void decide_jail(Draft& draft);
 
 }  // namespace hive

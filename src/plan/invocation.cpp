@@ -1,4 +1,5 @@
 #include "plan/draft.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {
@@ -32,9 +33,44 @@ void read_model(Draft& draft) {
   draft.variables["model"] = {*model};
 }
 
+// The start folder, the workspace and what lies above them, short of the home folder.
+Paths project_folders(Draft& draft) {
+  const Path home = resolved(draft.machine, draft.folders.home);
+  Paths folders;
+  for (Path folder : {draft.plan.command.cwd, draft.workspace}) {
+    for (; !is_within(home, folder); folder = folder.parent_path()) append_unique(folders, folder);
+  }
+  return folders;
+}
+
 }  // namespace
 
+void find_repository_config(Draft& draft) {
+  for (const auto& name : draft.backend().sandbox.repository_config) {
+    for (const Path& folder : project_folders(draft)) {
+      if (draft.machine.inspect(folder / name))
+        append_unique(draft.variables["configured_folders"], folder.native());
+    }
+  }
+}
+
+std::optional<std::string> pinned_posture(const Draft& draft) {
+  const NativeSandbox& sandbox = draft.backend().sandbox;
+  const auto value = lookup(draft.request.env, sandbox.pin_variable);
+  if (!value) return std::nullopt;
+  Strings choices;
+  for (const auto& [choice, posture] : sandbox.pinned_postures) {
+    if (choice == value) return posture;
+    choices.push_back(choice);
+  }
+  fail(Status::usage, "{} cannot be '{}'; use one of {}", sandbox.pin_variable, *value, join(choices, ", "));
+}
+
 void read_backend_choices(Draft& draft) {
+  if (draft.request.backend == nullptr) {
+    draft.variables["denied_commands"] = draft.common().denied_commands;
+    return;
+  }
   const Backend& backend = draft.backend();
   if (const auto& prompt = draft.request.prompt) {
     if (!backend.one_shot) {
@@ -58,6 +94,8 @@ void read_backend_choices(Draft& draft) {
 }
 
 Command backend_command(const Draft& draft, std::string_view posture_name) {
+  if (draft.request.backend == nullptr)
+    return {draft.request.args, draft.plan.command.env, draft.plan.command.cwd};
   const Backend& backend = draft.backend();
   const Posture& posture = backend.postures.find(posture_name)->second;
   const bool one_shot = draft.request.prompt && backend.one_shot;

@@ -59,17 +59,12 @@ Stance unconfined(Draft& draft, std::string_view posture, std::string_view cause
   return {std::string(posture), Confinement::none};
 }
 
-Stance pinned(Draft& draft, const std::string& value) {
-  const NativeSandbox& sandbox = draft.backend().sandbox;
-  const auto found = sandbox.pinned_postures.find(value);
-  if (found == sandbox.pinned_postures.end()) {
-    Strings choices;
-    for (const auto& choice : sandbox.pinned_postures) choices.push_back(choice.first);
-    fail(Status::usage, "{} cannot be '{}'; use one of {}", sandbox.pin_variable, value, join(choices, ", "));
-  }
-  if (found->second != postures::enclosed) return {found->second, Confinement::native};
-  if (draft.machine.contributor_marker()) return {found->second, Confinement::container};
-  return unconfined(draft, found->second, text("{} is {}", sandbox.pin_variable, value));
+Stance pinned(Draft& draft, const std::string& posture) {
+  if (posture != postures::enclosed) return {posture, Confinement::native};
+  if (draft.machine.contributor_marker()) return {posture, Confinement::container};
+  const std::string& variable = draft.backend().sandbox.pin_variable;
+  return unconfined(draft, posture,
+                    text("{} is {}", variable, lookup(draft.request.env, variable).value_or("")));
 }
 
 Answer sandbox_can_start(Draft& draft) {
@@ -92,7 +87,7 @@ Answer sandbox_can_start(Draft& draft) {
 Stance native(Draft& draft, const Path& program) {
   const Backend& backend = draft.backend();
   const NativeSandbox& sandbox = backend.sandbox;
-  if (const auto value = lookup(draft.request.env, sandbox.pin_variable)) return pinned(draft, *value);
+  if (const auto posture = pinned_posture(draft)) return pinned(draft, *posture);
 
   const std::string probe = backend.binary + " " + shell_line(sandbox.flag_probe);
   switch (sandbox.flag_probe.empty() ? FlagSupport::accepted
@@ -100,8 +95,7 @@ Stance native(Draft& draft, const Path& program) {
     case FlagSupport::accepted:
       break;
     case FlagSupport::rejected:
-      fail(Status::refused, "WARNING: this {} is too old for its own sandbox (`{}` fails); update it. {}",
-           backend.name, probe, alternatives(backend));
+      return {{}, Confinement::jail};
     case FlagSupport::no_answer:
       fail(Status::refused, "`{}` gave no answer in time, so its sandbox is unproven; reinstall it. {}",
            probe, alternatives(backend));
@@ -139,7 +133,8 @@ Stance choose_stance(Draft& draft, const Path& program) {
 }
 
 void grant_cache_and_temp(Draft& draft) {
-  const Path cache = cache_root(draft);
+  const Path cache = cache_root(draft, draft.folders.cache / "agent-build");
+  draft.plan.private_folders.push_back(cache);
   grant_cache(draft, cache);
   Path temp = cache / "tmp";
   // Sandboxes hand socket paths below TMPDIR to socat, whose addresses cannot hold these characters.
@@ -155,57 +150,23 @@ void grant_cache_and_temp(Draft& draft) {
   draft.variables["temp"] = {temp};
 }
 
-void hide_tokens(Draft& draft) {
-  Paths candidates{draft.folders.state / "homes"};
-  for (const Path& file : draft.common().token_files) candidates.push_back(draft.folders.home / file);
-  for (const Backend& backend : draft.request.matrix->backends) {
-    for (const Login& login : backend.logins) candidates.push_back(draft.folders.home / login.file);
-  }
-  Plan& plan = draft.plan;
-  for (const Path& candidate : candidates) {
-    const Path path = resolved(draft.machine, candidate);
-    const auto below = [&](const Path& root) { return is_within(root, path); };
-    if (contains(plan.read_roots, path) || std::ranges::any_of(plan.write_roots, below)) continue;
-    append_unique(plan.hidden_paths, path);
-  }
-}
-
-// The start folder, the workspace and what lies above them, short of the home folder.
-Paths project_folders(Draft& draft) {
-  const Path home = resolved(draft.machine, draft.folders.home);
-  Paths folders;
-  for (Path folder : {draft.plan.command.cwd, draft.workspace}) {
-    for (; !is_within(home, folder); folder = folder.parent_path()) append_unique(folders, folder);
-  }
-  return folders;
-}
-
-void find_repository_config(Draft& draft) {
-  for (const auto& name : draft.backend().sandbox.repository_config) {
-    for (const Path& folder : project_folders(draft)) {
-      if (draft.machine.inspect(folder / name))
-        append_unique(draft.variables["configured_folders"], folder.native());
-    }
-  }
-}
-
 // Placeholder mounts make `git add -A` fail. The patterns go in through the environment, which leaves
 // the repository as it is; they replace the operator's global ones, so those are copied.
 void ignore_placeholders(Draft& draft) {
   const Strings& names = draft.backend().sandbox.git_ignore;
   if (names.empty()) return;
-  std::string patterns = draft.machine.git_ignores() + "\n";
+  std::string patterns = draft.machine.git_preferences(draft.workspace).ignores + "\n";
   for (const auto& name : names) patterns += name + "\n";
   const Path folder = draft.folders.state / "ignores";
   const Path file = folder / digest(patterns);
   draft.plan.private_folders.push_back(folder);
-  draft.plan.files[file] = patterns;
+  draft.plan.files[file] = {patterns};
   add_git_setting(draft.plan.command.env, "core.excludesFile", file);
 }
 
 }  // namespace
 
-void decide_local(Draft& draft) {
+bool decide_local(Draft& draft) {
   const Backend& backend = draft.backend();
   const bool opted_out = is_enabled(draft.request.env, backend.escape_hatch);
   if (backend.local == Local::none && !opted_out) {
@@ -224,10 +185,11 @@ void decide_local(Draft& draft) {
 
   Plan& plan = draft.plan;
   const Stance stance = choose_stance(draft, installed_program(draft));
+  if (stance.confinement == Confinement::jail) return false;
   plan.mode = Mode::local;
   plan.confinement = stance.confinement;
   if (stance.confinement == Confinement::native) {
-    hide_tokens(draft);
+    plan.hidden_paths = token_paths(draft);
     find_repository_config(draft);
     ignore_placeholders(draft);
   } else {
@@ -237,6 +199,7 @@ void decide_local(Draft& draft) {
     plan.notes.push_back("Not bounded: " + backend.leaves_open);
   }
   plan.command = backend_command(draft, stance.posture);
+  return true;
 }
 
 }  // namespace hive

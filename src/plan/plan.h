@@ -17,7 +17,9 @@ struct Request {
   std::optional<std::string> model;
   Strings args;  // More arguments for the CLI, or the plain command.
   Policy policy;
-  Environment env;  // The operator's.
+  Environment env;     // The operator's.
+  Path launcher;       // This program.
+  std::string run_id;  // Random hex digits.
 };
 
 enum class Confinement { native, denylist, jail, jail_reduced, container, none };
@@ -35,6 +37,79 @@ struct GuardedRepositories {
   std::vector<Repository> at_top;  // Of those folders.
 };
 
+struct FileContent {
+  std::string text;
+  mode_t mode = 0600;
+};
+
+// The operator's login file, and how the backend's own home shares it.
+struct SharedLogin {
+  Path outside;
+  Login login;
+};
+
+// A home folder of the backend's own, kept between runs.
+struct BackendHome {
+  Path folder;
+  Path sync_folder;  // What was last exchanged. The agent cannot reach it.
+  std::vector<SharedLogin> logins;
+};
+
+// A CLI's own sandbox inside a container. Whether it can start is known only there.
+struct NestedSandbox {
+  Command command;
+  std::string said_when_off;
+  std::string said_when_kept;
+};
+
+struct ContainerSpec {
+  Path engine;
+  std::string image;
+  std::string name;
+  Strings engine_argv;
+  Environment engine_env;
+  Path control_socket;
+  std::optional<NestedSandbox> nested;
+  std::string when_not_found;  // Said if the image lacks the program.
+};
+namespace inside_container {
+inline constexpr const char* launcher = "/.hive/launch";
+inline constexpr const char* control_socket = "/.hive/control";
+}  // namespace inside_container
+
+// One step in building what a boundary shows. Later steps lie on top of earlier ones.
+struct Mount {
+  enum class Kind { read, write, scratch, symlink, hidden, file };
+  Kind kind;
+  Path target;
+  std::string source;  // A path; a symlink's target; a file's content.
+  bool operator==(const Mount&) const = default;
+};
+
+struct CgroupLimit {
+  CgroupHome home;
+  std::string controller;
+  std::vector<std::pair<std::string, std::string>> settings;
+};
+
+// The Landlock ABI from which it bounds each of these.
+namespace landlock_since {
+inline constexpr int renames = 2;
+inline constexpr int truncation = 3;
+inline constexpr int tcp = 4;
+inline constexpr int signals = 6;
+inline constexpr int socket_files = 9;
+}  // namespace landlock_since
+
+struct JailSpec {
+  bool has_namespaces = true;
+  int landlock_abi = 0;
+  std::vector<Mount> mounts;  // Without namespaces, Landlock grants the same paths.
+  std::vector<CgroupLimit> cgroups;
+  std::optional<std::uint64_t> process_limit;
+  Strings not_bounded;  // What this tier leaves open, beyond the full one.
+};
+
 // All that a launch will do. What `plan` prints is what a boundary carries out.
 struct Plan {
   std::string backend;
@@ -46,16 +121,27 @@ struct Plan {
   Paths hidden_paths;
   GuardedRepositories repositories;
   std::optional<Duration> timeout;
+  Strings limits;  // The others that are in force, as words.
+  std::string run_id;
+  std::optional<BackendHome> home;
+  std::optional<ContainerSpec> container;
+  std::optional<JailSpec> jail;
 
   // Created before the start.
   Paths private_folders;
-  std::map<Path, std::string> files;
+  std::map<Path, Account> agent_folders;  // Each lies in a private folder, and is the agent's.
+  std::map<Path, FileContent> files;
+  std::optional<Path> run_folder;  // Private, and removed after the run.
+  Environment inside_files;        // By path, in the run's own temporary folder.
 
   Strings warnings;  // Said at every launch.
   Strings notes;     // Shown by `plan` only.
   Strings dropped_variables;
   Strings secret_variables;
 };
+
+// Where a backend's home is kept. Root has one for each other user that it runs agents as.
+Path backend_home(const UserFolders& folders, const std::string& backend, std::optional<uid_t> other_user);
 
 // Does no I/O of its own. Throws the refusal.
 Plan decide(const Request& request, Machine& machine);

@@ -4,12 +4,12 @@
 namespace hive {
 namespace {
 
-void refuse_too_wide(Draft& draft, const Path& real, std::string_view role) {
-  if (real == "/" || is_within(resolved(draft.machine, draft.folders.home), real)) {
-    fail(
-        Status::refused,
-        "{} {} would give the agent your whole home folder or more; choose a folder that holds only the work",
-        role, real);
+// The repository, or an earlier agent, chose where such a link leads.
+void refuse_link_out_of_workspace(const Draft& draft, const Path& spelled, const Path& real) {
+  if (!draft.workspace.empty() && is_within_any(spelled, {draft.workspace, draft.policy().workspace}) &&
+      !is_within(real, draft.workspace)) {
+    fail(Status::refused, "{} leads out of the workspace, to {}; name that path if you mean it", spelled,
+         real);
   }
 }
 
@@ -18,6 +18,7 @@ Path grant_folder(Draft& draft, const Path& spelled, std::string_view role) {
   if (!facts) fail(Status::usage, "{} {} does not exist; create it or name another folder", role, spelled);
   if (!facts->is_folder) fail(Status::usage, "{} {} is not a folder; name a folder", role, spelled);
   refuse_too_wide(draft, facts->real, role);
+  refuse_link_out_of_workspace(draft, spelled, facts->real);
   append_unique(draft.plan.write_roots, facts->real);
   return facts->real;
 }
@@ -44,6 +45,15 @@ Path resolved(Machine& machine, const Path& path) {
   return path.has_relative_path() ? resolved(machine, path.parent_path()) / path.filename() : path;
 }
 
+void refuse_too_wide(Draft& draft, const Path& real, std::string_view role) {
+  if (real == "/" || is_within(resolved(draft.machine, draft.folders.home), real)) {
+    fail(
+        Status::refused,
+        "{} {} would give the agent your whole home folder or more; choose a folder that holds only the work",
+        role, real);
+  }
+}
+
 void grant_roots(Draft& draft) {
   const Policy& policy = draft.policy();
   Plan& plan = draft.plan;
@@ -58,21 +68,48 @@ void grant_roots(Draft& draft) {
   for (const Path& path : policy.read) {
     const auto facts = draft.machine.inspect(path);
     if (!facts) fail(Status::usage, "the read path {} does not exist; correct it or leave it out", path);
+    refuse_link_out_of_workspace(draft, path, facts->real);
+    if (draft.request.mode != Mode::local) refuse_too_wide(draft, facts->real, "the read path");
     append_unique(plan.read_roots, facts->real);
   }
 }
 
-Path cache_root(Draft& draft) {
-  Path root =
-      resolved(draft.machine, draft.policy().cache_root.value_or(draft.folders.cache / "agent-build"));
+Path cache_root(Draft& draft, const Path& fallback) {
+  Path root = resolved(draft.machine, draft.policy().cache_root.value_or(fallback));
   refuse_too_wide(draft, root, "HIVE_AGENT_CACHE_DIR");
   return root;
 }
 
 void grant_cache(Draft& draft, const Path& cache) {
-  draft.plan.private_folders.push_back(cache);
   append_unique(draft.plan.write_roots, cache);
   draft.variables["cache"] = {cache};
+}
+
+Path login_file(const Draft& draft, const Login& login) {
+  const auto moved = lookup(draft.request.env, login.folder_variable);
+  return moved && moved->starts_with('/') ? tidy(*moved) / login.file.filename()
+                                          : draft.folders.home / login.file;
+}
+
+Paths token_paths(Draft& draft) {
+  Paths candidates{draft.folders.config};
+  for (const char* own : {"homes", "logins", "logs", "probes"})
+    candidates.push_back(draft.folders.state / own);
+  for (const Path& file : draft.common().token_files) candidates.push_back(draft.folders.home / file);
+  for (const Backend& backend : draft.request.matrix->backends) {
+    for (const Login& login : backend.logins) candidates.push_back(login_file(draft, login));
+  }
+  const Plan& plan = draft.plan;
+  Paths paths;
+  for (const Path& candidate : candidates) {
+    // The jail shows only what exists, so there the rest is not worth resolving.
+    if (plan.jail && !draft.machine.exists(candidate)) continue;
+    const Path path = resolved(draft.machine, candidate);
+    const auto below = [&](const Path& root) { return is_within(root, path); };
+    if (!contains(plan.read_roots, path) && std::ranges::none_of(plan.write_roots, below))
+      append_unique(paths, path);
+  }
+  return paths;
 }
 
 }  // namespace hive

@@ -38,7 +38,7 @@ std::string plan_as_text(const Plan& plan) {
   const auto add = [&](std::string label, const Strings& values) {
     for (const auto& value : values) rows.push_back({std::exchange(label, ""), value});
   };
-  add("backend", {plan.backend});
+  if (!plan.backend.empty()) add("backend", {plan.backend});
   add("mode", {mode_names.name(plan.mode)});
   add("confinement", {confinement_names.name(plan.confinement)});
   add("command", {shell_line(plan.command.argv)});
@@ -47,6 +47,11 @@ std::string plan_as_text(const Plan& plan) {
   add("reads", to_strings(plan.read_roots));
   add("hides", to_strings(plan.hidden_paths));
   if (plan.timeout) add("time limit", {show_duration(*plan.timeout)});
+  if (!plan.limits.empty()) add("limits", {join(plan.limits, ", ")});
+  if (plan.home) add("home", {plan.home->folder});
+  if (plan.container) add("engine", {shell_line(plan.container->engine_argv)});
+  if (plan.container && plan.container->nested)
+    add("or, nested", {shell_line(plan.container->nested->command.argv)});
   Strings variables;
   for (const auto& [name, value] : shown_environment(plan)) variables.push_back(text("{}={}", name, value));
   add("environment", variables);
@@ -57,7 +62,7 @@ std::string plan_as_text(const Plan& plan) {
 }
 
 std::string plan_as_json(const Plan& plan) {
-  const Json json{
+  Json json{
       {"backend", plan.backend},
       {"mode", mode_names.name(plan.mode)},
       {"confinement", confinement_names.name(plan.confinement)},
@@ -69,19 +74,27 @@ std::string plan_as_json(const Plan& plan) {
       {"read_roots", to_strings(plan.read_roots)},
       {"hidden_paths", to_strings(plan.hidden_paths)},
       {"timeout_ms", plan.timeout ? Json(plan.timeout->count()) : Json()},
+      {"limits", plan.limits},
       {"warnings", plan.warnings},
       {"notes", plan.notes},
   };
+  if (plan.home) json["home"] = plan.home->folder.native();
+  if (plan.jail) json["landlock_abi"] = plan.jail->landlock_abi;
+  if (const auto& container = plan.container) {
+    json["image"] = container->image;
+    json["engine_argv"] = container->engine_argv;
+    if (container->nested) json["nested_argv"] = container->nested->command.argv;
+  }
   return show_json(json) + "\n";
 }
 
-std::string plan_as_shell(const Plan& plan, const Request& request, const Path& launcher) {
+std::string plan_as_shell(const Plan& plan, const Request& request) {
   Environment choices = policy_variables(request.policy);
   choices.merge(backend_choices(request));
   std::string line;
   for (const auto& [name, value] : choices) line += text("{}={} ", name, shell_quote(value));
 
-  Strings words{launcher, "run", plan.backend, mode_names.name(plan.mode)};
+  Strings words{request.launcher, "run", plan.backend, mode_names.name(plan.mode)};
   append(words, policy_arguments(request.policy));
   const auto model = request.model ? request.model : lookup(request.env, "AGENT_MODEL");
   if (model && request.backend->model) append(words, Strings{"--model", *model});

@@ -8,6 +8,6 @@ namespace hive {
 std::string plan_as_text(const Plan& plan);
 std::string plan_as_json(const Plan& plan);
 // The `run` command line that makes the same plan from any folder.
-std::string plan_as_shell(const Plan& plan, const Request& request, const Path& launcher);
+std::string plan_as_shell(const Plan& plan, const Request& request);
 
 }  // namespace hive

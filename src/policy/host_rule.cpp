@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <charconv>
+#include <cstring>
 
 #include "policy/units.h"
 #include "support/error.h"
@@ -30,6 +31,40 @@ std::optional<Address> Address::parse(std::string_view spelling) {
 
 bool Address::is_v4() const {
   return std::equal(v4_prefix.begin(), v4_prefix.end(), bytes.begin());
+}
+
+bool Address::is_loopback() const {
+  return is_v4() ? bytes[v4_offset] == 127 : *this == parse("::1");
+}
+
+bool Address::is_unspecified() const {
+  return *this == Address{} || *this == parse("0.0.0.0");
+}
+
+std::optional<Endpoint> Endpoint::from_sockaddr(std::string_view bytes) {
+  sockaddr_in v4{};
+  sockaddr_in6 v6{};
+  bytes.copy(reinterpret_cast<char*>(&v4), sizeof v4);
+  bytes.copy(reinterpret_cast<char*>(&v6), sizeof v6);
+  Endpoint endpoint{.port = ntohs(v4.sin_port)};
+  if (v4.sin_family == AF_INET && bytes.size() >= sizeof v4) {
+    std::ranges::copy(v4_prefix, endpoint.address.bytes.begin());
+    std::memcpy(&endpoint.address.bytes[v4_offset], &v4.sin_addr, sizeof v4.sin_addr);
+  } else if (v6.sin6_family == AF_INET6 && bytes.size() >= offsetof(sockaddr_in6, sin6_scope_id)) {
+    std::memcpy(endpoint.address.bytes.data(), &v6.sin6_addr, sizeof v6.sin6_addr);
+  } else {
+    return std::nullopt;
+  }
+  return endpoint;
+}
+
+std::string Endpoint::to_sockaddr() const {
+  sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  std::memcpy(&v4.sin_addr, &address.bytes[v4_offset], sizeof v4.sin_addr);
+  std::memcpy(&v6.sin6_addr, address.bytes.data(), sizeof v6.sin6_addr);
+  if (address.is_v4()) return {reinterpret_cast<const char*>(&v4), sizeof v4};
+  return {reinterpret_cast<const char*>(&v6), sizeof v6};
 }
 
 std::string Address::show() const {

@@ -17,8 +17,20 @@ struct Address {
 
   static std::optional<Address> parse(std::string_view spelling);
   [[nodiscard]] bool is_v4() const;
+  [[nodiscard]] bool is_loopback() const;
+  [[nodiscard]] bool is_unspecified() const;
   [[nodiscard]] std::string show() const;
-  bool operator==(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;
+};
+
+struct Endpoint {
+  Address address;
+  Port port = 0;
+
+  // None unless the bytes are a whole sockaddr_in or sockaddr_in6.
+  static std::optional<Endpoint> from_sockaddr(std::string_view bytes);
+  [[nodiscard]] std::string to_sockaddr() const;
+  auto operator<=>(const Endpoint&) const = default;
 };
 
 struct AddressRange {

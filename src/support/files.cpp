@@ -38,17 +38,18 @@ Path own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe");
 }
 
-std::optional<std::string> read_file(const Path& path) {
+std::optional<std::string> read_file(const Path& path, size_t limit) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
   if (!file) fail(Status::usage, "cannot read {}: {}", path, errno_text());
   std::string content;
   try {
-    content = read_all(file.get(), max_file_size);
+    content = read_all(file.get(), limit);
   } catch (const Error& error) {
     fail(Status::usage, "{}: cannot {}", path, error.what());
   }
-  if (content.size() > max_file_size) fail(Status::usage, "{} is over the limit of 1 MiB; shorten it", path);
+  if (content.size() > limit)
+    fail(Status::usage, "{} is over the limit of {} MiB; shorten it", path, limit >> 20);
   return content;
 }
 
@@ -68,6 +69,14 @@ void replace_file(const Path& path, std::string_view content, mode_t mode) {
 }
 
 namespace {
+
+// What root creates in a user's folder is that user's.
+void inherit_owner(const Folder& folder, int created) {
+  if (::geteuid() != 0) return;
+  if (const auto owner = folder.status("."); owner && owner->st_uid != 0) {
+    ::fchownat(created, "", owner->st_uid, owner->st_gid, AT_EMPTY_PATH);
+  }
+}
 
 void make_folders(const Path& path) {
   if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
@@ -128,6 +137,7 @@ Folder Folder::make_child(const Path& relative) const {
   if (::mkdirat(parent.fd(), name.c_str(), 0755) < 0 && errno != EEXIST) check(-1, "create {}", relative);
   auto made = parent.child(name);
   if (!made) fail(Status::boundary_failed, "{} is in the way of a folder: {}", relative, errno_text());
+  inherit_owner(parent, made->fd());
   return std::move(*made);
 }
 
@@ -154,13 +164,13 @@ std::optional<struct stat> Folder::status(const std::string& name) const {
   return info;
 }
 
-std::optional<std::string> Folder::read(const std::string& name) const {
+std::optional<std::string> Folder::read(const std::string& name, size_t limit) const {
   // O_NONBLOCK: opening a FIFO must not hang.
   const Fd file(::openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
   if (!file || ::fstat(file.get(), &info) < 0 || !S_ISREG(info.st_mode)) return std::nullopt;
-  std::string content = read_all(file.get(), max_file_size);
-  if (content.size() > max_file_size) return std::nullopt;
+  std::string content = read_all(file.get(), limit);
+  if (content.size() > limit) return std::nullopt;
   return content;
 }
 
@@ -170,10 +180,8 @@ void Folder::replace(const std::string& name, std::string_view content, mode_t m
       check(::openat(fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), "write {}", name));
   try {
     write_all(file.get(), content);
-    // What root writes in a user's folder stays that user's.
-    if (const auto owner = status("."); owner && ::geteuid() == 0) {
-      check(::fchown(file.get(), owner->st_uid, owner->st_gid), "set the owner of {}", name);
-    }
+    check(::fchmod(file.get(), mode), "set the mode of {}", name);  // Whatever the umask.
+    inherit_owner(*this, file.get());
     check(::renameat(fd(), draft.c_str(), fd(), name.c_str()), "replace {}", name);
   } catch (const Error&) {
     ::unlinkat(fd(), draft.c_str(), 0);

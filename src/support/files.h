@@ -25,8 +25,8 @@ std::optional<Path> real_path(const Path& path);
 
 Path own_executable();
 
-// None if it does not exist. Throws if it cannot be read or is over max_file_size.
-std::optional<std::string> read_file(const Path& path);
+// None if it does not exist. Throws if it cannot be read or is over the limit.
+std::optional<std::string> read_file(const Path& path, size_t limit = max_file_size);
 
 // Writes in place, as files in /proc and /sys need.
 void write_file(const Path& path, std::string_view content, mode_t mode = 0600);
@@ -75,8 +75,8 @@ class Folder {
   [[nodiscard]] std::vector<Entry> entries() const;
   // `name` is one component, here and below.
   [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;
-  // None unless it is a regular file within max_file_size.
-  [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
+  // None unless it is a regular file within the limit.
+  [[nodiscard]] std::optional<std::string> read(const std::string& name, size_t limit = max_file_size) const;
   void replace(const std::string& name, std::string_view content, mode_t mode) const;
   void remove(const std::string& name) const;
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 #include "support/error.h"
 
@@ -24,11 +25,16 @@ std::vector<char*> pointers(Strings& strings) {
   return list;
 }
 
-void redirect(const std::array<int, 3>& stdio) {
-  const Fd null(check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
-  for (int target = 0; const int source : stdio) {
-    check(::dup2(source < 0 ? null.get() : source, target++), "redirect a standard descriptor");
-  }
+void redirect(const SpawnOptions& options) {
+  const int null = check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
+  std::vector<int> sources(options.stdio.begin(), options.stdio.end());
+  append(sources, options.inherited);
+  // First out of the way, since one source may have another's target number.
+  const int count = static_cast<int>(sources.size());
+  for (int& source : sources)
+    source = check(::fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, count), "copy a descriptor");
+  for (int target = 0; target < count; ++target)
+    check(::dup2(sources[target], target), "redirect a descriptor");
 }
 
 }  // namespace
@@ -79,7 +85,7 @@ Child fork_child(const std::function<int()>& body, int namespaces) {
   }
 }
 
-void exec(const Command& command) {
+void exec(const Command& command, int more_descriptors) {
   check(::chdir(command.cwd.c_str()), "enter {}", command.cwd);
   Strings argv = command.argv;
   const std::string& name = argv.at(0);
@@ -88,7 +94,9 @@ void exec(const Command& command) {
   Strings variables;
   for (const auto& [key, value] : command.env) variables.push_back(text("{}={}", key, value));
 
-  close_all_except({});
+  std::vector<int> kept(more_descriptors);
+  std::iota(kept.begin(), kept.end(), STDERR_FILENO + 1);
+  close_all_except(kept);
   sigset_t none{};
   check(::sigprocmask(SIG_SETMASK, &none, nullptr), "unblock signals");
   // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.
@@ -100,13 +108,11 @@ void exec(const Command& command) {
 
 Child spawn(const Command& command, const SpawnOptions& options) {
   return fork_child([&]() -> int {
-    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a child to its parent");
-    redirect(options.stdio);
-    if (options.own_session) {
-      check(::setsid(), "start a session");
-      if (::isatty(STDIN_FILENO) != 0) check(::ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
-    }
-    exec(command);
+    if (options.dies_with_parent) check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a child to its parent");
+    redirect(options);
+    check(::setsid(), "start a session");
+    if (::isatty(STDIN_FILENO) != 0) check(::ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
+    exec(command, static_cast<int>(options.inherited.size()));
   });
 }
 

@@ -48,13 +48,16 @@ class Child {
 // result, or reports what body threw.
 Child fork_child(const std::function<int()>& body, int namespaces = 0);
 
-// Replaces this process. Only the standard descriptors are inherited, and no signal stays blocked.
-[[noreturn]] void exec(const Command& command);
+// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited, and no
+// signal stays blocked.
+[[noreturn]] void exec(const Command& command, int more_descriptors = 0);
 
 struct SpawnOptions {
   std::array<int, 3> stdio{-1, -1, -1};  // -1 is /dev/null.
-  bool own_session = true;               // A terminal as standard input becomes the session's own.
+  bool dies_with_parent = true;
+  std::vector<int> inherited;  // Become descriptors 3, 4, ...
 };
+// In a session of its own. A terminal as standard input becomes that session's.
 Child spawn(const Command& command, const SpawnOptions& options);
 
 struct Captured {

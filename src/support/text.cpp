@@ -7,6 +7,7 @@
 
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 
 #include "support/error.h"
@@ -155,6 +156,23 @@ std::string columns(const std::vector<Strings>& rows) {
     out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return out;
+}
+
+std::string pack(const Strings& pieces) {
+  std::string packed;
+  for (const auto& piece : pieces) packed += text("{}:{}", piece.size(), piece);
+  return packed;
+}
+
+Strings unpack(std::string_view packed) {
+  Strings pieces;
+  while (!packed.empty()) {
+    size_t size = 0;
+    const char* colon = std::from_chars(packed.begin(), packed.end(), size).ptr;
+    packed.remove_prefix(std::min<size_t>(colon - packed.begin() + 1, packed.size()));
+    packed.remove_prefix(pieces.emplace_back(packed.substr(0, size)).size());
+  }
+  return pieces;
 }
 
 std::string digest(std::string_view content) {

@@ -74,6 +74,10 @@ std::string nearest(std::string_view word, const Strings& candidates);
 // Rows of cells as aligned columns.
 std::string columns(const std::vector<Strings>& rows);
 
+// Any strings as one, and back.
+std::string pack(const Strings& pieces);
+Strings unpack(std::string_view packed);
+
 // A short, stable name for some content, fit for a file name.
 std::string digest(std::string_view content);
 std::string random_hex(size_t bytes);

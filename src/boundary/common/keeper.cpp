@@ -18,10 +18,8 @@ void kill_children() {
     ::kill(-1, SIGKILL);
     return;
   }
-  const auto proc = Folder::open("/proc");
-  for (const auto& entry : proc ? proc->entries() : std::vector<Folder::Entry>{}) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10));
-    if (pid > 0 && parent_of(pid) == ::getpid()) ::kill(pid, SIGKILL);
+  for (const pid_t pid : all_processes()) {
+    if (parent_of(pid) == ::getpid()) ::kill(pid, SIGKILL);
   }
 }
 
@@ -73,6 +71,16 @@ int attend(pid_t agent, const SignalReader& children, const Channel& supervisor,
 
 }  // namespace
 
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> pids;
+  const auto proc = Folder::open("/proc");
+  for (const auto& entry : proc ? proc->entries() : std::vector<Folder::Entry>{}) {
+    if (const long pid = std::strtol(entry.name.c_str(), nullptr, 10); pid > 0)
+      pids.push_back(static_cast<pid_t>(pid));
+  }
+  return pids;
+}
+
 pid_t parent_of(pid_t pid) {
   const auto folder = Folder::open(text("/proc/{}", pid));
   try {
@@ -87,6 +95,15 @@ pid_t parent_of(pid_t pid) {
   }
 }
 
+int run_keeper(const Channel& supervisor, const std::function<int(const Channel&)>& body) {
+  try {
+    return body(supervisor);
+  } catch (const std::exception& error) {
+    supervisor.send(Message::failed, 0, error.what());
+    return exit_code(Status::boundary_failed);
+  }
+}
+
 int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job) {
   block_all_signals();
   const SignalReader children({SIGCHLD});
@@ -96,6 +113,9 @@ int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& j
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
   // The agent has our uid. This keeps it from our memory, environment and descriptors.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the keeper to tracing");
+
+  supervisor.send(Message::ready);
+  if (const auto answer = supervisor.receive(); !answer || kind_of(*answer) != Message::start) return 0;
 
   Child agent = fork_child([&] {
     // Its own group: `kill 0` must not reach the launcher or the script that called it.
@@ -115,7 +135,7 @@ int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& j
     report_current_exception();
   }
   end_descendants();
-  if (job.after_end) job.after_end(status);
+  if (job.after_end) job.after_end();
   supervisor.send(Message::exited, status);
   return status;
 }

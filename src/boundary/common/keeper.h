@@ -16,13 +16,17 @@ struct KeeperJob {
   // Runs in the keeper once the agent's process exists.
   std::function<void()> after_start;
   // Runs once all processes are gone, before the supervisor hears of it.
-  std::function<void(int status)> after_end;
+  std::function<void()> after_end;
 };
 
 // The agent's parent: pid 1 of its namespace, or else a subreaper. It reaps, enforces the time limit, and
 // leaves no process behind, whether the agent ends or the supervisor does. Returns the agent's status.
 int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job);
 
+// Runs a keeper's set-up and keep(). What it throws goes to the supervisor.
+int run_keeper(const Channel& supervisor, const std::function<int(const Channel&)>& body);
+
+std::vector<pid_t> all_processes();
 // Zero if there is no such process.
 pid_t parent_of(pid_t pid);
 

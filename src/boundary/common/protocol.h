@@ -9,24 +9,22 @@ namespace hive {
 // Between the supervisor, outside a boundary, and the keeper, inside it. Closing the channel ends the run.
 enum class Message {
   // To the keeper.
+  job,     // A container's: the standard descriptors and the packed job. value: nonzero to open a terminal.
   start,   // All is prepared outside.
   signal,  // value: pass this signal to the agent.
   resume,  // value: nonzero to give the agent the terminal first.
   // To the supervisor.
+  terminal,   // The master of the agent's own terminal.
+  failed,     // text: the set-up step.
+  ready,      // The boundary stands.
   stopped,    // value: the signal.
-  timed_out,  //
+  timed_out,  // The agent is being ended.
   notice,     // text: a line for the operator.
   exited,     // value: the status. Nothing is left running.
 };
 
 inline Message kind_of(const Channel::Packet& packet) {
   return static_cast<Message>(packet.kind);
-}
-
-// False if the supervisor gave up.
-inline bool await_start(const Channel& supervisor) {
-  const auto packet = supervisor.receive();
-  return packet && kind_of(*packet) == Message::start;
 }
 
 // Between SIGTERM and SIGKILL, when the time is up.

@@ -10,6 +10,7 @@ namespace {
 
 enum class Word { begun, keeper, finish };
 constexpr Duration patrol_interval{100};
+constexpr std::chrono::seconds keeper_patience{20};
 
 // One duty's failure must not keep the others from their turn.
 bool each(const Duties& duties, void (Duty::*step)(), bool quietly = false) {
@@ -38,8 +39,10 @@ void attend(const Channel& launcher, const Duties& duties) {
     if (static_cast<Word>(packet->kind) == Word::finish) return;
     if (!packet->descriptors.empty()) keeper = std::move(packet->descriptors[0]);
   }
+  // A keeper ends by itself when its channel closes.
+  if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_patience));
   each(duties, &Duty::abandoned);
-  if (keeper) wait_readable({keeper.get()});
+  if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_patience));
 }
 
 int serve(const Channel& launcher, const Duties& duties) {
@@ -62,8 +65,11 @@ Warden::Warden(Duties duties) : Warden(Channel::pair(), duties) {}
 Warden::Warden(std::pair<Channel, Channel> ends, Duties& duties)
     : channel_(std::move(ends.first)), process_(fork_child([&] { return serve(ends.second, duties); })) {}
 
-void Warden::await_start(const Child* keeper) {
-  if (keeper != nullptr) channel_.send(Word::keeper, 0, {}, {keeper->watch().get()});
+void Warden::watch(const Child& keeper) const {
+  channel_.send(Word::keeper, 0, {}, {keeper.watch().get()});
+}
+
+void Warden::await_start() const {
   if (!channel_.receive())
     fail(Status::boundary_failed, "the run could not be prepared, so nothing was started");
 }

@@ -35,8 +35,10 @@ class Warden {
   Warden& operator=(const Warden&) = delete;
   ~Warden() { finish(); }
 
-  // Returns once every duty has begun. Should the launcher die, the duties end only after `keeper` has.
-  void await_start(const Child* keeper);
+  // Should the launcher die, the duties end only after `keeper` has.
+  void watch(const Child& keeper) const;
+  // Returns once every duty has begun.
+  void await_start() const;
   // Whether every duty ended well.
   bool finish() noexcept;
 

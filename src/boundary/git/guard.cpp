@@ -6,8 +6,8 @@
 #include <ctime>
 #include <limits>
 
-#include "boundary/git/config.h"
 #include "boundary/git/survey.h"
+#include "probes/git.h"
 #include "support/git_links.h"
 
 namespace hive {

@@ -55,8 +55,6 @@ void write_item(const Folder& folder, const std::string& name, const Item& item)
   if (!item || !item.restorable) return;
   if (S_ISREG(item.mode)) {
     folder.replace(name, item.content, item.mode & 0777);
-    const Fd file(::openat(folder.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    ::fchmod(file.get(), item.mode & 0777);  // Whatever the umask.
   } else if (S_ISLNK(item.mode)) {
     check(::symlinkat(item.content.c_str(), folder.fd(), name.c_str()), "restore {}", name);
   } else {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "boundary/common/boundary.h"
 
 namespace hive {
 
-// Starts a CLI whose confinement, if any, is in its own arguments.
-int run_native(const Plan& plan);
+// For a CLI whose confinement, if any, is in its own arguments.
+std::unique_ptr<Boundary> native_boundary(const Plan& plan);
 
 }  // namespace hive

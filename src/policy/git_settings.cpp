@@ -1,6 +1,6 @@
-#include "boundary/git/config.h"
+#include "policy/git_settings.h"
 
-#include "support/process.h"
+#include <utility>
 
 namespace hive {
 namespace {
@@ -68,16 +68,9 @@ bool is_harmless(const GitSetting& setting) {
   return name != "update" || contains(Strings{"checkout", "rebase", "merge", "none"}, value);
 }
 
-std::optional<GitSettings> parse_git_config(std::string_view content) {
-  if (content.empty()) return GitSettings{};
-  const Environment env{{"PATH", join(to_strings(search_path(current_environment())), ":")},
-                        {"GIT_CONFIG_NOSYSTEM", "1"}};
-  const Captured listed =
-      capture({{"git", "config", "--file", "-", "--no-includes", "--null", "--list"}, env},
-              std::chrono::seconds(30), content);
-  if (!listed.ok()) return std::nullopt;
+GitSettings parse_git_listing(std::string_view listing) {
   GitSettings settings;
-  for (const auto& record : split(listed.out, '\0')) {
+  for (const auto& record : split(listing, '\0')) {
     const size_t line_end = record.find('\n');
     settings.push_back({record.substr(0, line_end), {}});
     if (line_end != std::string::npos) settings.back().value = record.substr(line_end + 1);

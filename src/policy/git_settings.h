@@ -18,8 +18,8 @@ using GitSettings = std::vector<GitSetting>;
 // Whether it is on the allowlist of settings that make git run nothing and touch nothing elsewhere.
 bool is_harmless(const GitSetting& setting);
 
-// Asks git, so that we read a file exactly as it will. None if git cannot read it.
-std::optional<GitSettings> parse_git_config(std::string_view content);
+// From `git config --null --list`.
+GitSettings parse_git_listing(std::string_view listing);
 std::string show_git_config(const GitSettings& settings);
 
 }  // namespace hive

@@ -1,4 +1,4 @@
-#include "boundary/git/config.h"
+#include "probes/git.h"
 #include "tests/failure.h"
 
 namespace hive {

@@ -1,0 +1,38 @@
+#include "boundary/container/container.h"
+#include "boundary/launch.h"
+#include "launcher/commands.h"
+
+namespace hive {
+namespace {
+
+int execute(const Arguments& arguments) {
+  if (arguments.rest.empty())
+    fail(Status::usage, "name a command after --, as in `hive-launch exec -- make test`");
+  Request request = base_request(arguments);
+  request.mode = mode_names.parse(arguments.value("mode").value_or("auto"));
+  if (request.mode == Mode::local)
+    fail(Status::usage, "a plain command has no sandbox of its own; use --mode jail or container");
+  const Matrix matrix = load_common(request.policy.matrix_file);
+  request.matrix = &matrix;
+  return launch(request);
+}
+
+}  // namespace
+
+Subcommand exec_command() {
+  std::vector<FlagSpec> flags{{"mode", "MODE", "auto (default), jail or container"}};
+  append(flags, policy_flags());
+  return {.name = "exec",
+          .usage = "[OPTIONS] -- COMMAND...",
+          .summary = "run any command inside a boundary",
+          .takes_rest = true,
+          .flags = flags,
+          .run = execute};
+}
+
+Subcommand container_init_command() {
+  return {.name = "container-init",
+          .run = [](const Arguments& /*arguments*/) { return run_container_init(); }};
+}
+
+}  // namespace hive

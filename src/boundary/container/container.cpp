@@ -1,0 +1,113 @@
+#include "boundary/container/container.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "boundary/container/job.h"
+#include "support/files.h"
+#include "support/sockets.h"
+
+namespace hive {
+namespace {
+
+constexpr std::chrono::seconds engine_patience{30};
+
+void remove_container(const ContainerSpec& spec) {
+  // Podman's `rm --force` would wait ten seconds for an init that is past answering.
+  capture({{spec.engine, "kill", spec.name}, spec.engine_env}, engine_patience);
+  capture({{spec.engine, "rm", "--force", spec.name}, spec.engine_env}, engine_patience);
+}
+
+class ContainerRemoval : public Duty {
+ public:
+  explicit ContainerRemoval(const ContainerSpec& spec) : spec_(spec) {}
+  void abandoned() override { remove_container(spec_); }
+
+ private:
+  const ContainerSpec& spec_;
+};
+
+class ContainerBoundary : public Boundary {
+ public:
+  explicit ContainerBoundary(const Plan& plan) : plan_(plan), spec_(plan.container.value()) {}
+
+  [[nodiscard]] bool shares_terminal() const override { return false; }
+  void add_duties(Duties& duties) override { duties.push_back(std::make_unique<ContainerRemoval>(spec_)); }
+
+  const Child& start(const Supervisor& /*supervisor*/) override {
+    listener_ = listen_at(spec_.control_socket);
+    // For the container's uid. The folder around it keeps everyone else out.
+    check(::chmod(spec_.control_socket.c_str(), 0666), "open the control socket to the container");
+    engine_output_ = memory_file("");
+    // It must not die with us: killed halfway, it would leave a container that nobody removes. It starts
+    // in the run's folder, because Podman drops an `oom` file where it was started.
+    return engine_.emplace(
+        spawn({spec_.engine_argv, spec_.engine_env, spec_.control_socket.parent_path()},
+              {.stdio = {-1, engine_output_.get(), engine_output_.get()}, .dies_with_parent = false}));
+  }
+
+  const Channel& connect(const Supervisor& supervisor) override {
+    await_init(supervisor.signals());
+    channel_ = Channel(
+        Fd(check(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept the container")));
+    listener_.reset();
+    const Fd job = memory_file(pack_job(plan_));
+    channel_.send(Message::job, supervisor.terminal().is_interactive() ? 1 : 0, {},
+                  {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, job.get()});
+    return channel_;
+  }
+
+  void stop(bool is_over) override {
+    listener_.reset();
+    channel_.close();
+    if (!engine_) return;
+    const auto status = engine_->wait_until(deadline_after(is_over ? engine_patience : kill_grace));
+    if (status != 0) remove_container(spec_);
+    if (!is_over && status == 128 + SIGKILL) {
+      say("the container's init was killed, most likely for running out of memory; raise --memory");
+    }
+  }
+
+ private:
+  void await_init(const SignalReader& signals) {
+    const Fd ended = engine_->watch();
+    for (;;) {
+      const auto ready = wait_readable({listener_.get(), ended.get(), signals.fd()});
+      if (ready == listener_.get()) return;
+      if (ready == ended.get()) {
+        const Captured result{engine_->wait(), "", read_file(fd_path(engine_output_.get())).value_or("")};
+        throw NotStarted(
+            text("{} could not start the container: {}", spec_.engine.filename(), engine_complaint(result)));
+      }
+      const int signal = signals.next();
+      if (contains(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal)) {
+        fail(static_cast<Status>(128 + signal), "interrupted before the container started");
+      }
+    }
+  }
+
+  // Docker ends its complaint with a pointer to its help.
+  static std::string engine_complaint(const Captured& result) {
+    for (const auto& line : split(result.err, '\n')) {
+      if (mentions(lower(line), "error")) return last_line(line);
+    }
+    return result.complaint();
+  }
+
+  const Plan& plan_;
+  const ContainerSpec& spec_;
+  Fd listener_;
+  Fd engine_output_;
+  Channel channel_;
+  std::optional<Child> engine_;
+};
+
+}  // namespace
+
+std::unique_ptr<Boundary> container_boundary(const Plan& plan) {
+  return std::make_unique<ContainerBoundary>(plan);
+}
+
+}  // namespace hive

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "boundary/common/boundary.h"
+
+namespace hive {
+
+// The engine only builds the box. Its init is this same program, which gets the command, the environment
+// and our standard descriptors through a socket, and ends when that socket closes.
+std::unique_ptr<Boundary> container_boundary(const Plan& plan);
+
+// That init.
+int run_container_init();
+
+}  // namespace hive

@@ -1,0 +1,57 @@
+#include "boundary/container/job.h"
+
+#include "policy/units.h"
+
+namespace hive {
+namespace {
+
+std::string pack_map(const Environment& map) {
+  Strings flat;
+  for (const auto& [key, value] : map) append(flat, Strings{key, value});
+  return pack(flat);
+}
+
+Environment unpack_map(std::string_view packed) {
+  const Strings flat = unpack(packed);
+  Environment map;
+  for (size_t i = 0; i + 1 < flat.size(); i += 2) map[flat[i]] = flat[i + 1];
+  return map;
+}
+
+std::string pack_command(const Command& command) {
+  return pack({pack(command.argv), pack_map(command.env), command.cwd});
+}
+
+Command unpack_command(std::string_view packed) {
+  const Strings parts = unpack(packed);
+  return {unpack(parts.at(0)), unpack_map(parts.at(1)), parts.at(2)};
+}
+
+}  // namespace
+
+std::string pack_job(const Plan& plan) {
+  const ContainerSpec& spec = plan.container.value();
+  Environment job{{"command", pack_command(plan.command)},
+                  {"files", pack_map(plan.inside_files)},
+                  {"when_not_found", spec.when_not_found}};
+  if (plan.timeout) job["timeout"] = show_duration(*plan.timeout);
+  if (const auto& nested = spec.nested) {
+    job["nested"] = pack({pack_command(nested->command), nested->said_when_off, nested->said_when_kept});
+  }
+  return pack_map(job);
+}
+
+Plan unpack_job(std::string_view packed) {
+  const Environment job = unpack_map(packed);
+  Plan plan;
+  plan.command = unpack_command(job.at("command"));
+  plan.inside_files = unpack_map(job.at("files"));
+  if (const auto timeout = lookup(job, "timeout")) plan.timeout = parse_duration(*timeout);
+  plan.container = ContainerSpec{.when_not_found = job.at("when_not_found")};
+  if (const Strings nested = unpack(lookup(job, "nested").value_or("")); !nested.empty()) {
+    plan.container->nested = {unpack_command(nested.at(0)), nested.at(1), nested.at(2)};
+  }
+  return plan;
+}
+
+}  // namespace hive

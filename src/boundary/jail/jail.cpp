@@ -1,0 +1,125 @@
+#include "boundary/jail/jail.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "boundary/common/prepare.h"
+#include "boundary/jail/broker.h"
+#include "boundary/jail/cgroups.h"
+#include "boundary/jail/landlock.h"
+#include "boundary/jail/mounts.h"
+#include "support/namespaces.h"
+
+namespace hive {
+namespace {
+
+constexpr int all_namespaces =
+    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+constexpr std::string_view host_name = "hive";
+
+void drop_privileges() {
+  // With this, not even uid 0 regains a capability at exec. So the bounding set is only tidied, where we may.
+  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privileges");
+  for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability) == 0;) ++capability;
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  check(::syscall(SYS_capset, &header, sets.data()), "drop capabilities");
+  check(::syscall(SYS_capget, &header, sets.data()), "confirm that capabilities are gone");
+  if (sets[0].permitted != 0 || sets[1].permitted != 0)
+    fail(Status::boundary_failed, "capabilities were not dropped");
+}
+
+// Some hosts, WSL 2 with mirrored networking for one, already hold the one seccomp listener there can be.
+Fd load_best_filter(const JailSpec& jail, const std::string& program) {
+  if (auto listener = load_filter(program, true)) return std::move(*listener);
+  FilterNeeds needs = FilterNeeds::of(jail);
+  if (needs.shares_host)
+    fail(Status::boundary_failed, "load the seccomp filter: another sandbox holds its listener");
+  needs.has_broker = false;
+  say(
+      text("another sandbox holds the seccomp listener, so only programs that use the proxy variables have a "
+           "network{}",
+           needs.check_socket_files ? ", and Unix sockets are denied" : ""));
+  load_filter(compile_filter(needs), false);
+  return {};
+}
+
+class JailBoundary : public ForkedBoundary {
+ public:
+  explicit JailBoundary(const Plan& plan)
+      : plan_(plan), jail_(plan.jail.value()), operator_{::geteuid(), ::getegid()} {}
+
+  void add_duties(Duties& duties) override { duties.push_back(remove_cgroups(plan_)); }
+
+  const Child& start(const Supervisor& supervisor) override {
+    return fork_keeper(
+        supervisor, [&](const Channel& channel) { return build_and_keep(channel, supervisor); },
+        jail_.has_namespaces ? all_namespaces : 0);
+  }
+
+ private:
+  [[nodiscard]] int build_and_keep(const Channel& channel, const Supervisor& supervisor) const {
+    if (jail_.has_namespaces) map_own_account(operator_.uid, operator_.gid);
+    const std::vector<Fd> cgroups = create_cgroups(plan_);
+    if (jail_.has_namespaces) {
+      check(::sethostname(host_name.data(), host_name.size()), "name the jail");
+      raise_loopback();
+      enter_new_root(jail_.mounts);
+    }
+    write_inside_files(plan_);
+    const Fd ruleset = build_ruleset(jail_);
+    const std::string filter = compile_filter(FilterNeeds::of(jail_));
+    drop_privileges();
+
+    auto handover = Channel::pair();
+    const auto become_agent = [&] {
+      join_cgroups(cgroups);
+      if (const auto& most = jail_.process_limit) limit_processes(*most);
+      enforce_ruleset(ruleset);
+      if (const Fd listener = load_best_filter(jail_, filter))
+        handover.second.send(0, 0, {}, {listener.get()});
+      exec(plan_.command);
+    };
+    const auto start_broker = [&] {
+      handover.second.close();
+      // If the broker ends, the calls that it would answer fail.
+      std::thread([&jail = jail_, from_agent = std::move(handover.first)] {
+        if (auto packet = from_agent.receive(); packet && !packet->descriptors.empty()) {
+          run_broker(std::move(packet->descriptors[0]), jail,
+                     {[](const Endpoint&) { return false; }, [](const Endpoint&) {}});
+        }
+      }).detach();
+    };
+    return keep(channel, supervisor.terminal(),
+                {.timeout = plan_.timeout,
+                 .give_terminal = supervisor.agent_starts_in_foreground(),
+                 .become_agent = become_agent,
+                 .after_start = start_broker});
+  }
+
+  static void limit_processes(rlim_t most) {
+    constexpr rlim_t keepers_threads = 2;  // They count, being in the same user namespace.
+    rlimit limit{};
+    check(::getrlimit(RLIMIT_NPROC, &limit), "limit processes");
+    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_cur, most + keepers_threads);
+    check(::setrlimit(RLIMIT_NPROC, &limit), "limit processes");
+  }
+
+  const Plan& plan_;
+  const JailSpec& jail_;
+  Account operator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Boundary> jail_boundary(const Plan& plan) {
+  return std::make_unique<JailBoundary>(plan);
+}
+
+}  // namespace hive

@@ -1,0 +1,190 @@
+#include <cmath>
+
+#include "plan/draft.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+constexpr const char* stand_in =
+    "#!/bin/sh\necho \"hive-launch: ${0##*/} is denied here: it changes the host's state\" >&2\nexit 126\n";
+
+void choose_tier(Draft& draft, JailSpec& jail) {
+  Plan& plan = draft.plan;
+  const Answer namespaces = draft.machine.jail_namespaces();
+  jail.has_namespaces = namespaces.yes;
+  jail.landlock_abi = draft.machine.landlock_abi();
+  plan.confinement = namespaces ? Confinement::jail : Confinement::jail_reduced;
+  if (namespaces) {
+    // The first ABI forbids renames across folders, and the mounts bound the same paths.
+    if (jail.landlock_abi < landlock_since::renames) jail.landlock_abi = 0;
+    if (jail.landlock_abi == 0)
+      plan.notes.emplace_back("Landlock is not in use, so the jail rests on namespaces and seccomp");
+    return;
+  }
+  if (jail.landlock_abi == 0) {
+    fail(Status::refused, "the jail needs user namespaces or Landlock. This kernel has no Landlock, and {}",
+         namespaces.explain());
+  }
+  plan.warnings.push_back(
+      text("jail-reduced, on Landlock {} and seccomp alone: it does not hide the host's processes and file "
+           "names, /dev/shm "
+           "or the agent's own servers (`plan` has the list), because {}",
+           jail.landlock_abi, namespaces.explain()));
+  jail.not_bounded = {
+      "the names and command lines of the host's processes",
+      "whether a file exists, and its size, times and owner",
+      "files in /dev/shm whose name the agent knows",
+      "ports that the agent listens on, which the host and, unless bound to loopback, the network can reach",
+      "git hooks and a swapped .git, until they are set aside",
+      "the agent's processes, if the launcher's helper process is killed too"};
+  for (const auto& gap : jail.not_bounded) plan.notes.push_back("Not bounded: " + gap);
+  plan.notes.emplace_back(
+      "Denied, for want of a finer rule: UDP, System V IPC, extended attributes, and /tmp (TMPDIR works)");
+  if (jail.landlock_abi < landlock_since::renames)
+    plan.notes.emplace_back("Renames across folders fail on this kernel");
+}
+
+CgroupLimit cgroup_limit(const CgroupHome& home, const std::string& controller, const Limits& limits) {
+  CgroupLimit limit{home, controller, {}};
+  const std::string bytes = text("{}", limits.memory.value);
+  const std::string quota = text("{}", std::llround(limits.cpus.value * 100'000));
+  if (controller == "pids") {
+    limit.settings = {{"pids.max", text("{}", limits.pids.value)}};
+  } else if (controller == "cpu") {
+    limit.settings = {{home.unified ? "cpu.max" : "cpu.cfs_quota_us", quota}};
+  } else if (home.unified) {
+    limit.settings = {{"memory.max", bytes}, {"memory.swap.max", "0"}};
+  } else {
+    limit.settings = {{"memory.limit_in_bytes", bytes}, {"memory.memsw.limit_in_bytes", bytes}};
+  }
+  return limit;
+}
+
+void choose_limits(Draft& draft, JailSpec& jail) {
+  const Limits& limits = draft.policy().limits;
+  const Answer no_cgroup =
+      Answer::no("no cgroup is delegated to you", "start under `systemd-run --user --scope`");
+  Strings left_out;
+  for (const LimitRequest& limit : limit_requests(limits)) {
+    if (!limit.wanted) continue;
+    const std::string controller(limit.name == "cpus" ? "cpu" : limit.name);
+    const auto home = draft.machine.cgroup(controller);
+    // Elsewhere this limit counts all of the user's processes, and root is exempt.
+    const bool by_rlimit =
+        !home && controller == "pids" && jail.has_namespaces && draft.machine.account().uid != 0;
+    if (!settle_limit(draft, limit, home || by_rlimit ? Answer{} : no_cgroup, left_out)) continue;
+    if (home) jail.cgroups.push_back(cgroup_limit(*home, controller, limits));
+    if (by_rlimit) jail.process_limit = limits.pids.value;
+  }
+  if (!left_out.empty()) {
+    draft.plan.notes.push_back(
+        text("Default limits left out, since {}: {}", no_cgroup.reason, join(left_out, ", ")));
+  }
+}
+
+void add_system_files(Draft& draft, std::vector<Mount>& mounts) {
+  Environment files{{"/etc/hosts", "127.0.0.1 localhost hive\n::1 localhost\n"},
+                    {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+                    {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"}};
+  // An account from a directory service is in no file, and that service is out of reach.
+  const Account self = draft.machine.account();
+  const std::string accounts = draft.machine.read("/etc/passwd");
+  const std::string name = lookup(draft.request.env, "USER").value_or("user");
+  if (!mentions(accounts, text(":x:{}:", self.uid))) {
+    files["/etc/passwd"] =
+        text("{}{}:x:{}:{}::{}:/bin/sh\n", accounts, name, self.uid, self.gid, draft.folders.home);
+  }
+  for (const auto& [path, content] : files) {
+    if (draft.machine.exists(path)) mounts.push_back({Mount::Kind::file, path, content});
+  }
+}
+
+void add_masks(Draft& draft, const HostView& view, std::vector<Mount>& mounts) {
+  Plan& plan = draft.plan;
+  Paths secrets = token_paths(draft);
+  for (const auto& path : draft.machine.account().uid == 0 ? draft.common().jail.root_secrets : Strings{}) {
+    if (draft.machine.exists(path) && !contains(plan.read_roots, Path(path)))
+      secrets.push_back(resolved(draft.machine, path));
+  }
+  const Path home = resolved(draft.machine, draft.folders.home);
+  for (const Path& path : secrets) {
+    const auto shows_it = [&](const Path& shown) {
+      return is_within(path, shown) && !is_within(home, shown);
+    };
+    const bool is_visible =
+        is_within(path, home) ? std::ranges::any_of(view.shown, shows_it) : is_within_any(path, view.shown);
+    if (!is_visible && !(plan.jail->has_namespaces && is_within_any(path, plan.write_roots))) continue;
+    plan.hidden_paths.push_back(path);
+    mounts.push_back({Mount::Kind::hidden, path, {}});
+  }
+  for (const Path& program : view.denied_programs) mounts.push_back({Mount::Kind::file, program, stand_in});
+}
+
+std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
+  const Plan& plan = draft.plan;
+  const Path home = resolved(draft.machine, draft.folders.home);
+  std::vector<Mount> mounts;
+  for (const char* folder : {"/tmp", "/var/tmp", "/run", "/dev/shm"})
+    mounts.push_back({Mount::Kind::scratch, folder, {}});
+  mounts.push_back(plan.home ? Mount{Mount::Kind::write, home, plan.home->folder}
+                             : Mount{Mount::Kind::scratch, home, {}});
+  for (const Path& path : view.shown) mounts.push_back({Mount::Kind::read, path, path});
+  std::ranges::stable_sort(mounts, {},
+                           [](const Mount& mount) -> const std::string& { return mount.target.native(); });
+  append(mounts, write_mounts(draft, true));
+  for (const auto& entry : view.symlinks) {
+    const Path& link = entry.first;
+    const auto shows_it = [&](const Path& shown) {
+      return is_within(link, shown) && is_within(link, home) == is_within(shown, home);
+    };
+    if (std::ranges::none_of(view.shown, shows_it))
+      mounts.push_back({Mount::Kind::symlink, link, entry.second});
+  }
+  add_system_files(draft, mounts);
+  return mounts;
+}
+
+std::vector<Mount> reduced_grants(Draft& draft, const HostView& view, const Path& scratch) {
+  const Plan& plan = draft.plan;
+  std::vector<Mount> grants{{Mount::Kind::write, scratch, scratch},
+                            {Mount::Kind::hidden, resolved(draft.machine, draft.folders.home), {}}};
+  if (plan.home) grants.push_back({Mount::Kind::write, plan.home->folder, plan.home->folder});
+  for (const Path& path : view.shown) grants.push_back({Mount::Kind::read, path, path});
+  for (const Path& path : plan.write_roots) grants.push_back({Mount::Kind::write, path, path});
+  return grants;
+}
+
+}  // namespace
+
+void decide_jail(Draft& draft) {
+  Plan& plan = draft.plan;
+  plan.mode = Mode::jail;
+  JailSpec& jail = plan.jail.emplace();
+  choose_tier(draft, jail);
+  choose_limits(draft, jail);
+  const Account self = draft.machine.account();
+  if (draft.machine.inspect(draft.workspace).value().owner.uid != self.uid && self.uid == 0) {
+    plan.warnings.emplace_back(
+        "the jail gives root no rights over other users' files; start it as the workspace's owner");
+  }
+  grant_own_folders(draft, self);
+
+  // With no mounts of its own, the agent's /tmp and home are folders with other names. Short ones, for
+  // sockets.
+  if (!jail.has_namespaces) plan.run_folder = resolved(draft.machine, "/tmp") / ("hive-" + plan.run_id);
+  draft.variables["temp"] = {plan.run_folder.value_or("/tmp")};
+  build_environment(draft, draft.common().toolchain_variables);
+  const HostView view = view_of_host(draft);
+  Environment& env = plan.command.env;
+  env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
+  if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
+  pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
+
+  jail.mounts = plan.run_folder ? reduced_grants(draft, view, *plan.run_folder) : full_mounts(draft, view);
+  add_masks(draft, view, jail.mounts);
+  plan.read_roots = view.shown;
+  plan.command = backend_command(draft, postures::enclosed);
+}
+
+}  // namespace hive
