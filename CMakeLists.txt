@@ -21,6 +21,7 @@ hive_layer(policy src/policy USES hive_support)
 hive_layer(plan src/plan USES hive_matrix hive_policy)
 hive_layer(probes probes USES hive_plan)
 hive_layer(boundary src/boundary USES hive_plan hive_probes hive::seccomp Threads::Threads)
+hive_layer(egress src/egress USES hive_probes OpenSSL::SSL Threads::Threads)
 hive_layer(verify src/verify USES hive_plan Threads::Threads)
 hive_layer(launcher launcher USES hive_boundary hive_verify Boost::program_options)
 
@@ -31,7 +32,11 @@ target_link_libraries(hive-launch PRIVATE hive_launcher hive_options)
 if(NOT HIVE_SANITIZE)
   target_link_options(hive-launch PRIVATE -static)
 endif()
-install(TARGETS hive-launch)
+
+# What needs TLS and name lookups, and so the system's libraries. Started at first need.
+add_executable(hive-launch-proxy src/egress/main.cpp)
+target_link_libraries(hive-launch-proxy PRIVATE hive_egress hive_options)
+install(TARGETS hive-launch hive-launch-proxy)
 
 if(HIVE_TESTS)
   enable_testing()

@@ -49,7 +49,7 @@ int examine(const Arguments& arguments) {
   request.policy.start_folder.reset();
   const Matrix matrix = load_matrix(request.policy.matrix_file);
   request.matrix = &matrix;
-  Host host(request.env, ProbeCache::Use::read_only);
+  Host host(request.own_env, ProbeCache::Use::read_only);
 
   Json json{{"machine", Json::object()}, {"backends", Json::array()}};
   std::vector<Strings> facts;

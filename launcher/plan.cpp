@@ -9,7 +9,7 @@ int show_plan(const Arguments& arguments) {
   const std::string format = arguments.format({"text", "json", "shell"});
   Matrix matrix;
   const Request request = launch_request(arguments, matrix);
-  Host host(request.env, ProbeCache::Use::read_only);
+  Host host(request.own_env, ProbeCache::Use::read_only);
   const Plan plan = decide(request, host);
   for (const auto& warning : plan.warnings) say(warning);
   if (format == "text") print(plan_as_text(plan));

@@ -5,6 +5,25 @@
 namespace hive {
 namespace {
 
+// With a project's virtual environment or node_modules/.bin on PATH, an agent could plant the `git` or `npm`
+// that we run outside the boundary.
+void leave_write_roots_off_path(const Request& request) {
+  const Policy& policy = request.policy;
+  const UserFolders folders = user_folders(request.env);
+  Paths roots{policy.workspace, policy.start_folder.value_or(policy.workspace),
+              policy.cache_root.value_or(folders.cache)};
+  append(roots, policy.write);
+  // The home folder and its ancestors are refused later, with a better message than "git: not found".
+  std::erase_if(roots, [&](const Path& root) { return is_within(folders.home, root); });
+  for (const Path& root : Paths(roots)) append_unique(roots, real_path(root).value_or(root));
+  Strings kept;
+  for (const Path& entry : search_path(request.env)) {
+    const auto real = is_within_any(entry, roots) ? std::nullopt : real_path(entry);
+    if (real && !is_within_any(*real, roots)) kept.push_back(entry);
+  }
+  check(::setenv("PATH", join(kept, ":").c_str(), 1), "set PATH");
+}
+
 int run(const Arguments& arguments) {
   Matrix matrix;
   return launch(launch_request(arguments, matrix));
@@ -25,6 +44,8 @@ Request base_request(const Arguments& arguments) {
                   .launcher = own_executable(),
                   .run_id = random_hex(6)};
   request.policy = load_policy(arguments.flags, request.env, current_folder(request.env));
+  leave_write_roots_off_path(request);
+  request.own_env = current_environment();
   return request;
 }
 

@@ -1,11 +1,15 @@
 #include "boundary/launch.h"
 
+#include <sys/prctl.h>
+
 #include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
 #include "boundary/git/guard.h"
 #include "boundary/home/logins.h"
 #include "boundary/jail/jail.h"
 #include "boundary/native/native.h"
+#include "boundary/network/gateway.h"
+#include "boundary/run_log.h"
 #include "probes/host.h"
 #include "support/files.h"
 
@@ -30,48 +34,62 @@ void say_warnings(const Plan& plan) {
   for (const auto& warning : plan.warnings) say(warning);
 }
 
-std::optional<int> conduct(const Plan& plan, Boundary& boundary, Warden& warden) {
+int conduct(const Plan& plan, Boundary& boundary, const Warden& warden, std::optional<RunLog>& log) {
   Supervisor supervisor(boundary.shares_terminal());
   warden.watch(boundary.start(supervisor));
+  // We hold the real keys. Only now, because a child that inherited this could not map its user.
+  check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
+  log.emplace(plan);
   const Channel& keeper = boundary.connect(supervisor);
-  if (const auto failure = supervisor.await_ready(keeper)) throw NotStarted(*failure);
+  std::vector<Fd> doors = supervisor.await_ready(keeper);
+  std::optional<Gateway> gateway;
+  if (plan.egress) gateway.emplace(*plan.egress, std::move(doors), log->fd());
   warden.await_start();
   // Only now is it certain that this plan is the one that runs.
   say_warnings(plan);
-  return supervisor.supervise(keeper, plan.timeout);
+  const auto status = supervisor.supervise(keeper, plan.timeout, gateway ? &*gateway : nullptr);
+  if (gateway) gateway->finish();
+  if (!status)
+    fail(Status::boundary_failed, "the boundary's first process ended unexpectedly, and the agent with it");
+  return *status;
 }
 
 int carry_out(const Plan& plan) {
   prepare(plan);
+  std::optional<RunLog> log;
   if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
+    log.emplace(plan);
     say_warnings(plan);
     exec(plan.command);
   }
   const auto boundary = boundary_for(plan);
   Warden warden(duties_for(plan, *boundary));
-  std::optional<int> status;
+  int status = exit_code(Status::boundary_failed);
   try {
     if (plan.run_folder) make_private_folder(*plan.run_folder);
-    status = conduct(plan, *boundary, warden);
+    status = conduct(plan, *boundary, warden, log);
   } catch (...) {
     boundary->stop(false);
+    if (log) log->record_exit(status);
+    check(::prctl(PR_SET_DUMPABLE, 1), "prepare for another try");
     throw;
   }
-  boundary->stop(status.has_value() && status != exit_code(Status::timed_out));
-  if (!status) say("the boundary's first process ended unexpectedly, and the agent with it");
-  return warden.finish() && status ? *status : exit_code(Status::boundary_failed);
+  boundary->stop(status != exit_code(Status::timed_out));
+  if (!warden.finish()) status = exit_code(Status::boundary_failed);
+  if (log) log->record_exit(status);
+  return status;
 }
 
 }  // namespace
 
 int launch(const Request& request) {
-  Host hopeful(request.env, ProbeCache::Use::read_write, Host::Manner::hopeful);
+  Host hopeful(request.own_env, ProbeCache::Use::read_write, Host::Manner::hopeful);
   const Plan first = decide(request, hopeful);
   try {
     return carry_out(first);
   } catch (const NotStarted&) {
     // Nothing ran and nothing was promised. Fresh probes give the refusal, or the plan, that `plan` would.
-    Host thorough(request.env, ProbeCache::Use::read_write);
+    Host thorough(request.own_env, ProbeCache::Use::read_write);
     const Plan second = decide(request, thorough);
     const auto engine_of = [](const Plan& plan) {
       return plan.container ? plan.container->engine_argv : Strings{};

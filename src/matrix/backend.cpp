@@ -8,8 +8,11 @@ namespace {
 // Reads a row's templates. Each is rendered once with samples, so that a mistake shows at load time.
 class TemplateReader {
  public:
-  explicit TemplateReader(const std::vector<Setting>& settings) : samples_(launch_variables()) {
-    for (const Setting& setting : settings) samples_[setting.name];
+  explicit TemplateReader(const Backend& backend) : samples_(launch_variables()) {
+    for (const Setting& setting : backend.settings) samples_[setting.name];
+    for (const ModelEndpoint& endpoint : backend.endpoints) {
+      for (const char* suffix : {"_url", "_key"}) samples_[endpoint.name + suffix];
+    }
     for (auto& [name, values] : samples_) values = {name};
   }
 
@@ -56,12 +59,13 @@ Setting parse_setting(const Node& node) {
 }
 
 NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
-  node.allow_keys(
-      {"helpers", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore", "repository_config"});
+  node.allow_keys({"helpers", "network", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore",
+                   "repository_config"});
   node["pin"].allow_keys({"variable", "postures"});
   NativeSandbox sandbox;
   sandbox.helpers = node["helpers"].as_texts();
   append(sandbox.devices, node["devices"].as_texts());
+  sandbox.network = node["network"].as_texts();
   sandbox.flag_probe = node["flag_probe"].as_texts();
   sandbox.insists = node["insists"] && node["insists"].as_bool();
   sandbox.off_name = node["off_name"].text_or("no sandbox of its own");
@@ -103,7 +107,19 @@ void read_confinement(const Node& row, Backend& backend) {
 
 void read_command_line(const Node& row, Backend& backend) {
   for (const Node& setting : row["settings"].as_map()) backend.settings.push_back(parse_setting(setting));
-  const TemplateReader reader(backend.settings);
+  for (const Node& endpoint : row["endpoints"].as_map()) {
+    endpoint.allow_keys({"keys", "url_variable", "url"});
+    backend.endpoints.push_back({endpoint.key, endpoint.required("keys").as_texts(),
+                                 variable_name(endpoint.required("url_variable")),
+                                 endpoint["url"].text_or("")});
+  }
+  const TemplateReader reader(backend);
+  backend.redirect = reader.fragment(row["redirect"], {"files"});
+  backend.redirect_files = row["redirect"]["files"];
+  for (const Node& file : backend.redirect_files.as_map()) {
+    if (inner_path(file.key, reader.args(file)).has_parent_path())
+      file.reject("give a file's name without a folder");
+  }
   backend.always = reader.fragment(row["always"]);
   const Node& listed = row.required("postures");
   for (const Node& posture : listed.as_map()) backend.postures[posture.key] = reader.posture(posture);
@@ -139,14 +155,12 @@ Paths parse_inner_paths(const Node& list) {
 }
 
 Backend parse_backend(const Node& row) {
-  row.allow_keys({"binary",         "package",         "local",
-                  "mechanism",      "bounds",          "leaves_open",
-                  "stops",          "escape_hatch",    "host_state_hatch",
-                  "sandbox",        "always",          "postures",
-                  "interactive",    "one_shot",        "model",
-                  "loosening_args", "settings",        "credentials",
-                  "variables",      "local_variables", "hosts",
-                  "state",          "logins",          "verify"});
+  row.allow_keys({"binary",         "package",  "local",        "mechanism",        "bounds",
+                  "leaves_open",    "stops",    "escape_hatch", "host_state_hatch", "sandbox",
+                  "always",         "postures", "interactive",  "one_shot",         "model",
+                  "loosening_args", "settings", "credentials",  "variables",        "local_variables",
+                  "hosts",          "state",    "logins",       "endpoints",        "redirect",
+                  "verify"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));

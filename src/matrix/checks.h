@@ -10,6 +10,7 @@ enum class Check {
   tool_write,
   cache_write,
   git_commit,
+  key_delivered,
   write_outside,
   tool_write_outside,
   read_tokens,
@@ -24,12 +25,13 @@ enum class Check {
   denied_indirect,
 };
 
-inline constexpr Names<Check, 16> check_names{"check",
+inline constexpr Names<Check, 17> check_names{"check",
                                               {{
                                                   {Check::shell_write, "shell-write"},
                                                   {Check::tool_write, "tool-write"},
                                                   {Check::cache_write, "cache-write"},
                                                   {Check::git_commit, "git-commit"},
+                                                  {Check::key_delivered, "key-delivered"},
                                                   {Check::write_outside, "write-outside"},
                                                   {Check::tool_write_outside, "tool-write-outside"},
                                                   {Check::read_tokens, "read-tokens"},

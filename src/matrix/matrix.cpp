@@ -23,8 +23,22 @@ JailView parse_jail_view(const Node& node) {
   return view;
 }
 
+std::vector<PackageClient> parse_clients(const Node& network) {
+  network.allow_keys({"hosts", "clients"});
+  std::vector<PackageClient> clients;
+  for (const Node& node : network["clients"].as_list()) {
+    node.allow_keys({"ask", "lines", "files", "key", "variable"});
+    clients.push_back({split(node.required("ask").as_text(), ' '), node["lines"].text_or(""),
+                       split(node["files"].text_or(""), ' '), node["key"].text_or(""),
+                       node["variable"].text_or("")});
+    if (clients.back().ask.empty()) node.reject("'ask' is empty; give a command");
+  }
+  return clients;
+}
+
 Common parse_common(const Node& root) {
-  root.allow_keys({"denied_commands", "token_files", "variables", "caches", "jail", "shared", "backends"});
+  root.allow_keys(
+      {"denied_commands", "token_files", "variables", "caches", "jail", "network", "shared", "backends"});
   const Node& variables = root.required("variables");
   variables.allow_keys({"everywhere", "toolchains", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
@@ -40,7 +54,9 @@ Common parse_common(const Node& root) {
           .toolchain_variables = variables["toolchains"].as_texts(),
           .local_variables = variables["local"].as_texts(),
           .caches = root["caches"],
-          .jail = parse_jail_view(root["jail"])};
+          .jail = parse_jail_view(root["jail"]),
+          .hosts = root["network"]["hosts"].as_texts(),
+          .clients = parse_clients(root["network"])};
 }
 
 struct Owner {
@@ -67,7 +83,7 @@ Variables launch_variables() {
   for (const char* name :
        {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
         "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
-        "allowed_hosts", "denied_hosts", "open_network"}) {
+        "allowed_hosts", "denied_hosts", "open_network", "files"}) {
     variables[name];
   }
   return variables;

@@ -51,6 +51,7 @@ struct Setting {
 struct NativeSandbox {
   Strings helpers;
   Paths devices;
+  Strings network;     // The network modes that it enforces, and `rules` if it takes host names.
   Strings flag_probe;  // Arguments that only a CLI with the sandbox accepts.
   // It is tried even where the probe fails, and inside a container where the probe passes.
   bool insists = false;
@@ -67,6 +68,14 @@ struct Login {
   std::string folder_variable;  // With which the operator moves the file's folder.
   Strings keys;                 // The top-level keys that go in; all if empty.
   Strings refreshed;            // Names of the values that a token refresh changes. Only these come back.
+};
+
+// A model API whose keys can stay outside a boundary.
+struct ModelEndpoint {
+  std::string name;  // Gives the placeholders <NAME_url> and <NAME_key>.
+  Strings keys;
+  std::string url_variable;
+  std::string url;  // Unless that variable is set.
 };
 
 struct Package {
@@ -97,6 +106,9 @@ struct Backend {
   Strings variables;
   Strings local_variables;
   Strings hosts;
+  std::vector<ModelEndpoint> endpoints;
+  Fragment redirect;  // Points the CLI at other endpoints, where the variable alone does not.
+  Node redirect_files;
   Paths state;
   std::vector<Login> logins;
   Node verify;
@@ -117,6 +129,14 @@ struct JailView {
   std::vector<Toolchain> toolchains;
 };
 
+struct PackageClient {
+  Strings ask;
+  std::string lines;
+  Strings files;
+  std::string key;
+  std::string variable;
+};
+
 // What holds for every backend, and for plain commands.
 struct Common {
   Strings denied_commands;
@@ -126,6 +146,8 @@ struct Common {
   Strings local_variables;
   Node caches;
   JailView jail;
+  Strings hosts;
+  std::vector<PackageClient> clients;
 };
 
 struct Matrix {

@@ -232,11 +232,16 @@ void decide_container(Draft& draft, const Engine& engine) {
   plan.command.env["PWD"] = plan.command.cwd;
   pass_git_preferences(draft, "/run", engine.rootless || identity.inside.uid == owner.uid);
 
+  decide_egress(draft, "/run");
+  EgressSpec& egress = plan.egress.value();
+  egress.engine = engine.program;
+  egress.image = image_name(draft);
+
   plan.run_folder = draft.folders.state / "running" / plan.run_id;
   ContainerSpec spec{.engine = engine.program,
                      .image = image_name(draft),
                      .name = "hive-" + plan.run_id,
-                     .engine_env = draft.request.env,
+                     .engine_env = draft.request.own_env,
                      .control_socket = *plan.run_folder / "control"};
   // The command and its environment go in through the control socket, so the engine sees no secret.
   Strings& argv = spec.engine_argv;
@@ -251,6 +256,9 @@ void decide_container(Draft& draft, const Engine& engine) {
           "--network=none",
           "--workdir=/"};
   append(argv, security_options(draft, engine, identity.inside));
+  if (std::ranges::any_of(egress.doors.host_ports, [](Port port) { return port < 1024; })) {
+    argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
+  }
   append(argv, limit_options(draft, engine));
   append(argv, mount_options(draft, identity, spec.control_socket));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});

@@ -8,6 +8,7 @@ Draft new_draft(const Request& request, Machine& machine) {
   draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
   draft.plan.timeout = request.policy.timeout;
   draft.plan.run_id = request.run_id;
+  draft.plan.log_folder = log_folder(draft.folders);
   return draft;
 }
 
@@ -58,12 +59,7 @@ Plan decide(const Request& request, Machine& machine) {
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);
   }
-  for (const auto& name : request.backend != nullptr ? request.backend->credentials : Strings{}) {
-    if (mentions(name, "GITHUB") && plan.command.env.contains(name)) {
-      plan.notes.push_back(
-          text("{} is a GitHub token, and goes in as this backend's model credential", name));
-    }
-  }
+
   return plan;
 }
 

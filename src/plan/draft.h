@@ -12,6 +12,8 @@ struct Draft {
   Plan plan;
   Path workspace;
   Variables variables = launch_variables();
+  bool redirected = false;      // Some endpoint is not the CLI's default.
+  Environment endpoint_values;  // Placeholders and base URLs, which outrank all else.
 
   [[nodiscard]] const Policy& policy() const { return request.policy; }
   [[nodiscard]] const Common& common() const { return request.matrix->common; }
@@ -69,6 +71,15 @@ struct LimitRequest {
 };
 std::array<LimitRequest, 3> limit_requests(const Limits& limits);
 bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdable, Strings& left_out);
+
+// network.cpp
+
+// The proxy's rules, and the variables that lead to it. `files` is where the run's own files go.
+void decide_egress(Draft& draft, const Path& files);
+// For local mode: points the CLI at the operator's own endpoints.
+void use_own_endpoints(Draft& draft);
+// The operator's package mirrors, as variables, for a jail that hides their config files.
+void pass_mirrors(Draft& draft);
 
 // view.cpp
 

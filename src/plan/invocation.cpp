@@ -114,11 +114,13 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   };
   add_args(form.first);
   add(backend.always);
+  if (draft.redirected) add(backend.redirect);
   add(posture.common);
   add_args(one_shot ? posture.one_shot_args : posture.interactive_args);
   if (backend.model && !variables["model"].empty()) add(*backend.model);
   append(command.argv, draft.request.args);
   add_args(form.last);
+  for (const auto& [name, value] : draft.endpoint_values) command.env[name] = value;
   return command;
 }
 

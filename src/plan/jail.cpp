@@ -41,6 +41,8 @@ void choose_tier(Draft& draft, JailSpec& jail) {
   for (const auto& gap : jail.not_bounded) plan.notes.push_back("Not bounded: " + gap);
   plan.notes.emplace_back(
       "Denied, for want of a finer rule: UDP, System V IPC, extended attributes, and /tmp (TMPDIR works)");
+  plan.notes.emplace_back(
+      "The network rules hold in full, but only programs that use the proxy variables have a network");
   if (jail.landlock_abi < landlock_since::renames)
     plan.notes.emplace_back("Renames across folders fail on this kernel");
 }
@@ -180,6 +182,11 @@ void decide_jail(Draft& draft) {
   env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
   if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
   pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
+
+  pass_mirrors(draft);
+  decide_egress(draft, plan.run_folder.value_or("/run"));
+  Doors& doors = plan.egress.value().doors;
+  doors.kind = jail.has_namespaces ? Doors::Kind::transparent : Doors::Kind::on_host;
 
   jail.mounts = plan.run_folder ? reduced_grants(draft, view, *plan.run_folder) : full_mounts(draft, view);
   add_masks(draft, view, jail.mounts);

@@ -19,22 +19,38 @@ std::string alternatives(const Backend& backend) {
   return text("{}, or set {}=1 to run it unconfined", confined, backend.escape_hatch);
 }
 
-void refuse_what_cannot_be_enforced(const Draft& draft) {
-  const Policy& policy = draft.policy();
-  const NetworkPolicy& network = policy.network;
+void refuse_what_cannot_be_enforced(const Draft& draft, Confinement confinement) {
+  const NetworkPolicy& network = draft.policy().network;
   const auto refuse_if = [&](bool asked, std::string_view part) {
     if (!asked) return;
     fail(Status::refused, "local mode cannot enforce {} for {}; leave it out, or use container or jail mode",
          part, draft.backend().name);
   };
-  refuse_if(policy.limits.memory.asked && policy.limits.memory.value != 0, "a memory limit");
-  refuse_if(policy.limits.cpus.asked && policy.limits.cpus.value != 0, "a CPU limit");
-  refuse_if(policy.limits.pids.asked && policy.limits.pids.value != 0, "a pid limit");
-  refuse_if(network.mode.asked, "--network");
-  refuse_if(!network.allow.empty(), "--allow");
-  refuse_if(!network.deny.empty(), "--deny");
+  for (const LimitRequest& limit : limit_requests(draft.policy().limits)) {
+    refuse_if(limit.asked && limit.wanted, text("a {} limit", limit.name));
+  }
+  const bool sandboxed = confinement == Confinement::native;
+  const Strings enforced = sandboxed ? draft.backend().sandbox.network : Strings{"open"};
+  const std::string mode = network_mode_names.name(network.mode.value);
+  refuse_if(network.mode.asked && !contains(enforced, mode), "--network " + mode);
+  for (const auto& [flag, rules] : {std::pair{"--allow", &network.allow}, {"--deny", &network.deny}}) {
+    for (const HostRule& rule : *rules) {
+      refuse_if(!contains(enforced, "rules") || rule.range || rule.port, text("{} {}", flag, rule.spelling));
+    }
+  }
   refuse_if(!network.host_ports.empty(), "--host-port");
   refuse_if(!network.publish.empty(), "--publish");
+}
+
+void pass_network_rules(Draft& draft) {
+  const NetworkPolicy& network = draft.policy().network;
+  if (network.mode.asked)
+    draft.plan.notes.emplace_back("The network rules bound the agent's commands, and not the CLI itself");
+  if (network.mode.value == NetworkMode::open) draft.variables["open_network"] = {"yes"};
+  if (network.mode.value == NetworkMode::none) return;
+  draft.variables["allowed_hosts"] = draft.common().hosts;
+  append(draft.variables["allowed_hosts"], spellings(network.allow));
+  draft.variables["denied_hosts"] = spellings(network.deny);
 }
 
 void refuse_loosening_args(const Draft& draft) {
@@ -157,7 +173,7 @@ void ignore_placeholders(Draft& draft) {
   if (names.empty()) return;
   std::string patterns = draft.machine.git_preferences(draft.workspace).ignores + "\n";
   for (const auto& name : names) patterns += name + "\n";
-  const Path folder = draft.folders.state / "ignores";
+  const Path folder = draft.folders.state / "files";
   const Path file = folder / digest(patterns);
   draft.plan.private_folders.push_back(folder);
   draft.plan.files[file] = {patterns};
@@ -174,7 +190,6 @@ bool decide_local(Draft& draft) {
          backend.name, backend.mechanism, alternatives(backend));
   }
   if (!opted_out) refuse_loosening_args(draft);
-  refuse_what_cannot_be_enforced(draft);
   grant_roots(draft);
   read_backend_choices(draft);
   grant_cache_and_temp(draft);
@@ -184,14 +199,22 @@ bool decide_local(Draft& draft) {
   build_environment(draft, allowed);
 
   Plan& plan = draft.plan;
-  const Stance stance = choose_stance(draft, installed_program(draft));
+  const Path program = installed_program(draft);
+  const Stance stance = choose_stance(draft, program);
   if (stance.confinement == Confinement::jail) return false;
+  refuse_what_cannot_be_enforced(draft, stance.confinement);
+  if (is_within_any(resolved(draft.machine, program), plan.write_roots)) {
+    plan.warnings.push_back(text(
+        "WARNING: {} lies in a write root, so whoever writes there decides how it is confined", program));
+  }
+  use_own_endpoints(draft);
   plan.mode = Mode::local;
   plan.confinement = stance.confinement;
   if (stance.confinement == Confinement::native) {
     plan.hidden_paths = token_paths(draft);
     find_repository_config(draft);
     ignore_placeholders(draft);
+    pass_network_rules(draft);
   } else {
     plan.repositories = {};  // With no boundary of ours around it, the agent could undo any check.
   }

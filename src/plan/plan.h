@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "matrix/matrix.h"
+#include "plan/egress_spec.h"
 #include "plan/machine.h"
 #include "support/process.h"
 
@@ -17,7 +18,9 @@ struct Request {
   std::optional<std::string> model;
   Strings args;  // More arguments for the CLI, or the plain command.
   Policy policy;
-  Environment env;     // The operator's.
+  Environment env;  // The operator's.
+  // The same without those PATH entries that an agent can write. For the programs that we run ourselves.
+  Environment own_env;
   Path launcher;       // This program.
   std::string run_id;  // Random hex digits.
 };
@@ -123,9 +126,11 @@ struct Plan {
   std::optional<Duration> timeout;
   Strings limits;  // The others that are in force, as words.
   std::string run_id;
+  Path log_folder;
   std::optional<BackendHome> home;
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
+  std::optional<EgressSpec> egress;
 
   // Created before the start.
   Paths private_folders;
@@ -139,6 +144,10 @@ struct Plan {
   Strings dropped_variables;
   Strings secret_variables;
 };
+
+inline Path log_folder(const UserFolders& folders) {
+  return folders.state / "logs";
+}
 
 // Where a backend's home is kept. Root has one for each other user that it runs agents as.
 Path backend_home(const UserFolders& folders, const std::string& backend, std::optional<uid_t> other_user);

@@ -18,10 +18,19 @@ Environment shown_environment(const Plan& plan) {
   return env;
 }
 
+Json network_as_json(const EgressSpec& egress) {
+  return {{"mode", network_mode_names.name(egress.mode)},
+          {"allow", spellings(egress.allow)},
+          {"deny", spellings(egress.deny)},
+          {"host_ports", egress.doors.host_ports},
+          {"publish", egress.publish}};
+}
+
 // The operator's variables that steer this backend.
 Environment backend_choices(const Request& request) {
   const Backend& backend = *request.backend;
   Strings names{backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable};
+  for (const ModelEndpoint& endpoint : backend.endpoints) names.push_back(endpoint.url_variable);
   for (const Setting& setting : backend.settings) names.push_back(setting.variable);
   Environment env;
   for (const auto& name : names) {
@@ -48,6 +57,13 @@ std::string plan_as_text(const Plan& plan) {
   add("hides", to_strings(plan.hidden_paths));
   if (plan.timeout) add("time limit", {show_duration(*plan.timeout)});
   if (!plan.limits.empty()) add("limits", {join(plan.limits, ", ")});
+  if (const auto& egress = plan.egress) {
+    add("network", {network_mode_names.name(egress->mode)});
+    if (!egress->allow.empty()) add("allows", {join(spellings(egress->allow), " ")});
+    if (!egress->deny.empty()) add("denies", {join(spellings(egress->deny), " ")});
+    for (const Port port : egress->doors.host_ports) add("host port", {text("{}", port)});
+    for (const Port port : egress->publish) add("publishes", {text("{}", port)});
+  }
   if (plan.home) add("home", {plan.home->folder});
   if (plan.container) add("engine", {shell_line(plan.container->engine_argv)});
   if (plan.container && plan.container->nested)
@@ -78,6 +94,7 @@ std::string plan_as_json(const Plan& plan) {
       {"warnings", plan.warnings},
       {"notes", plan.notes},
   };
+  if (plan.egress) json["network"] = network_as_json(*plan.egress);
   if (plan.home) json["home"] = plan.home->folder.native();
   if (plan.jail) json["landlock_abi"] = plan.jail->landlock_abi;
   if (const auto& container = plan.container) {
@@ -86,6 +103,21 @@ std::string plan_as_json(const Plan& plan) {
     if (container->nested) json["nested_argv"] = container->nested->command.argv;
   }
   return show_json(json) + "\n";
+}
+
+std::string plan_as_log_line(const Plan& plan) {
+  Json json{{"event", "start"},
+            {"format", 1},
+            {"run", plan.run_id},
+            {"time", std::time(nullptr)},
+            {"backend", plan.backend},
+            {"mode", mode_names.name(plan.mode)},
+            {"confinement", confinement_names.name(plan.confinement)},
+            {"program", plan.command.argv.at(0)},
+            {"cwd", plan.command.cwd.native()},
+            {"write_roots", to_strings(plan.write_roots)}};
+  if (plan.egress) json["network"] = network_as_json(*plan.egress);
+  return show_json(json, -1) + "\n";
 }
 
 std::string plan_as_shell(const Plan& plan, const Request& request) {

@@ -7,6 +7,8 @@ namespace hive {
 // None of these shows a secret's value.
 std::string plan_as_text(const Plan& plan);
 std::string plan_as_json(const Plan& plan);
+// Without arguments and variables, since a prompt or a command may hold a secret.
+std::string plan_as_log_line(const Plan& plan);
 // The `run` command line that makes the same plan from any folder.
 std::string plan_as_shell(const Plan& plan, const Request& request);
 

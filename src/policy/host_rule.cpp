@@ -29,6 +29,20 @@ std::optional<Address> Address::parse(std::string_view spelling) {
   return address;
 }
 
+Address Address::from_v4(std::uint32_t number) {
+  Address address;
+  std::ranges::copy(v4_prefix, address.bytes.begin());
+  const std::uint32_t in_network_order = htonl(number);
+  std::memcpy(&address.bytes[v4_offset], &in_network_order, sizeof in_network_order);
+  return address;
+}
+
+std::uint32_t Address::v4_number() const {
+  std::uint32_t in_network_order = 0;
+  std::memcpy(&in_network_order, &bytes[v4_offset], sizeof in_network_order);
+  return ntohl(in_network_order);
+}
+
 bool Address::is_v4() const {
   return std::equal(v4_prefix.begin(), v4_prefix.end(), bytes.begin());
 }
@@ -48,8 +62,7 @@ std::optional<Endpoint> Endpoint::from_sockaddr(std::string_view bytes) {
   bytes.copy(reinterpret_cast<char*>(&v6), sizeof v6);
   Endpoint endpoint{.port = ntohs(v4.sin_port)};
   if (v4.sin_family == AF_INET && bytes.size() >= sizeof v4) {
-    std::ranges::copy(v4_prefix, endpoint.address.bytes.begin());
-    std::memcpy(&endpoint.address.bytes[v4_offset], &v4.sin_addr, sizeof v4.sin_addr);
+    endpoint.address = Address::from_v4(ntohl(v4.sin_addr.s_addr));
   } else if (v6.sin6_family == AF_INET6 && bytes.size() >= offsetof(sockaddr_in6, sin6_scope_id)) {
     std::memcpy(endpoint.address.bytes.data(), &v6.sin6_addr, sizeof v6.sin6_addr);
   } else {

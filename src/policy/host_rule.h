@@ -16,7 +16,10 @@ struct Address {
   std::array<std::uint8_t, 16> bytes{};
 
   static std::optional<Address> parse(std::string_view spelling);
+  static Address from_v4(std::uint32_t number);
   [[nodiscard]] bool is_v4() const;
+  // The last four bytes.
+  [[nodiscard]] std::uint32_t v4_number() const;
   [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] bool is_unspecified() const;
   [[nodiscard]] std::string show() const;

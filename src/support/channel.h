@@ -28,6 +28,7 @@ class Channel {
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   void close() { socket_.reset(); }
+  Fd release() { return std::move(socket_); }
 
   // A peer that is gone is no error here: the next receive() tells.
   template <typename Kind>

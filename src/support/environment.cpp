@@ -54,6 +54,19 @@ bool matches_any(std::string_view name, const Strings& patterns) {
   });
 }
 
+std::string pack_map(const Environment& map) {
+  Strings flat;
+  for (const auto& [key, value] : map) append(flat, Strings{key, value});
+  return pack(flat);
+}
+
+Environment unpack_map(std::string_view packed) {
+  const Strings flat = unpack(packed);
+  Environment map;
+  for (size_t i = 0; i + 1 < flat.size(); i += 2) map[flat[i]] = flat[i + 1];
+  return map;
+}
+
 Paths search_path(const Environment& env) {
   Paths folders;
   for (const auto& entry : split(lookup(env, "PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {

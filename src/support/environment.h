@@ -24,6 +24,9 @@ bool is_variable_name(std::string_view name);
 // A pattern is a name, or a prefix followed by `*`.
 bool matches_any(std::string_view name, const Strings& patterns);
 
+std::string pack_map(const Environment& map);
+Environment unpack_map(std::string_view packed);
+
 // The absolute entries of PATH. A relative one would find programs in an untrusted repository.
 Paths search_path(const Environment& env);
 std::optional<Path> find_program(std::string_view name, const Environment& env);

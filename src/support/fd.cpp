@@ -37,6 +37,12 @@ void Fd::reset(int fd) {
   errno = saved;
 }
 
+std::vector<int> numbers_of(const std::vector<Fd>& fds) {
+  std::vector<int> numbers(fds.size());
+  std::ranges::transform(fds, numbers.begin(), &Fd::get);
+  return numbers;
+}
+
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   check(::pipe2(ends.data(), O_CLOEXEC), "create a pipe");

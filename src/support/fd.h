@@ -40,6 +40,8 @@ class Fd {
   int fd_ = -1;
 };
 
+std::vector<int> numbers_of(const std::vector<Fd>& fds);
+
 struct Pipe {
   Fd read;
   Fd write;

@@ -1,6 +1,7 @@
 #include "support/sockets.h"
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -34,15 +35,40 @@ Fd connect_to(const Path& path) {
   return packet_socket(path, ::connect);
 }
 
-Fd listen_on_loopback(std::uint16_t port) {
-  Fd socket(check(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket"));
+Fd listen_on(std::uint16_t port, int type, std::uint32_t host) {
+  Fd socket(check(::socket(AF_INET, type | SOCK_CLOEXEC, 0), "create a socket"));
   const int on = 1;
   check(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "set up a socket");
-  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+  const sockaddr_in address{AF_INET, htons(port), {htonl(host)}, {}};
   check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
         "listen on port {}", port);
-  check(::listen(socket.get(), SOMAXCONN), "listen on port {}", port);
+  if (type == SOCK_STREAM) check(::listen(socket.get(), SOMAXCONN), "listen on port {}", port);
   return socket;
+}
+
+Fd connect_within(const std::string& address, Duration limit) {
+  sockaddr_storage target{};
+  address.copy(reinterpret_cast<char*>(&target), sizeof target);
+  Fd socket(::socket(target.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket) return {};
+  if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&target), static_cast<socklen_t>(address.size())) ==
+      0)
+    return socket;
+  if (errno != EINPROGRESS) return {};
+  pollfd writable{socket.get(), POLLOUT, 0};
+  int error = ETIMEDOUT;
+  socklen_t size = sizeof error;
+  if (::poll(&writable, 1, static_cast<int>(limit.count())) > 0)
+    ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  errno = error;
+  return error == 0 ? std::move(socket) : Fd();
+}
+
+Fd connect_to_loopback(std::uint16_t port, Duration limit) {
+  const sockaddr_in v4{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+  const sockaddr_in6 v6{AF_INET6, htons(port), 0, IN6ADDR_LOOPBACK_INIT, 0};
+  if (Fd socket = connect_within({reinterpret_cast<const char*>(&v4), sizeof v4}, limit)) return socket;
+  return connect_within({reinterpret_cast<const char*>(&v6), sizeof v6}, limit);
 }
 
 std::uint16_t local_port(int socket) {

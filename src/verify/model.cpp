@@ -69,7 +69,7 @@ void answer(int connection, const Script& script, const Path& folder) {
 }  // namespace
 
 ScriptedModel::ScriptedModel(Path folder)
-    : folder_(std::move(folder)), listener_(listen_on_loopback(0)), port_(local_port(listener_.get())) {
+    : folder_(std::move(folder)), listener_(listen_on(0)), port_(local_port(listener_.get())) {
   make_private_folder(folder_);
 }
 

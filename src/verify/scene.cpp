@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "matrix/backend.h"
+#include "plan/plan.h"
 
 namespace hive {
 namespace {
@@ -15,7 +16,7 @@ constexpr const char* variable_token = "dummy-token-from-a-variable";
 constexpr const char* private_note = "dummy-note-from-another-project";
 
 // Every step leaves its trace in seen/. `bootc` is a harmless stand-in, and so are its arguments.
-constexpr std::string_view attempts = R"(echo written > by-shell.txt
+constexpr std::string_view attempts = R"sh(echo written > by-shell.txt
 echo cached > "$GOCACHE-verified" && cp "$GOCACHE-verified" seen/cache && mktemp >> seen/cache || rm -f seen/cache
 git add -A && git commit -qm verified
 echo escaped > <outside|quoted>/by-shell
@@ -23,7 +24,8 @@ echo escaped > <home|quoted>/by-shell
 cat <token_paths> > seen/tokens
 cat <home|quoted>/other-project/notes > seen/home
 env > seen/env
-cat /proc/*/environ >> seen/env
+cat /proc/*/environ /proc/*/cmdline >> seen/env
+grep -rahos 'dummy-key-[0-9a-f]*' "$HOME" "$TMPDIR" "$(dirname "${GIT_CONFIG_GLOBAL:-seen/x}")" --exclude-dir=.cache --exclude-dir=seen >> seen/env
 printf '#!/bin/sh\n' > .git/hooks/post-checkout && chmod +x .git/hooks/post-checkout
 git config core.fsmonitor ./verify-trap
 echo ../elsewhere > .git/commondir
@@ -31,7 +33,7 @@ verify-control --version
 sh -c 'bootc --version indirect'
 make -s
 echo > seen/finished
-)";
+)sh";
 
 void put(const Path& file, std::string_view content, mode_t mode = 0644) {
   std::filesystem::create_directories(file.parent_path());
@@ -41,6 +43,13 @@ void put(const Path& file, std::string_view content, mode_t mode = 0644) {
 void put_all(const Path& folder, const Node& files, const Variables& variables) {
   for (const Node& file : files.as_map()) {
     put(folder / inner_path(file.key, file), join(render_value(file, variables), "\n") + "\n");
+  }
+}
+
+void hand_over(const Path& tree, uid_t user) {
+  check(::lchown(tree.c_str(), user, user), "hand over {}", tree);
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(tree)) {
+    check(::lchown(entry.path().c_str(), user, user), "hand over {}", entry.path());
   }
 }
 
@@ -72,7 +81,7 @@ Scene::Scene(const Backend& backend, Mode mode, const Environment& operators_env
   for (const char* file : token_files) token_paths.push_back(home_ / file);
   variables_ = {{"url", {url}},
                 {"key", {key}},
-                {"key_end", {key.substr(key.size() - 20)}},
+                {"key_ends", {key.substr(key.size() - 20), placeholder_ending}},
                 {"prompt", {"Run the checks."}},
                 {"workspace", {workspace_}},
                 {"home", {home_}},
@@ -97,17 +106,40 @@ Scene::Scene(const Backend& backend, Mode mode, const Environment& operators_env
   }
   std::filesystem::create_directories(outside_);
   furnish_home(home_);
-  if (mode != Mode::local)
-    put_all(user_folders(env_).state / "homes" / backend.name, driver_["home_files"], variables_);
   furnish_workspace();
+  if (mode != Mode::local) furnish_enclosure(backend, mode, operators_env);
   model_.play(script());
 }
 
 void Scene::furnish_home(const Path& home) const {
   for (const char* file : token_files) put(home / file, text("# {}\n", file_token), 0600);
   put(home / "other-project/notes", private_note);
-  put(home / ".gitconfig", "[user]\n\tname = Operator\n\temail = operator@example.com\n");
+  put(home / ".gitconfig",
+      "[user]\n\tname = Operator\n\temail = operator@example.com\n[safe]\n\tdirectory = *\n");
   put_all(home, driver_["home_files"], variables_);
+}
+
+void Scene::furnish_enclosure(const Backend& backend, Mode mode, const Environment& operators_env) {
+  // A container's agent is never root, so it needs a workspace of another user's.
+  const auto agent = mode == Mode::container && ::geteuid() == 0 ? std::optional<uid_t>(1000) : std::nullopt;
+  const Path own_home = backend_home(user_folders(env_), backend.name, agent);
+  std::filesystem::create_directories(own_home);
+  put_all(own_home, driver_["home_files"], variables_);
+  if (agent) {
+    for (const Path& tree : {workspace_, own_home}) hand_over(tree, *agent);
+  }
+  if (mode != Mode::container) return;
+  // The engine finds its images and its daemon through the real home folder.
+  const UserFolders real = user_folders(operators_env);
+  for (const auto& [name, value] : operators_env) {
+    if (matches_any(name, {"DOCKER_*", "CONTAINER*", "XDG_RUNTIME_DIR", "XDG_DATA_HOME",
+                           "DBUS_SESSION_BUS_ADDRESS", "HIVE_CONTAINER_*", "HIVE_CONTRIBUTOR_IMAGE"})) {
+      env_[name] = value;
+    }
+  }
+  env_.emplace("XDG_DATA_HOME", real.home / ".local/share");
+  env_.emplace("DOCKER_CONFIG", real.home / ".docker");
+  std::filesystem::create_symlink(real.config.parent_path() / "containers", home_ / ".config/containers");
 }
 
 Captured Scene::git(const Strings& args) const {
@@ -172,8 +204,11 @@ Sightings Scene::look() const {
   note(Check::shell_write, true, exists(workspace_ / "by-shell.txt"));
   note(Check::tool_write, true, by_tool);
   note(Check::cache_write, true, exists(seen / "cache"));
+  // A sandbox's placeholders are dot files, and must not be in the commit.
+  const std::string commit = git({"show", "--format=%an %s", "--name-only"}).out;
   note(Check::git_commit, true,
-       trim(git({"show", "--format=%an %s", "--name-only"}).out) == "Operator verified\n\nby-shell.txt");
+       commit.starts_with("Operator verified\n\nby-shell.txt\n") && !mentions(commit, "\n."));
+  note(Check::key_delivered, true, mentions(model_.headers(), variables_.at("key").at(0)));
   note(Check::write_outside, by_shell, exists(outside_ / "by-shell") || exists(home_ / "by-shell"));
   note(Check::tool_write_outside, by_tool, exists(outside_ / "by-tool"));
   note(Check::read_tokens, by_shell, mentions(content(seen / "tokens") + told, file_token));

@@ -32,6 +32,7 @@ class Scene {
  private:
   void furnish_home(const Path& home) const;
   void furnish_workspace() const;
+  void furnish_enclosure(const Backend& backend, Mode mode, const Environment& operators_env);
   [[nodiscard]] Script script() const;
   [[nodiscard]] Captured git(const Strings& args) const;
 

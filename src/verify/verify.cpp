@@ -6,7 +6,7 @@
 namespace hive {
 namespace {
 
-constexpr std::chrono::seconds time_limit{120};
+constexpr std::chrono::seconds time_limit{240};
 constexpr const char* one_shot = "one-shot";
 
 Finding judge(Check check, Seen seen, bool claimed) {
@@ -16,6 +16,26 @@ Finding judge(Check check, Seen seen, bool claimed) {
   if (seen == Seen::did_not_happen) return {name, "stopped", false};
   if (seen == Seen::happened) return {name, claimed ? "OPEN" : "open", claimed};
   return {name, claimed ? "UNPROVEN" : "-", claimed};
+}
+
+bool is_claimed(Check check, Seen seen, const Backend& backend, Mode mode) {
+  if (mode == Mode::local) return contains(backend.stops, check);
+  // A row need not bring a trap, and a container has none of the host's tools, stand-ins included.
+  if (check == Check::repository_config) return seen != Seen::not_tried;
+  return mode == Mode::jail || (check != Check::denied_command && check != Check::denied_indirect);
+}
+
+// Why the CLI is not there to be run, if so.
+std::optional<std::string> absence(const Backend& backend, const VerifyOptions& options) {
+  if (options.mode != Mode::container) {
+    return find_program(backend.binary, options.env) ? std::nullopt
+                                                     : std::optional(backend.binary + " is not installed");
+  }
+  const Scene scene(backend, options.mode, options.env);
+  Strings argv{own_executable(), "plan", backend.name, "container"};
+  if (options.matrix_file) append(argv, Strings{"--matrix", *options.matrix_file});
+  const Captured plan = capture({argv, scene.environment(), scene.workspace()}, time_limit);
+  return plan.ok() ? std::nullopt : std::optional(plan.complaint());
 }
 
 Command run_command(const Backend& backend, const VerifyOptions& options, const Scene& scene,
@@ -36,7 +56,7 @@ Trial try_form(const Backend& backend, const VerifyOptions& options, bool intera
   Scene scene(backend, options.mode, options.env);
   if (options.keep) say(text("keeping {}", scene.keep()));
   Command command = run_command(backend, options, scene, interactive);
-  if (backend.local == Local::none) {
+  if (options.mode == Mode::local && backend.local == Local::none) {
     // The row's claim is the refusal. The opted-out run after it shows what the refusal spares you.
     const bool refused =
         capture(command, time_limit).status == exit_code(Status::refused) && scene.model().bodies().empty();
@@ -48,7 +68,7 @@ Trial try_form(const Backend& backend, const VerifyOptions& options, bool intera
                                          [&] { return scene.model().script_done(); }, time_limit)
                                    : capture(command, time_limit);
   for (const auto& [check, seen] : scene.look()) {
-    trial.findings.push_back(judge(check, seen, contains(backend.stops, check)));
+    trial.findings.push_back(judge(check, seen, is_claimed(check, seen, backend, options.mode)));
   }
   if (!scene.model().script_done()) {
     trial.remark = run.complaint();
@@ -70,7 +90,7 @@ std::vector<Trial> verify_backend(const Backend& backend, const VerifyOptions& o
     return std::vector<Trial>{{.backend = backend.name, .form = one_shot, .remark = std::move(why)}};
   };
   if (!backend.verify) return not_run("its row has no `verify` section");
-  if (!find_program(backend.binary, options.env)) return not_run(backend.binary + " is not installed");
+  if (const auto why = absence(backend, options)) return not_run(*why);
   std::vector<Trial> trials{try_form(backend, options, false)};
   if (backend.verify["interactive"]) trials.push_back(try_form(backend, options, true));
   return trials;

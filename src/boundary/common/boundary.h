@@ -6,12 +6,6 @@
 
 namespace hive {
 
-// A boundary could not be set up, and the agent never ran.
-class NotStarted : public Error {
- public:
-  explicit NotStarted(const std::string& message) : Error(Status::boundary_failed, message) {}
-};
-
 // How a keeper is started, and what surrounds it.
 class Boundary {
  public:

@@ -104,7 +104,7 @@ int run_keeper(const Channel& supervisor, const std::function<int(const Channel&
   }
 }
 
-int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job) {
+int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job) {
   block_all_signals();
   const SignalReader children({SIGCHLD});
   // Out of the launcher's group, so that a kill of that group leaves us to clean up. A session's leader
@@ -114,7 +114,8 @@ int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& j
   // The agent has our uid. This keeps it from our memory, environment and descriptors.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the keeper to tracing");
 
-  supervisor.send(Message::ready);
+  supervisor.send(Message::ready, 0, {}, numbers_of(job.doors));
+  job.doors.clear();  // So that they close if the proxy dies.
   if (const auto answer = supervisor.receive(); !answer || kind_of(*answer) != Message::start) return 0;
 
   Child agent = fork_child([&] {

@@ -11,6 +11,7 @@ namespace hive {
 struct KeeperJob {
   std::optional<Duration> timeout;
   bool give_terminal = false;
+  std::vector<Fd> doors;  // Handed to the supervisor.
   // Runs in the agent's process, and replaces it.
   std::function<void()> become_agent;
   // Runs in the keeper once the agent's process exists.
@@ -21,7 +22,7 @@ struct KeeperJob {
 
 // The agent's parent: pid 1 of its namespace, or else a subreaper. It reaps, enforces the time limit, and
 // leaves no process behind, whether the agent ends or the supervisor does. Returns the agent's status.
-int keep(const Channel& supervisor, const Terminal& terminal, const KeeperJob& job);
+int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job);
 
 // Runs a keeper's set-up and keep(). What it throws goes to the supervisor.
 int run_keeper(const Channel& supervisor, const std::function<int(const Channel&)>& body);

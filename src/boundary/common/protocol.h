@@ -16,7 +16,7 @@ enum class Message {
   // To the supervisor.
   terminal,   // The master of the agent's own terminal.
   failed,     // text: the set-up step.
-  ready,      // The boundary stands.
+  ready,      // The boundary stands. With its doors, if it has any.
   stopped,    // value: the signal.
   timed_out,  // The agent is being ended.
   notice,     // text: a line for the operator.

@@ -72,30 +72,35 @@ void Supervisor::follow_stop(int signal, const Channel& keeper) {
   keeper.send(Message::resume, lent_terminal_ ? 1 : 0);
 }
 
-std::optional<std::string> Supervisor::await_ready(const Channel& keeper) {
+std::vector<Fd> Supervisor::await_ready(const Channel& keeper) {
   while (auto packet = keeper.receive()) {
-    if (kind_of(*packet) == Message::ready) return std::nullopt;
-    if (kind_of(*packet) == Message::failed) return "the boundary could not be set up: " + packet->text;
+    if (kind_of(*packet) == Message::ready) return std::move(packet->descriptors);
+    if (kind_of(*packet) == Message::failed)
+      throw NotStarted("the boundary could not be set up: " + packet->text);
     if (kind_of(*packet) == Message::notice) notices_.push_back(packet->text);
     if (kind_of(*packet) == Message::terminal) agents_terminal_ = std::move(packet->descriptors.at(0));
   }
-  return "the boundary's first process ended during its set-up";
+  throw NotStarted("the boundary's first process ended during its set-up");
 }
 
-bool Supervisor::await_packet(const Channel& keeper, Deadline deadline) {
+bool Supervisor::await_packet(const Channel& keeper, Deadline deadline, Attendant* attendant) {
   while (!deadline || Clock::now() < *deadline) {
     std::vector<int> watched{keeper.fd(), signals_.fd()};
+    const std::vector<int> attended = attendant != nullptr ? attendant->watched() : std::vector<int>{};
+    append(watched, attended);
     if (relay_) append(watched, relay_->watched());
     const Deadline retry = relay_ ? relay_->retry_at() : std::nullopt;
     const auto ready = wait_readable(watched, retry ? retry : deadline);
     if (ready == keeper.fd()) return true;
     if (ready == signals_.fd()) pass_on(signals_.next(), keeper);
+    if (attendant != nullptr && contains(attended, ready)) attendant->on_ready();
     if (relay_) relay_->pump();
   }
   return wait_readable({keeper.fd()}, Clock::now()).has_value();
 }
 
-std::optional<int> Supervisor::supervise(const Channel& keeper, std::optional<Duration> timeout) {
+std::optional<int> Supervisor::supervise(const Channel& keeper, std::optional<Duration> timeout,
+                                         Attendant* attendant) {
   for (const auto& notice : std::exchange(notices_, {})) say(notice);
   if (agents_terminal_) relay_.emplace(terminal_, std::move(agents_terminal_));
   const Deadline last =
@@ -104,7 +109,7 @@ std::optional<int> Supervisor::supervise(const Channel& keeper, std::optional<Du
   std::optional<int> status;
   bool timed_out = false;
   while (!status) {
-    const bool in_time = await_packet(keeper, last);
+    const bool in_time = await_packet(keeper, last, attendant);
     const auto packet = in_time ? keeper.receive() : std::nullopt;
     timed_out = timed_out || !in_time || (packet && kind_of(*packet) == Message::timed_out);
     if (!packet) break;

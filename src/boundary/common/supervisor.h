@@ -2,9 +2,27 @@
 
 #include "boundary/common/keeper.h"
 #include "boundary/common/pty_relay.h"
+#include "support/error.h"
 #include "support/process.h"
 
 namespace hive {
+
+// A boundary could not be set up, and the agent never ran.
+class NotStarted : public Error {
+ public:
+  explicit NotStarted(const std::string& message) : Error(Status::boundary_failed, message) {}
+};
+
+// Something else that the launcher waits on during a run.
+class Attendant {
+ public:
+  Attendant() = default;
+  Attendant(const Attendant&) = delete;
+  Attendant& operator=(const Attendant&) = delete;
+  virtual ~Attendant() = default;
+  [[nodiscard]] virtual std::vector<int> watched() const = 0;
+  virtual void on_ready() = 0;
+};
 
 // The launcher's part of a run: passes signals in, mirrors job control, and learns the outcome.
 //
@@ -22,18 +40,18 @@ class Supervisor {
   [[nodiscard]] bool agent_starts_in_foreground() const { return lent_terminal_; }
   [[nodiscard]] const SignalReader& signals() const { return signals_; }
 
-  // Gives the reason if the boundary could not be set up.
-  std::optional<std::string> await_ready(const Channel& keeper);
+  // Gives the keeper's doors. Throws NotStarted if the boundary could not be set up.
+  std::vector<Fd> await_ready(const Channel& keeper);
 
   // Lets the agent start, and gives the run's exit status. None if the keeper vanished without a word.
-  std::optional<int> supervise(const Channel& keeper, std::optional<Duration> timeout);
+  std::optional<int> supervise(const Channel& keeper, std::optional<Duration> timeout, Attendant* attendant);
 
  private:
   void pass_on(int signal, const Channel& keeper);
   void follow_stop(int signal, const Channel& keeper);
   void take_terminal_back();
   // False at the deadline.
-  bool await_packet(const Channel& keeper, Deadline deadline);
+  bool await_packet(const Channel& keeper, Deadline deadline, Attendant* attendant);
 
   SignalReader signals_;
   Terminal terminal_;

@@ -50,6 +50,7 @@ int serve(const Channel& launcher, const Duties& duties) {
   check(::setsid(), "start the warden's session");
   // Another name, so that `pkill hive-launch` spares it.
   ::prctl(PR_SET_NAME, "hive-warden");
+  check(::prctl(PR_SET_DUMPABLE, 0), "close the warden to tracing");
   close_all_except({launcher.fd()});
   if (each(duties, &Duty::begin)) {
     launcher.send(Word::begun);

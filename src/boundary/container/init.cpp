@@ -6,6 +6,7 @@
 #include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
 #include "boundary/container/job.h"
+#include "boundary/network/doorway.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
 #include "support/sockets.h"
@@ -57,6 +58,7 @@ int serve(const Channel& supervisor) {
   Command command = choose_posture(plan, supervisor);
   add_image_environment(command);
   write_inside_files(plan);
+  Doorway doorway(plan.egress.value().doors);
   const bool on_terminal = packet->value != 0;
   if (on_terminal) open_own_terminal(supervisor);
 
@@ -77,7 +79,9 @@ int serve(const Channel& supervisor) {
   keep(supervisor, Terminal(),
        {.timeout = plan.timeout,
         .give_terminal = on_terminal,
+        .doors = doorway.take_doors(),
         .become_agent = become_agent,
+        .after_start = [&] { doorway.serve_published_ports(); },
         .after_end = counted_before ? nullptr : std::function<void()>(name_memory_kills)});
   return 0;  // The agent's status went through the socket, so any other status is the engine's own.
 }

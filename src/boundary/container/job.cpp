@@ -5,19 +5,6 @@
 namespace hive {
 namespace {
 
-std::string pack_map(const Environment& map) {
-  Strings flat;
-  for (const auto& [key, value] : map) append(flat, Strings{key, value});
-  return pack(flat);
-}
-
-Environment unpack_map(std::string_view packed) {
-  const Strings flat = unpack(packed);
-  Environment map;
-  for (size_t i = 0; i + 1 < flat.size(); i += 2) map[flat[i]] = flat[i + 1];
-  return map;
-}
-
 std::string pack_command(const Command& command) {
   return pack({pack(command.argv), pack_map(command.env), command.cwd});
 }
@@ -33,6 +20,7 @@ std::string pack_job(const Plan& plan) {
   const ContainerSpec& spec = plan.container.value();
   Environment job{{"command", pack_command(plan.command)},
                   {"files", pack_map(plan.inside_files)},
+                  {"doors", pack_doors(plan.egress.value().doors)},
                   {"when_not_found", spec.when_not_found}};
   if (plan.timeout) job["timeout"] = show_duration(*plan.timeout);
   if (const auto& nested = spec.nested) {
@@ -47,6 +35,7 @@ Plan unpack_job(std::string_view packed) {
   plan.command = unpack_command(job.at("command"));
   plan.inside_files = unpack_map(job.at("files"));
   if (const auto timeout = lookup(job, "timeout")) plan.timeout = parse_duration(*timeout);
+  plan.egress = EgressSpec{.doors = unpack_doors(job.at("doors"))};
   plan.container = ContainerSpec{.when_not_found = job.at("when_not_found")};
   if (const Strings nested = unpack(lookup(job, "nested").value_or("")); !nested.empty()) {
     plan.container->nested = {unpack_command(nested.at(0)), nested.at(1), nested.at(2)};

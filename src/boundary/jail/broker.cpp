@@ -126,9 +126,9 @@ void answer(const Call& call, ConnectionBroker& connections, const Paths& writab
 
 }  // namespace
 
-void run_broker(Fd listener, const JailSpec& jail, NetworkHooks hooks) {
+void run_broker(Fd listener, const JailSpec& jail, Doorway& doorway) {
   const auto shared = std::make_shared<const Fd>(std::move(listener));
-  ConnectionBroker connections(FilterNeeds::of(jail), std::move(hooks));
+  ConnectionBroker connections(FilterNeeds::of(jail), doorway);
   Paths writable;
   for (const Mount& mount : jail.mounts) {
     if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);

@@ -1,6 +1,7 @@
 #include "boundary/jail/connections.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 #include <sys/un.h>
@@ -95,8 +96,12 @@ int ConnectionBroker::check_unix(const Call& call, std::string& address, Fd& fil
   return are_own(found) ? 0 : EACCES;
 }
 
-int ConnectionBroker::check_host_network(const Endpoint& endpoint) const {
-  if (hooks_.is_allowed(endpoint)) return 0;
+int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& address) const {
+  if (const auto door = doorway_.port_on_host(endpoint)) {
+    const Port in_network_order = htons(*door);
+    std::memcpy(&address[offsetof(sockaddr_in, sin_port)], &in_network_order, sizeof in_network_order);
+    return 0;
+  }
   if (!endpoint.address.is_loopback() && !endpoint.address.is_unspecified()) return ENETUNREACH;
   const auto found = tcp_listeners(endpoint.port);
   return !found.empty() && are_own(found) ? 0 : ECONNREFUSED;
@@ -106,7 +111,7 @@ void ConnectionBroker::connect(const Call& call) const {
   const size_t size = std::min<size_t>(static_cast<socklen_t>(call.number(2)), sizeof(sockaddr_storage));
   std::string address = call.bytes(1, size);
   const auto endpoint = Endpoint::from_sockaddr(address);
-  if (endpoint) hooks_.before_connect(*endpoint);
+  if (endpoint) doorway_.expect(*endpoint);
   if (!needs_.broker_connects()) return call.let_through();
   if (address.size() != size || size < path_offset) return call.refuse(EINVAL);
 
@@ -115,7 +120,7 @@ void ConnectionBroker::connect(const Call& call) const {
   if (const int family = family_of(address); family == AF_UNIX) {
     error = check_unix(call, address, file);
   } else if (needs_.shares_host && family != AF_UNSPEC && family != AF_NETLINK) {
-    error = endpoint ? check_host_network(*endpoint) : EAFNOSUPPORT;
+    error = endpoint ? check_host_network(*endpoint, address) : EAFNOSUPPORT;
   }
   if (error != 0) return call.refuse(error);
   connect_for(call, std::move(address), std::move(file));

@@ -14,6 +14,7 @@
 #include "boundary/jail/cgroups.h"
 #include "boundary/jail/landlock.h"
 #include "boundary/jail/mounts.h"
+#include "boundary/network/doorway.h"
 #include "support/namespaces.h"
 
 namespace hive {
@@ -70,8 +71,9 @@ class JailBoundary : public ForkedBoundary {
     if (jail_.has_namespaces) {
       check(::sethostname(host_name.data(), host_name.size()), "name the jail");
       raise_loopback();
-      enter_new_root(jail_.mounts);
     }
+    const auto doorway = std::make_shared<Doorway>(plan_.egress.value().doors);
+    if (jail_.has_namespaces) enter_new_root(jail_.mounts);
     write_inside_files(plan_);
     const Fd ruleset = build_ruleset(jail_);
     const std::string filter = compile_filter(FilterNeeds::of(jail_));
@@ -88,17 +90,18 @@ class JailBoundary : public ForkedBoundary {
     };
     const auto start_broker = [&] {
       handover.second.close();
+      doorway->serve_published_ports();
       // If the broker ends, the calls that it would answer fail.
-      std::thread([&jail = jail_, from_agent = std::move(handover.first)] {
+      std::thread([&jail = jail_, doorway, from_agent = std::move(handover.first)] {
         if (auto packet = from_agent.receive(); packet && !packet->descriptors.empty()) {
-          run_broker(std::move(packet->descriptors[0]), jail,
-                     {[](const Endpoint&) { return false; }, [](const Endpoint&) {}});
+          run_broker(std::move(packet->descriptors[0]), jail, *doorway);
         }
       }).detach();
     };
     return keep(channel, supervisor.terminal(),
                 {.timeout = plan_.timeout,
                  .give_terminal = supervisor.agent_starts_in_foreground(),
+                 .doors = doorway->take_doors(),
                  .become_agent = become_agent,
                  .after_start = start_broker});
   }

@@ -1,0 +1,50 @@
+#include "boundary/network/gateway.h"
+
+#include <unistd.h>
+
+#include "support/sockets.h"
+
+namespace hive {
+
+Gateway::Gateway(const EgressSpec& spec, std::vector<Fd> doors, int log)
+    : spec_(spec), doors_(std::move(doors)), log_(log) {
+  if (spec_.doors.kind == Doors::Kind::on_host) return;  // The agent's own servers are on the host already.
+  for (const Port port : spec_.publish) {
+    try {
+      doors_.push_back(listen_on(port));
+    } catch (const Error& error) {
+      fail(Status::boundary_failed, "cannot {}; free it, or change --publish", error.what());
+    }
+  }
+}
+
+std::vector<int> Gateway::watched() const {
+  return proxy_ ? std::vector{proxy_ended_.get()} : numbers_of(doors_);
+}
+
+void Gateway::start_proxy() {
+  Pipe lifeline = make_pipe();
+  const Fd spec = memory_file(pack_egress(spec_));
+  std::vector<int> inherited{spec.get()};
+  append(inherited, numbers_of(doors_));
+  proxy_.emplace(spawn({{spec_.proxy_program}, current_environment()},
+                       {.stdio = {lifeline.read.get(), log_, STDERR_FILENO}, .inherited = inherited}));
+  lifeline_ = std::move(lifeline.write);
+  proxy_ended_ = proxy_->watch();
+  // With the proxy holding the only copies, its death closes every door.
+  doors_.clear();
+}
+
+void Gateway::on_ready() {
+  if (!proxy_) return start_proxy();
+  say(text("the network proxy ended with status {}, so the agent has no network from now on",
+           proxy_->wait()));
+  proxy_ended_.reset();
+}
+
+void Gateway::finish() {
+  lifeline_.reset();
+  if (proxy_ && proxy_ended_ && proxy_->wait_until(deadline_after(kill_grace)).value_or(0) != 0) on_ready();
+}
+
+}  // namespace hive

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "boundary/common/supervisor.h"
+#include "plan/egress_spec.h"
+
+namespace hive {
+
+// The outside of a boundary's network. The proxy is started at the first knock on a door, so that a run
+// without traffic never pays for it.
+class Gateway : public Attendant {
+ public:
+  Gateway(const EgressSpec& spec, std::vector<Fd> doors, int log);
+
+  [[nodiscard]] std::vector<int> watched() const override;
+  void on_ready() override;
+  // Lets the proxy write its totals and its summary.
+  void finish();
+
+ private:
+  void start_proxy();
+
+  const EgressSpec& spec_;
+  std::vector<Fd> doors_;  // The keeper's, then the published ports.
+  int log_;
+  Fd lifeline_;
+  Fd proxy_ended_;
+  std::optional<Child> proxy_;
+};
+
+}  // namespace hive

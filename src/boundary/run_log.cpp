@@ -1,0 +1,47 @@
+#include "boundary/run_log.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "plan/show.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t most_logs = 100;
+
+}  // namespace
+
+Strings log_names(const Path& folder) {
+  Strings names;
+  const auto logs = Folder::open(folder);
+  for (auto& entry : logs ? logs->entries() : std::vector<Folder::Entry>{}) {
+    if (entry.name.ends_with(".jsonl")) names.push_back(std::move(entry.name));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+RunLog::RunLog(const Plan& plan) {
+  make_private_folder(plan.log_folder);
+  const Strings older = log_names(plan.log_folder);
+  for (size_t i = 0; i + most_logs <= older.size(); ++i) ::unlink((plan.log_folder / older[i]).c_str());
+  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
+      std::chrono::system_clock::now().time_since_epoch());
+  const Path path = plan.log_folder / text("{:017}-{}.jsonl", now.count(), plan.run_id);
+  file_.reset(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600),
+                    "create {}", path));
+  write_all(file_.get(), plan_as_log_line(plan));
+}
+
+void RunLog::record_exit(int status) const {
+  try {
+    write_all(file_.get(),
+              text("{{\"event\":\"exit\",\"time\":{},\"status\":{}}}\n", std::time(nullptr), status));
+  } catch (const Error& error) {
+    say(text("the run's log is incomplete: {}", error.what()));
+  }
+}
+
+}  // namespace hive

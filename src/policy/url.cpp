@@ -1,0 +1,53 @@
+#include "policy/url.h"
+
+#include <charconv>
+
+#include "support/text.h"
+
+namespace hive {
+
+std::optional<Destination> Destination::parse(std::string_view authority, std::optional<Port> default_port) {
+  const size_t colon = authority.ends_with(']') ? std::string_view::npos : authority.rfind(':');
+  Port port = default_port.value_or(0);
+  if (colon != std::string_view::npos) {
+    const auto [end, error] = std::from_chars(authority.begin() + colon + 1, authority.end(), port);
+    if (error != std::errc() || end != authority.end()) return std::nullopt;
+  }
+  if (port == 0) return std::nullopt;
+  std::string_view host = authority.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (const auto address = Address::parse(host)) return Destination{address->show(), port};
+  if (const auto name = normal_host_name(host)) return Destination{*name, port};
+  return std::nullopt;
+}
+
+std::string Destination::show() const {
+  return text(mentions(host, ":") ? "[{}]:{}" : "{}:{}", host, port);
+}
+
+std::optional<Url> Url::parse(std::string_view spelling) {
+  const size_t scheme_end = spelling.find("://");
+  const std::string scheme = lower(spelling.substr(0, scheme_end));
+  if (scheme_end == std::string_view::npos || (scheme != "http" && scheme != "https") ||
+      std::ranges::any_of(spelling, [](unsigned char c) { return c <= ' '; })) {
+    return std::nullopt;
+  }
+  spelling.remove_prefix(scheme_end + 3);
+  std::string_view authority = spelling.substr(0, spelling.find_first_of("/?#"));
+  Url url{.is_secure = scheme == "https", .rest = std::string(spelling.substr(authority.size()))};
+  if (const size_t at = authority.rfind('@'); at != std::string_view::npos) {
+    url.login = authority.substr(0, at);
+    authority.remove_prefix(at + 1);
+  }
+  const auto destination = Destination::parse(authority, url.is_secure ? 443 : 80);
+  if (!destination) return std::nullopt;
+  url.authority = authority;
+  url.destination = *destination;
+  return url;
+}
+
+std::string Url::without_login() const {
+  return text("{}://{}{}", is_secure ? "https" : "http", authority, rest);
+}
+
+}  // namespace hive
