@@ -12,6 +12,18 @@ bool is_git_folder(const Path& path) {
   return folder && folder->status("HEAD") && folder->child("objects");
 }
 
+std::map<Path, Path> worktrees_of(const Path& git_folder) {
+  std::map<Path, Path> found;
+  const auto all = Folder::open(git_folder / "worktrees");
+  for (const auto& entry : all ? all->entries() : std::vector<Folder::Entry>{}) {
+    const Path part = git_folder / "worktrees" / entry.name;
+    const auto folder = all->child(entry.name);
+    if (const auto back = follow_git_link(part, folder ? folder->read("gitdir").value_or("") : ""))
+      found[part] = *back;
+  }
+  return found;
+}
+
 // The workspace is untrusted, so its word counts only with the git folder's own: a file outside it.
 std::optional<Repository> linked_repository(const Path& top, const Path& target, const Environment& env) {
   const auto folder = Folder::open(target);
@@ -22,7 +34,7 @@ std::optional<Repository> linked_repository(const Path& top, const Path& target,
         !is_git_folder(common)) {
       return std::nullopt;
     }
-    return Repository{common, target};
+    return Repository{common, target, worktrees_of(common)};
   }
   // A submodule's git folder points back through its config.
   if (!is_git_folder(target)) return std::nullopt;
@@ -52,7 +64,7 @@ std::string list_config(const Path& file, const Path& workspace, const Environme
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env) {
   const auto top = Folder::open(folder);
   if (!top) return std::nullopt;
-  if (top->child(".git")) return Repository{folder / ".git", {}};
+  if (top->child(".git")) return Repository{folder / ".git", {}, worktrees_of(folder / ".git")};
   const auto target = follow_git_file(folder, top->read(".git").value_or(""));
   return target ? linked_repository(folder, *target, env) : std::nullopt;
 }

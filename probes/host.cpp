@@ -100,11 +100,8 @@ Answer Host::jail_namespaces() {
 
 int Host::landlock_abi() {
   constexpr unsigned ask_for_version = 1;
-  if (!landlock_abi_) {
-    landlock_abi_ =
-        std::max(0, static_cast<int>(::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
-  }
-  return *landlock_abi_;
+  static const long abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version);
+  return std::max(0, static_cast<int>(abi));
 }
 
 std::optional<CgroupHome> Host::cgroup(std::string_view controller) {

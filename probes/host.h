@@ -39,7 +39,6 @@ class Host : public Machine {
   Manner manner_;
   std::optional<Answer> user_namespaces_;
   std::optional<Answer> jail_namespaces_;
-  std::optional<int> landlock_abi_;
   std::optional<std::string> own_cgroups_;
   std::map<std::string, Engine> engines_;
   std::map<std::string, std::optional<std::string>> images_;

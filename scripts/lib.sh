@@ -34,3 +34,8 @@ need_packages() {
 
 # Where a program may have come from elsewhere: need_program PROGRAM PACKAGE...
 need_program() { command -v "$1" >/dev/null || need_packages "${@:2}"; }
+
+# The tests' engines make cgroups, which no namespace hides. One that is in use cannot be removed.
+remove_engine_cgroups() {
+  as_root find /sys/fs/cgroup -depth -type d \( -path '*/hive-tests*' -o -path '*/libpod_parent*' \) -delete 2>/dev/null || true
+}

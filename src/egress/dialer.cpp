@@ -134,8 +134,9 @@ Connection Dialer::dial(const Destination& destination, const Rules::Verdict& ve
   Endpoints endpoints = resolve(destination);
   Denial denial;
   std::erase_if(endpoints, [&](const Endpoint& endpoint) {
-    const Denial refused = rules_.judge_address(
-        endpoint, verdict.trust, verdict.trust == Trust::open_network && is_own(endpoint.address));
+    const Denial refused =
+        rules_.judge_address(destination, endpoint, verdict.trust,
+                             verdict.trust == Trust::open_network && is_own(endpoint.address));
     if (refused) denial = refused;
     return refused.has_value();
   });
@@ -143,6 +144,9 @@ Connection Dialer::dial(const Destination& destination, const Rules::Verdict& ve
   const auto upstream = is_local ? std::nullopt : upstream_for(destination, use);
   // The operator's proxy picks the address itself, so then all of them must pass.
   if (denial && (endpoints.empty() || upstream)) deny(destination, *denial);
+  if (upstream && endpoints.empty() && verdict.trust == Trust::open_network) {
+    deny(destination, text("its address cannot be checked from here; add --allow {}", destination.host));
+  }
   Traffic& traffic = journal_.allowed(destination.show());
   if (!upstream) return {connect_to_any(endpoints, destination), traffic};
 

@@ -21,6 +21,9 @@ std::optional<RequestHead> take_request_head(std::string& pending) {
   RequestHead head{
       std::string(request.method_string()), std::string(request.target()), request.version(), {}};
   for (const auto& field : request) head.fields.emplace_back(field.name_string(), field.value());
+  if (request.count(http::field::upgrade) + request.count(http::field::transfer_encoding) == 0) {
+    head.body_size = parser.content_length().value_or(0);
+  }
   return head;
 }
 

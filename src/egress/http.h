@@ -10,6 +10,7 @@ struct RequestHead {
   std::string target;
   unsigned version = 11;
   std::vector<std::pair<std::string, std::string>> fields;
+  std::optional<std::uint64_t> body_size;  // None if it is chunked, or the connection is to be upgraded.
 };
 
 constexpr size_t largest_head = 32768;

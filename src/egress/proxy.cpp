@@ -32,16 +32,40 @@ void blank_out_keys(std::string& piece, const Environment& keys) {
   }
 }
 
+// The operator's proxy would serve whatever came next on the connection, unjudged. So it gets a request
+// as such only if we can tell where that ends, and a tunnel otherwise.
+Dialer::Use use_for(const RequestHead& head, const Url& url) {
+  return url.is_secure || !head.body_size ? Dialer::Use::tunnel : Dialer::Use::plain_http;
+}
+
+void send_body_only(Stream& client, Connection& server, std::string pending, std::uint64_t size) {
+  while (size > 0) {
+    if (pending.empty()) pending = client.receive(deadline_after(connect_limit));
+    pending.resize(std::min<std::uint64_t>(pending.size(), size));
+    server.stream.send(pending, deadline_after(connect_limit));
+    server.traffic.sent += pending.size();
+    size -= std::exchange(pending, {}).size();
+  }
+}
+
 void forward(Stream& client, Connection& server, const RequestHead& head, const Url& url,
              const std::string& pending, const Environment& keys = {}) {
-  const std::string target = server.proxy_headers ? url.without_login() : origin_target(url.rest);
-  const auto edit = [&, is_first = true](std::string& piece) mutable {
+  if (url.is_secure) server.stream.start_tls(url.destination.host, deadline_after(connect_limit));
+  RelayOptions options;
+  options.edit_response = [&, is_first = true](std::string& piece) mutable {
     if (std::exchange(is_first, false)) announce_close(piece);
     blank_out_keys(piece, keys);
     return !keys.empty();
   };
-  relay(client, server.stream, server.traffic,
-        {forwarded_head(head, target, url.authority, server.proxy_headers.value_or("")) + pending, {}, edit});
+  if (const auto& lines = server.proxy_headers) {
+    server.stream.send(forwarded_head(head, url.without_login(), url.authority, *lines),
+                       deadline_after(connect_limit));
+    send_body_only(client, server, pending, head.body_size.value_or(0));
+    options.uploads = false;
+  } else {
+    options.to_server = forwarded_head(head, origin_target(url.rest), url.authority, "") + pending;
+  }
+  relay(client, server.stream, server.traffic, std::move(options));
 }
 
 }  // namespace
@@ -134,8 +158,7 @@ void Proxy::serve_http(Stream& client, const RequestHead& head, std::string pend
   // From a client that pays no heed to NO_PROXY.
   if (url->destination == Destination{"127.0.0.1", proxy_port})
     return serve_endpoint(client, head, url->rest, pending);
-  Connection server = dial(url->destination, url->is_secure ? Dialer::Use::tunnel : Dialer::Use::plain_http);
-  if (url->is_secure) server.stream.start_tls(url->destination.host, deadline_after(connect_limit));
+  Connection server = dial(url->destination, use_for(head, *url));
   forward(client, server, head, *url, pending);
 }
 
@@ -155,10 +178,8 @@ void Proxy::serve_endpoint(Stream& client, RequestHead head, std::string_view pa
   }
   Url url = Url::parse(route->url).value();
   url.rest += path.substr(first.size());
-  Connection server =
-      dialer_.dial(url.destination, rules_.judge_endpoint(url.destination, route->is_operators_own),
-                   url.is_secure ? Dialer::Use::tunnel : Dialer::Use::plain_http);
-  if (url.is_secure) server.stream.start_tls(url.destination.host, deadline_after(connect_limit));
+  Connection server = dialer_.dial(
+      url.destination, rules_.judge_endpoint(url.destination, route->is_operators_own), use_for(head, url));
   insert_keys(head, route->keys);
   // Uncompressed, so that a quoted key can be seen and blanked out.
   std::erase_if(head.fields, [](const auto& field) { return lower(field.first) == "accept-encoding"; });

@@ -13,7 +13,10 @@ constexpr std::chrono::seconds time_limit{20};
 
 // From the root folder: in or below the workspace, a repository's own config would answer.
 Captured run(const Strings& argv, const Environment& env) {
-  return capture({argv, env, "/"}, time_limit);
+  Command command{argv, env, "/"};
+  command.env["npm_config_update_notifier"] = "false";
+  // It may outlive us for a moment: an engine that is killed halfway leaves its container.
+  return capture(command, time_limit, {}, false);
 }
 
 std::string host_identity(const PackageClient& client, const Path& program, const Environment& env) {
@@ -50,7 +53,7 @@ std::string ask_client(const PackageClient& client, const EgressSpec& spec, cons
   if (auto known = cache.recall(question)) return std::move(*known);
   const Captured answer = run(argv, env);
   std::string hosts = join(registries_in(answer.out, client.lines), " ");
-  if (answer.status) cache.remember(question, hosts);
+  if (answer.ok() || answer.status == exit_code(Status::not_found)) cache.remember(question, hosts);
   return hosts;
 }
 

@@ -87,20 +87,20 @@ void relay(Stream& client, Stream& server, Traffic& traffic, RelayOptions option
   Direction up(client, server, traffic.sent, std::move(options.to_server), nullptr);
   Direction down(server, client, traffic.received, std::move(options.to_client),
                  std::move(options.edit_response));
-  std::array<pollfd, 2> waits{};
-  bool upload_broke = false;
+  std::array<pollfd, 2> waits{{{-1, 0, 0}, {-1, 0, 0}}};
+  bool upload_is_over = !options.uploads;
   try {
-    while (!down.has_ended() || !(up.has_ended() || upload_broke)) {
+    while (!down.has_ended() || !(up.has_ended() || upload_is_over)) {
       bool moved = down.step(waits[0]);
       try {
-        moved = (!upload_broke && up.step(waits[1])) || moved;
+        moved = (!upload_is_over && up.step(waits[1])) || moved;
       } catch (const Error&) {
         // A server may answer and close before it has read everything. Its answer still counts.
-        upload_broke = moved = true;
+        upload_is_over = moved = true;
         waits[1].fd = -1;
         server.end_output();
       }
-      const bool half_closed = up.has_ended() || down.has_ended() || upload_broke;
+      const bool half_closed = up.has_ended() || down.has_ended() || upload_is_over;
       if (!moved && ::poll(waits.data(), waits.size(), half_closed ? half_closed_patience_ms : -1) == 0)
         break;
     }

@@ -70,7 +70,8 @@ Rules::Verdict Rules::judge_endpoint(const Destination& destination, bool is_ope
   return {forbidden(destination), is_operators_own ? Trust::operators_endpoint : Trust::named};
 }
 
-Denial Rules::judge_address(const Endpoint& endpoint, Trust trust, bool is_own) const {
+Denial Rules::judge_address(const Destination& destination, const Endpoint& endpoint, Trust trust,
+                            bool is_own) const {
   const Destination place{endpoint.address.show(), endpoint.port};
   if (Denial denial = forbidden(place)) return denial;
   const AddressClass kind = classify(endpoint.address);
@@ -90,7 +91,7 @@ Denial Rules::judge_address(const Endpoint& endpoint, Trust trust, bool is_own) 
       find_rule(spec_.allow, place, false) != nullptr) {
     return std::nullopt;
   }
-  if (find_rule(registries_(), place, false) != nullptr) return std::nullopt;
+  if (find_rule(registries_(), destination, false) != nullptr) return std::nullopt;
   return text("its address is private or this machine's, which --network open does not reach; add --allow {}",
               place.host);
 }

@@ -35,7 +35,8 @@ class Rules {
   [[nodiscard]] Verdict judge(const Destination& destination) const;
   [[nodiscard]] Verdict judge_endpoint(const Destination& destination, bool is_operators_own) const;
   // For each address that the destination has. `is_own` if it is one of this machine's.
-  [[nodiscard]] Denial judge_address(const Endpoint& endpoint, Trust trust, bool is_own) const;
+  [[nodiscard]] Denial judge_address(const Destination& destination, const Endpoint& endpoint, Trust trust,
+                                     bool is_own) const;
 
  private:
   [[nodiscard]] Denial forbidden(const Destination& destination) const;

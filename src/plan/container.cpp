@@ -170,6 +170,17 @@ Strings security_options(Draft& draft, const Engine& engine, Account inside) {
   return options;
 }
 
+// Behind a proxy that inspects TLS, nothing verifies without the operator's CA bundle.
+void pass_certificates(Draft& draft) {
+  for (const auto& name : draft.common().jail.path_variables) {
+    const auto file = draft.machine.inspect(lookup(draft.request.env, name).value_or(""));
+    const std::string content = file && !file->is_folder ? draft.machine.read(file->real) : "";
+    if (!mentions(content, "CERTIFICATE") || mentions(content, "PRIVATE KEY")) continue;
+    const std::string path = text("/run/ca-{}.pem", digest(file->real.native()));
+    if (draft.plan.command.env.emplace(name, path).second) draft.plan.inside_files[path] = content;
+  }
+}
+
 Command with_own_sandbox(const Draft& outer, std::string_view posture) {
   Draft draft = outer;
   draft.plan.write_roots.emplace_back("/tmp");
@@ -232,6 +243,7 @@ void decide_container(Draft& draft, const Engine& engine) {
   plan.command.env["PWD"] = plan.command.cwd;
   pass_git_preferences(draft, "/run", engine.rootless || identity.inside.uid == owner.uid);
 
+  pass_certificates(draft);
   decide_egress(draft, "/run");
   EgressSpec& egress = plan.egress.value();
   egress.engine = engine.program;

@@ -56,6 +56,7 @@ Plan decide_mode(const Request& request, Machine& machine) {
 
 Plan decide(const Request& request, Machine& machine) {
   Plan plan = decide_mode(request, machine);
+  plan.repositories.write_roots = plan.write_roots;
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);
   }

@@ -35,8 +35,13 @@ void grant_own_folders(Draft& draft, Account agent) {
   if (draft.request.backend == nullptr) return;
 
   const bool is_operator = agent.uid == draft.machine.account().uid;
-  const Path folder =
+  Path folder =
       backend_home(draft.folders, plan.backend, is_operator ? std::nullopt : std::optional(agent.uid));
+  // A login folder that was moved is another account, and gets another home.
+  for (const Login& login : draft.backend().logins) {
+    const auto moved = lookup(draft.request.env, login.folder_variable);
+    if (moved && !mentions(folder.filename().native(), "+")) folder += "+" + digest(*moved).substr(0, 8);
+  }
   BackendHome home{resolved(draft.machine, folder), draft.folders.state / "logins" / folder.filename(), {}};
   own(home.folder);
   plan.private_folders.push_back(home.sync_folder);
@@ -84,6 +89,10 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
       append_unique(pins, Mount{Mount::Kind::write, repository.git_folder, repository.git_folder});
     }
     lock(repository.git_folder / "hooks", true);
+    // A worktree that cannot be seen looks stale, and `git worktree prune` would delete its index and reflog.
+    for (const auto& [part, dot_git] : repository.worktrees) {
+      if (!is_within_any(dot_git, plan.write_roots)) lock(part, true);
+    }
     if (repository.worktree_folder) lock(*repository.worktree_folder / "commondir", false);
   }
   for (const Path& folder : plan.repositories.work_folders) lock(folder / ".git", false);

@@ -15,6 +15,10 @@ void choose_tier(Draft& draft, JailSpec& jail) {
   jail.has_namespaces = namespaces.yes;
   jail.landlock_abi = draft.machine.landlock_abi();
   plan.confinement = namespaces ? Confinement::jail : Confinement::jail_reduced;
+  if (jail.landlock_abi < landlock_since::socket_files) {
+    plan.notes.emplace_back(
+        "Unix datagram sockets are denied: on this kernel nothing else keeps them from the host's");
+  }
   if (namespaces) {
     // The first ABI forbids renames across folders, and the mounts bound the same paths.
     if (jail.landlock_abi < landlock_since::renames) jail.landlock_abi = 0;

@@ -31,6 +31,7 @@ struct FileFacts {
 struct Repository {
   Path git_folder;                      // With the config and the hooks.
   std::optional<Path> worktree_folder;  // A linked worktree's own part of it.
+  std::map<Path, Path> worktrees;       // Every such part, and the `.git` file that it belongs to.
 };
 
 enum class FlagSupport { accepted, rejected, no_answer };

@@ -99,6 +99,13 @@ void set_proxy_variables(Environment& env) {
   env["SOCKS_PROXY"] = "socks5h://" + place;
   set("NO_PROXY", "localhost,127.0.0.1,::1");
   env["NODE_USE_ENV_PROXY"] = "1";
+  // Java reads properties instead.
+  for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS"}) {
+    env[name] += text(
+        " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0}",
+        proxy_port);
+  }
+  env["MAVEN_OPTS"] += " -Daether.connector.http.useSystemProperties=true";
 }
 
 // The value in a "key = value" line.
@@ -164,8 +171,12 @@ void pass_mirrors(Draft& draft) {
       if (!value)
         value = config_value(draft.machine.read(resolve_path(file, draft.folders.home, "/")), client.key);
     }
-    if (const auto url = Url::parse(value.value_or("")))
-      draft.plan.command.env.emplace(client.variable, url->without_login());
+    Strings mirrors = split(replace_all(value.value_or(""), "|", ","), ',');
+    for (auto& mirror : mirrors) {
+      const auto url = Url::parse(mirror);
+      mirror = url ? url->without_login() : mirror.substr(mirror.rfind('@') + 1);
+    }
+    if (!mirrors.empty()) draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
   }
 }
 

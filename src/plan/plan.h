@@ -38,6 +38,7 @@ inline constexpr Names<Confinement, 6> confinement_names{"confinement",
 struct GuardedRepositories {
   Paths work_folders;
   std::vector<Repository> at_top;  // Of those folders.
+  Paths write_roots;
 };
 
 struct FileContent {

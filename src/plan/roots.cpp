@@ -38,6 +38,19 @@ void guard_repositories_in(Draft& draft, const Path& folder) {
     draft.variables["worktree_folders"].push_back(*repository->worktree_folder);
 }
 
+void warn_of_enclosing_repository(Draft& draft) {
+  if (draft.machine.exists(draft.workspace / ".git")) return;
+  for (Path folder = draft.workspace.parent_path(); !is_within(draft.folders.home, folder);
+       folder = folder.parent_path()) {
+    if (is_within_any(folder, draft.plan.write_roots) || !draft.machine.exists(folder / ".git")) continue;
+    draft.plan.warnings.push_back(
+        text("the workspace is only a part of the repository {0}, so commits will fail; pass --workspace {0} "
+             "for all of it",
+             folder));
+    return;
+  }
+}
+
 }  // namespace
 
 Path resolved(Machine& machine, const Path& path) {
@@ -64,6 +77,8 @@ void grant_roots(Draft& draft) {
   draft.variables["workspace"] = {draft.workspace};
   draft.variables["work_folders"] = to_strings(plan.write_roots);
   for (const Path& folder : Paths(plan.write_roots)) guard_repositories_in(draft, folder);
+
+  warn_of_enclosing_repository(draft);
 
   for (const Path& path : policy.read) {
     const auto facts = draft.machine.inspect(path);

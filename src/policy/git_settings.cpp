@@ -56,15 +56,18 @@ std::string in_quotes(const std::string& value) {
 
 }  // namespace
 
+bool names_location(const GitSetting& setting) {
+  return contains(Strings{"url", "pushurl", "remote", "pushremote", "pushdefault"},
+                  parts_of(setting.key).name);
+}
+
 bool is_harmless(const GitSetting& setting) {
   static const Strings allowed = split(harmless_keys, ' ');
   const auto [section, subsection, name] = parts_of(setting.key);
   const std::string prefix = section + (subsection ? ".*." : ".");
   if (!contains(allowed, prefix + name) && !contains(allowed, prefix)) return false;
   const std::string value = setting.value.value_or("");
-  if (contains(Strings{"url", "pushurl", "remote", "pushremote", "pushdefault"}, name)) {
-    return is_plain_location(value);
-  }
+  if (names_location(setting)) return is_plain_location(value);
   return name != "update" || contains(Strings{"checkout", "rebase", "merge", "none"}, value);
 }
 

@@ -18,6 +18,9 @@ using GitSettings = std::vector<GitSetting>;
 // Whether it is on the allowlist of settings that make git run nothing and touch nothing elsewhere.
 bool is_harmless(const GitSetting& setting);
 
+// Whether its value is a remote's name or URL.
+bool names_location(const GitSetting& setting);
+
 // From `git config --null --list`.
 GitSettings parse_git_listing(std::string_view listing);
 std::string show_git_config(const GitSettings& settings);

@@ -122,12 +122,13 @@ std::string Captured::complaint() const {
   return line.empty() ? text("exit status {}", *status) : line;
 }
 
-Captured capture(const Command& command, Duration limit, std::string_view input) {
+Captured capture(const Command& command, Duration limit, std::string_view input, bool dies_with_parent) {
   const Deadline deadline = deadline_after(limit);
   const Fd in = memory_file(input);
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  Child child = spawn(command, {.stdio = {in.get(), out.write.get(), err.write.get()}});
+  Child child = spawn(
+      command, {.stdio = {in.get(), out.write.get(), err.write.get()}, .dies_with_parent = dies_with_parent});
   out.write.reset();
   err.write.reset();
   // The child's end counts, not the pipes': a daemon that it started may hold those open.
@@ -142,8 +143,8 @@ Captured capture(const Command& command, Duration limit, std::string_view input)
     std::string& sink = is_out ? result.out : result.err;
     const std::string more = read_some(*ready);
     if (more.empty()) (is_out ? out : err).read.reset();
-    if (sink.size() < max_captured) sink += more;
-    if (Clock::now() > *deadline) break;
+    sink += more;
+    if (sink.size() > max_captured || Clock::now() > deadline) break;
   }
   return result;
 }

@@ -68,8 +68,9 @@ struct Captured {
   // What went wrong, in a line.
   [[nodiscard]] std::string complaint() const;
 };
-// Runs a command to its end. Keeps up to 16 MiB of each output.
-Captured capture(const Command& command, Duration limit, std::string_view input = {});
+// Runs a command to its end. More than 16 MiB of output counts as no answer.
+Captured capture(const Command& command, Duration limit, std::string_view input = {},
+                 bool dies_with_parent = true);
 
 // Blocks the signals, and delivers them through a descriptor instead.
 class SignalReader {

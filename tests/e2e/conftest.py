@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Operator
+from engines import docker, rootful, rootless  # noqa: F401
+from harness import Operator, denying
 
 
 def pytest_sessionstart(session):
@@ -26,3 +27,23 @@ def marker():
     path.touch(mode=0o644)
     yield path
     shutil.rmtree(path.parent)
+
+
+@pytest.fixture
+def box(request, op):
+    """An operator whose `inside` runs a script in the boundary that the test's parameter names."""
+    kind, _, variant = request.param.partition(":")
+    op.kind = kind
+    if kind in ("jail", "reduced", "reduced-late"):
+        if kind != "jail":
+            op.options = {"preexec_fn": denying("userns" if kind == "reduced" else "mount")}
+        if variant:  # The launcher asks for Landlock's ABI once. strace changes the answer.
+            answer = "error=ENOSYS" if variant == "0" else f"retval={variant}"
+            op.prefix = ["strace", "-o", "/dev/null", "-e", "trace=landlock_create_ruleset", "-e", f"inject=landlock_create_ruleset:{answer}:when=1"]
+        return op
+    op.mode = "container"
+    op.env.update(request.getfixturevalue(kind))
+    op.env["HIVE_CONTRIBUTOR_IMAGE"] = "localhost/hive-contributor:latest" if variant == "full" else "localhost/busybox:test"
+    if kind == "rootful":
+        op.runs_as = 0
+    return op

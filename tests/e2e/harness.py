@@ -25,6 +25,10 @@ print(json.dumps({"argv": sys.argv[1:], "env": dict(os.environ), "cwd": os.getcw
 """
 
 
+def boxes(*names):
+    return pytest.mark.parametrize("box", names, indirect=True)
+
+
 def missing(what):
     if os.environ.get("CI") == "true":
         pytest.fail(f"{what} is missing")
@@ -63,7 +67,8 @@ def denying(*calls, error=errno.EPERM):
 
 class Operator:
     def __init__(self, top, uid=TESTER):
-        self.top, self.uid = top, uid
+        self.top, self.uid, self.runs_as = top, uid, uid
+        self.mode, self.prefix, self.options = "jail", [], {}
         os.chown(top, uid, uid)
         top.chmod(0o755)
         self.home, self.ws, self.bin = self.folder("home"), self.folder("home/ws"), self.folder("bin")
@@ -93,14 +98,15 @@ class Operator:
     def tool(self, name, script=REPORTER):
         return self.write(self.bin / name, script if script.startswith("#!") else f"#!/bin/sh\n{script}\n", 0o755)
 
-    def start(self, *argv, env=None, cwd=None, **options):
+    def start(self, *argv, env=None, cwd=None, uid=None, **options):
+        uid = self.uid if uid is None else uid
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [str(word) for word in argv],
             env={name: str(value) for name, value in {**self.env, **(env or {})}.items()},
             cwd=cwd or self.ws,
-            user=self.uid,
-            group=self.uid,
+            user=uid,
+            group=uid,
             extra_groups=[],
             text=True,
             errors="replace",
@@ -108,7 +114,7 @@ class Operator:
             **{**pipes, **options},
         )
 
-    def run(self, *argv, input=None, timeout=300, **options):
+    def run(self, *argv, input=None, timeout=120, **options):
         if input is not None:
             options["stdin"] = subprocess.PIPE
         with self.start(*argv, **options) as process:
@@ -123,7 +129,23 @@ class Operator:
         return ok(self.run("sh", "-ec", script, **options))
 
     def hive(self, *args, **options):
-        return self.run(LAUNCHER, *args, **options)
+        return self.run(*self.prefix, LAUNCHER, *args, **{"uid": self.runs_as, **self.options, **options})
+
+    def inside(self, script, *flags, **options):
+        return self.hive("exec", "--mode", self.mode, *flags, "--", "sh", "-ec", script, **options)
+
+    def start_inside(self, script, *flags, **options):
+        """Returns once the script has printed a line."""
+        argv = [LAUNCHER, "exec", "--mode", self.mode, *flags, "--", "sh", "-ec", script]
+        process = self.start(*argv, **{"uid": self.runs_as, **self.options, **options})
+        assert process.stdout.readline(), process.stderr.read()
+        return process
+
+    def stops(self, script, *flags, **options):
+        """The script fails in the boundary, which did start. The control: it then succeeds unconfined."""
+        confined = self.inside(f"echo started; {script}", *flags, **options)
+        assert confined.stdout.startswith("started") and confined.returncode != 0, confined
+        self.sh(script, **options)
 
     def plan(self, *args, **options):
         return json.loads(ok(self.hive("plan", "--format", "json", *args, **options)))

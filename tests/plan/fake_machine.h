@@ -12,6 +12,11 @@ struct FakeMachine : Machine {
   FlagSupport flags = FlagSupport::accepted;
   Strings missing_programs;
   Paths folders{"/", "/tmp", "/home", "/home/u", "/home/u/ws", "/home/u/start"};
+  Strings engines{"podman"};
+  bool rootless = true;
+  ImageState image_state = ImageState::ready;
+  int abi = 11;
+  std::optional<CgroupHome> cgroup_home;
   int namespace_probes = 0;
 
   Account account() override { return {1000, 1000}; }
@@ -31,7 +36,27 @@ struct FakeMachine : Machine {
   }
   Answer contributor_marker() override { return marker; }
   std::optional<Repository> repository(const Path& /*folder*/) override { return std::nullopt; }
-  std::string git_ignores() override { return "*.mine"; }
+  GitPreferences git_preferences(const Path& /*workspace*/) override { return {}; }
+  Engine engine(const std::string& name) override {
+    if (!contains(engines, name)) return {.works = Answer::no(name + " is not installed")};
+    return {.program = name,
+            .is_podman = name == "podman",
+            .rootless = rootless,
+            .limits_memory = true,
+            .limits_cpus = true,
+            .limits_pids = true};
+  }
+  ImageState image(const Engine& /*engine*/, const std::string& /*name*/,
+                   const std::string& /*backend*/) override {
+    return image_state;
+  }
+  Answer jail_namespaces() override { return namespaces; }
+  int landlock_abi() override { return abi; }
+  std::optional<CgroupHome> cgroup(std::string_view /*controller*/) override { return cgroup_home; }
+  bool exists(const Path& path) override { return contains(folders, path); }
+  std::optional<Path> read_link(const Path& /*path*/) override { return std::nullopt; }
+  Paths links_in(const Path& /*folder*/) override { return {}; }
+  std::string read(const Path& /*file*/) override { return {}; }
 };
 
 inline Request request_for(std::string_view backend, Mode mode, Environment env = {}) {

@@ -28,8 +28,11 @@ class GitGuard : public Duty {
  public:
   explicit GitGuard(const GuardedRepositories& repositories)
       : work_folders_(repositories.work_folders),
+        write_roots_(repositories.write_roots),
         roots_(roots_of(repositories)),
-        survey_(roots_, {std::numeric_limits<time_t>::max(), 0}) {}
+        survey_(roots_, {std::numeric_limits<time_t>::max(), 0}) {
+    for (const Repository& repository : repositories.at_top) granted_.push_back(repository.git_folder);
+  }
 
   void begin() override {
     timespec now{};
@@ -39,14 +42,15 @@ class GitGuard : public Duty {
     for (const Path& repository : known_) {
       if (auto link = survey_.dot_git(repository)) links_.emplace(repository, std::move(*link));
     }
-    const Survey::GitFolders found = survey_.git_folders(known_);
+    const Survey::GitFolders found = survey_.git_folders(known_, granted_);
     for (const Path& path : found.symlinks) symlinks_[path] = real_path(path);
     for (const Path& path : found.folders) {
       const auto folder = survey_.open(path);
       if (!folder) continue;
       GitFolderState& state = states_[id_of(*folder)];
-      for (const char* name : {"config", "config.worktree", "commondir", "hooks"})
+      for (const char* name : {"config", "config.worktree", "commondir"})
         state[name] = read_item(*folder, name);
+      state["hooks"] = read_hooks(*folder, path);
     }
     survey_ = Survey(roots_, now);
     begun_ = true;
@@ -57,7 +61,11 @@ class GitGuard : public Duty {
 
   void end() override {
     if (!begun_) return;
+    is_final_ = true;
+    accepted_.clear();
     sweep(all_repositories());
+    // What was put back may be a link to something that changed.
+    if (!reports_.empty()) sweep(all_repositories());
     for (const auto& report : reports_) say(report);
     if (!failures_.empty()) {
       fail(Status::boundary_failed, "WARNING: look at this before you run git there: {}",
@@ -91,7 +99,7 @@ class GitGuard : public Duty {
   void attempt(const Path& path, const Step& step) {
     try {
       step();
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       failures_.push_back(text("{}: {}", path, error.what()));
     }
   }
@@ -99,7 +107,8 @@ class GitGuard : public Duty {
   void sweep(const Paths& repositories) {
     failures_.clear();
     for (const Path& path : repositories) attempt(path, [&] { check_dot_git(path); });
-    const Survey::GitFolders found = survey_.git_folders(repositories);
+    const Survey::GitFolders found = survey_.git_folders(repositories, granted_);
+    surveyed_ = found.folders;
     for (const Path& path : found.symlinks) {
       const auto known = symlinks_.find(path);
       if (known != symlinks_.end() && known->second == real_path(path)) continue;
@@ -133,8 +142,35 @@ class GitGuard : public Duty {
     report(text("set aside {}: {} is now {}", what, path, into / name));
   }
 
-  void put_back(const Path& path, const Item& before) const {
-    if (restores_) write_item(to_change(path.parent_path()), path.filename(), before);
+  void put_back(const Path& path, const Item& before) {
+    if (!restores_) return keep_earlier_version(path, before);
+    write_item(to_change(path.parent_path()), path.filename(), before);
+  }
+
+  void keep_earlier_version(const Path& path, const Item& before) {
+    if (!before) return;
+    const Path folder =
+        path.parent_path().filename() == "hooks" ? path.parent_path().parent_path() : path.parent_path();
+    const std::string name = "earlier-" + aside_name(path);
+    write_item(to_change(folder), name, before);
+    report(text("another run shares this workspace, so {} was not put back; it is {}", path, folder / name));
+  }
+
+  // A hook may be a link into the tree, and then changes with what it leads to.
+  [[nodiscard]] Item read_hooks(const Folder& git_folder, const Path& path) const {
+    const auto add_target = [&](Item& item, const Path& link) {
+      const auto target = S_ISLNK(item.mode) ? real_path(link) : std::nullopt;
+      const auto folder = target ? survey_.open(target->parent_path()) : std::nullopt;
+      if (folder) item.children[*target] = read_item(*folder, target->filename());
+    };
+    Item hooks = read_item(git_folder, "hooks");
+    for (auto& [name, hook] : hooks.children) add_target(hook, path / "hooks" / name);
+    add_target(hooks, path / "hooks");
+    return hooks;
+  }
+
+  static bool is_same_link(const Item& now, const Item& before) {
+    return S_ISLNK(now.mode) && S_ISLNK(before.mode) && now.content == before.content;
   }
 
   // `git worktree add` and `git submodule update` write such files. Their targets get checked in turn.
@@ -158,7 +194,7 @@ class GitGuard : public Duty {
     if (!now) return;
     const auto known = links_.find(repository);
     const DotGit* before = known == links_.end() ? nullptr : &known->second;
-    if (before != nullptr && now->link == before->link && now->target == before->target &&
+    if (before != nullptr && now->link == before->link && (now->target == before->target || !now->target) &&
         (now->link || now->id == before->id)) {
       return;
     }
@@ -188,7 +224,7 @@ class GitGuard : public Duty {
     if (!folder) return;
     GitFolderState& before = states_[id_of(*folder)];
     check_commondir(path, read_item(*folder, "commondir"), before["commondir"]);
-    check_hooks(path, read_item(*folder, "hooks"), before["hooks"]);
+    check_hooks(path, read_hooks(*folder, path), before["hooks"]);
     for (const char* name : config_files) check_config(path / name, read_item(*folder, name), before[name]);
   }
 
@@ -206,20 +242,37 @@ class GitGuard : public Duty {
     if (!now || now == before) return;
     if (!S_ISDIR(now.mode) || !now.restorable) {
       set_aside(hooks, git_folder, "a swapped hooks folder");
-      return put_back(hooks, before);
+      if (!is_same_link(now, before)) put_back(hooks, before);
+      return;
     }
     for (const auto& [name, hook] : now.children) {
       const auto known = before.children.find(name);
       if (known != before.children.end() && known->second == hook) continue;
-      attempt(hooks / name, [&, &name = name] {
+      attempt(hooks / name, [&, &name = name, &hook = hook] {
         set_aside(hooks / name, git_folder, "a new or changed hook");
-        if (known != before.children.end()) put_back(hooks / name, known->second);
+        if (known != before.children.end() && !is_same_link(hook, known->second))
+          put_back(hooks / name, known->second);
       });
     }
   }
 
+  // A push to a folder runs that repository's hooks. Only the final sweep has seen all that it will check.
+  [[nodiscard]] bool leads_to_unchecked_repository(const GitSetting& setting, const Path& git_folder) const {
+    std::string place = setting.value.value_or("");
+    if (!is_final_ || !names_location(setting) || (!setting.key.ends_with("url") && !mentions(place, "/")))
+      return false;
+    if (place.starts_with("file://")) place.erase(0, place.find('/', std::string_view("file://").size()));
+    if (place.starts_with('~') || (place.starts_with('/') && mentions(place, "%"))) return true;
+    return std::ranges::any_of(std::array{"", ".git"}, [&](const char* ending) {
+      const auto real = real_path(git_folder.parent_path() / (place + ending));
+      return real && is_within_any(*real, write_roots_) && !contains(surveyed_, *real) &&
+             !contains(surveyed_, *real / ".git");
+    });
+  }
+
   [[nodiscard]] bool is_acceptable(const GitSetting& setting, const Path& git_folder) const {
-    if (setting.key != "core.worktree") return is_harmless(setting);
+    if (setting.key != "core.worktree")
+      return is_harmless(setting) && !leads_to_unchecked_repository(setting, git_folder);
     // A submodule's way back to its files.
     const Path files = git_folder / setting.value.value_or("/");
     const Path real = real_path(files).value_or(tidy(files));
@@ -253,6 +306,7 @@ class GitGuard : public Duty {
     for (const GitSetting& setting : old) {
       if (restores_ && contains(rejected, setting.key)) append_unique(kept, setting);
     }
+    if (!restores_) keep_earlier_version(path, before);
     const Folder folder = to_change(path.parent_path());
     const std::string copy = aside_name(path);
     try {
@@ -266,7 +320,11 @@ class GitGuard : public Duty {
   }
 
   Paths work_folders_;
+  Paths write_roots_;
   Paths roots_;
+  Paths granted_;  // Checked even if no `.git` leads there any more.
+  Paths surveyed_;
+  bool is_final_ = false;
   Survey survey_;
   bool begun_ = false;
   bool restores_ = true;

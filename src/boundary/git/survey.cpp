@@ -15,14 +15,17 @@ namespace {
 constexpr int repository_depth = 2;
 constexpr int module_depth = 32;
 constexpr int hook_depth = 4;
+// Bytes. The agent must not be able to exhaust our memory with a folder of large files.
+constexpr size_t item_budget = size_t{8} << 20;
+constexpr size_t cost_of_an_entry = 4096;
 
-Item read_item_to_depth(const Folder& folder, const std::string& name, int levels_left) {
+Item read_item_to_depth(const Folder& folder, const std::string& name, int levels_left, size_t& budget) {
   const auto info = folder.status(name);
   if (!info) return {};
   Item item{.mode = info->st_mode};
   std::optional<std::string> content;
   if (S_ISREG(info->st_mode)) {
-    if (static_cast<size_t>(info->st_size) <= max_file_size) content = folder.read(name);
+    if (static_cast<size_t>(info->st_size) <= std::min(max_file_size, budget)) content = folder.read(name);
   } else if (S_ISLNK(info->st_mode)) {
     std::array<char, PATH_MAX> target;
     const ssize_t size = ::readlinkat(folder.fd(), name.c_str(), target.data(), target.size());
@@ -32,9 +35,12 @@ Item read_item_to_depth(const Folder& folder, const std::string& name, int level
     content = "";
     for (const auto& entry : inner->entries()) {
       if (entry.name.ends_with(".sample")) continue;
-      item.children[entry.name] = read_item_to_depth(*inner, entry.name, levels_left - 1);
+      if (budget == 0) content.reset();
+      if (budget > 0)
+        item.children[entry.name] = read_item_to_depth(*inner, entry.name, levels_left - 1, budget);
     }
   }
+  budget -= std::min(budget, content.value_or("").size() + cost_of_an_entry);
   item.restorable = content.has_value();
   item.content =
       content.value_or(text("{}:{}.{}", info->st_ino, info->st_ctim.tv_sec, info->st_ctim.tv_nsec));
@@ -48,7 +54,8 @@ bool is_git_folder(const Folder& folder) {
 }  // namespace
 
 Item read_item(const Folder& folder, const std::string& name) {
-  return read_item_to_depth(folder, name, hook_depth);
+  size_t budget = item_budget;
+  return read_item_to_depth(folder, name, hook_depth, budget);
 }
 
 void write_item(const Folder& folder, const std::string& name, const Item& item) {
@@ -170,8 +177,9 @@ void Survey::find_git_folders(const Path& path, int levels_left, bool surely_one
   if (common && levels_left > 0) find_git_folders(*common, levels_left - 1, true, found);
 }
 
-Survey::GitFolders Survey::git_folders(const Paths& repositories) const {
+Survey::GitFolders Survey::git_folders(const Paths& repositories, const Paths& known) const {
   GitFolders found;
+  for (const Path& path : known) find_git_folders(path, module_depth, true, found);
   for (const Path& repository : repositories) {
     if (const auto link = dot_git(repository); link && link->target) {
       find_git_folders(*link->target, module_depth, true, found);

@@ -47,8 +47,8 @@ class Survey {
     Paths folders;
     Paths symlinks;  // Where git would look for a submodule's or worktree's folder.
   };
-  // The git folders of these repositories, with those of their submodules and worktrees.
-  [[nodiscard]] GitFolders git_folders(const Paths& repositories) const;
+  // The git folders of these repositories and the `known` ones, with those of their submodules and worktrees.
+  [[nodiscard]] GitFolders git_folders(const Paths& repositories, const Paths& known) const;
 
   [[nodiscard]] bool changed(const struct stat& info) const;
 

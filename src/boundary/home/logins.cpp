@@ -3,11 +3,18 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <set>
+
 #include "support/files.h"
 #include "support/json.h"
 
 namespace hive {
 namespace {
+
+Json object_in(std::string_view content) {
+  Json value = parse_json(content);
+  return value.is_object() ? value : Json::object();
+}
 
 bool looks_like_token(const Json& value) {
   if (!value.is_string()) return false;
@@ -72,44 +79,56 @@ class LoginSharing : public Duty {
     }
   }
 
-  void copy_keys_in(const SharedLogin& shared) const {
-    const Json outside = parse_json(read_file(shared.outside, largest_login).value_or(""));
-    if (!outside.is_object()) return;
-    const Json before = parse_json(read_inside(shared.login.file));
-    Json inside = before.is_object() ? before : Json::object();
-    for (const auto& key : shared.login.keys) {
-      if (outside.contains(key)) inside[key] = outside[key];
-    }
-    if (inside != before) write_inside(shared.login.file, show_json(inside));
+  [[nodiscard]] Path record_of(const SharedLogin& shared) const {
+    return home_.sync_folder / replace_all(shared.login.file, "/", "_");
   }
 
-  void exchange(const SharedLogin& shared, bool at_start) const {
-    const Path& file = shared.login.file;
-    const Path record = home_.sync_folder / digest(file.native());
-    const auto outside = read_file(shared.outside);
-    const auto last = read_file(record);
-    if (!outside) {
-      // The operator logged out. A login that was made inside has no record, and stays.
-      const auto folder = last && at_start ? home_folder().child(file.parent_path()) : std::nullopt;
-      if (folder) folder->remove(file.filename());
-      if (at_start) std::filesystem::remove(record);
-      return;
+  // What came from outside follows the outside, also when it is removed there. What began inside stays.
+  void copy_in(const SharedLogin& shared, const Json& outside) const {
+    const Json last = object_in(read_file(record_of(shared), largest_login).value_or(""));
+    const Json before = object_in(read_inside(shared.login.file));
+    Json inside = before;
+    for (const auto& entry : last.items()) inside.erase(entry.key());
+    inside.update(outside);
+    if (inside.empty() && !before.empty()) {
+      home_folder().make_child(shared.login.file.parent_path()).remove(shared.login.file.filename());
+    } else if (!Json::diff(before, inside).empty()) {
+      write_inside(shared.login.file, show_json(inside));
     }
-    if (!parse_json(*outside).is_object() && !at_start) return;  // The operator's CLI is writing it.
-    const std::string inside = read_inside(file);
-    if (digest(*outside) != last || (at_start && !parse_json(inside).is_object())) {
-      write_inside(file, *outside);
-      return replace_file(record, digest(*outside));
+    if (last != outside) replace_file(record_of(shared), show_json(outside));
+  }
+
+  void copy_keys_in(const SharedLogin& shared) const {
+    const Json outside = object_in(read_file(shared.outside, largest_login).value_or(""));
+    Json chosen = Json::object();
+    for (const auto& key : shared.login.keys) {
+      if (outside.contains(key)) chosen[key] = outside[key];
     }
-    const std::string refreshed = with_refreshed_tokens(*outside, inside, shared.login.refreshed);
-    if (refreshed == *outside) return;
+    copy_in(shared, chosen);
+  }
+
+  void exchange(const SharedLogin& shared, bool at_start) {
+    const std::string content = read_file(shared.outside).value_or("");
+    const Json outside = object_in(content);
+    if (outside.empty() && !at_start) return;  // The operator's CLI may be writing it.
+    const std::string inside = read_inside(shared.login.file);
+    if (outside != object_in(read_file(record_of(shared)).value_or("")) ||
+        (at_start && object_in(inside).empty())) {
+      return copy_in(shared, outside);
+    }
+    const std::string refreshed = with_refreshed_tokens(content, inside, shared.login.refreshed);
+    if (refreshed == content) return;
+    // We cannot tell a real token from a made-up one, so the run's first is kept.
+    if (backed_up_.insert(shared.outside).second)
+      replace_file(record_of(shared).native() + ".before", content);
     replace_file(real_path(shared.outside).value_or(shared.outside), refreshed);
-    replace_file(record, digest(refreshed));
+    replace_file(record_of(shared), refreshed);
   }
 
   // Some CLIs keep their history in the same file.
   static constexpr size_t largest_login = size_t{64} << 20;
   BackendHome home_;
+  std::set<Path> backed_up_;
 };
 
 }  // namespace

@@ -75,6 +75,52 @@ TEST(Local, EveryBackendOptInAndProbeOutcome) {
   }
 }
 
+std::string expected_enclosed(Mode mode, const FakeMachine& machine) {
+  const bool has_container = !machine.engines.empty() && machine.image_state == ImageState::ready;
+  if (mode != Mode::jail && has_container) return "container";
+  if (mode == Mode::container) return "125";
+  if (machine.namespaces) return "jail";
+  return machine.abi > 0 ? "jail-reduced" : "77";
+}
+
+TEST(Enclosed, EveryBackendModeAndProbeOutcomeWhateverTheHatches) {
+  Environment all_hatches;
+  for (const auto& entry : hatches()) all_hatches[entry.second] = "1";
+  for (int probes = 0; probes < 32; ++probes) {
+    FakeMachine machine;
+    machine.namespaces.yes = (probes & 1) != 0;
+    machine.abi = (probes & 2) != 0 ? 4 : 0;
+    machine.engines = (probes & 4) != 0 ? Strings{"docker"} : Strings{};
+    machine.image_state = (probes & 8) != 0 ? ImageState::ready : ImageState::missing;
+    const Environment env = (probes & 16) != 0 ? all_hatches : Environment{};
+    for (const auto& entry : hatches()) {
+      for (const Mode mode : {Mode::automatic, Mode::container, Mode::jail}) {
+        EXPECT_EQ(outcome(request_for(entry.first, mode, env), machine), expected_enclosed(mode, machine))
+            << entry.first << " in " << mode_names.name(mode) << " with probes " << probes;
+      }
+    }
+  }
+}
+
+TEST(Enclosed, AnOldCopilotGoesToTheJailUnlessItsHatchIsSet) {
+  FakeMachine machine;
+  machine.flags = FlagSupport::rejected;
+  EXPECT_EQ(outcome(request_for("copilot", Mode::local), machine), "jail");
+  EXPECT_EQ(outcome(request_for("copilot", Mode::local, {{hatches().at("copilot"), "1"}}), machine), "none");
+}
+
+TEST(Enclosed, AUnifiedCgroupGetsItsOwnFileNames) {
+  FakeMachine machine;
+  machine.cgroup_home = {"/cgroup", true};
+  Strings settings;
+  const JailSpec jail = decide(request_for("pi", Mode::jail), machine).jail.value_or(JailSpec{});
+  for (const CgroupLimit& limit : jail.cgroups) {
+    for (const auto& [name, value] : limit.settings) settings.push_back(text("{}={}", name, value));
+  }
+  EXPECT_THAT(settings,
+              ElementsAre("memory.max=4294967296", "memory.swap.max=0", "cpu.max=200000", "pids.max=512"));
+}
+
 TEST(Local, ARefusalSaysWhyAndWhatToDo) {
   EXPECT_THAT(failure_of([] { local_plan("goose"); }),
               AllOf(HasSubstr("77: "), HasSubstr("approval only"), HasSubstr("run goose container"),
