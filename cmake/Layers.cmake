@@ -25,13 +25,3 @@ function(hive_layer name folder)
   target_include_directories(hive_${name} PUBLIC ${headers})
   target_link_libraries(hive_${name} PUBLIC ${layer_USES} PRIVATE hive_options)
 endfunction()
-
-# Defines `std::string_view hive::FUNCTION()` as the text of FILE.
-function(hive_embed target file function)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} content)
-  set(source ${PROJECT_BINARY_DIR}/embedded/${function}.cpp)
-  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT
-    "#include <string_view>\nnamespace hive {\nstd::string_view @function@() { return R\"embedded(@content@)embedded\"; }\n}\n")
-  target_sources(${target} PRIVATE ${source})
-endfunction()

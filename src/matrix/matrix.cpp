@@ -1,13 +1,9 @@
 #include "matrix/matrix.h"
 
 #include "matrix/backend.h"
-#include "matrix/builtin.h"
-#include "support/files.h"
 
 namespace hive {
 namespace {
-
-constexpr const char* builtin_name = "backends.conf (built in)";
 
 JailView parse_jail_view(const Node& node) {
   node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains"});
@@ -104,8 +100,7 @@ Strings Matrix::names() const {
   return all;
 }
 
-Matrix parse_matrix(std::string_view content, const std::string& file) {
-  const Node root = parse_yaml(content, file);
+Matrix parse_matrix(const Node& root) {
   Matrix matrix{parse_common(root), {}};
   std::map<std::string, Owner> hatch_owners;
   for (const Node& row : root.required("backends").as_map()) {
@@ -113,20 +108,6 @@ Matrix parse_matrix(std::string_view content, const std::string& file) {
     claim_hatches(row, matrix.backends.back(), hatch_owners);
   }
   return matrix;
-}
-
-Matrix load_matrix(const std::optional<Path>& file) {
-  if (!file) return parse_matrix(builtin_matrix(), builtin_name);
-  const auto content = read_file(*file);
-  if (!content) fail(Status::usage, "the matrix {} does not exist; correct --matrix or leave it out", *file);
-  return parse_matrix(*content, *file);
-}
-
-Matrix load_common(const std::optional<Path>& file) {
-  if (file) return load_matrix(file);
-  // Parsing the rows would take longer than starting a jail.
-  const std::string_view whole = builtin_matrix();
-  return {parse_common(parse_yaml(whole.substr(0, whole.find("\nshared:")), builtin_name)), {}};
 }
 
 }  // namespace hive

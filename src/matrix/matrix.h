@@ -162,12 +162,12 @@ struct Matrix {
 // The placeholders that every row may use, all unset.
 Variables launch_variables();
 
-Matrix parse_matrix(std::string_view content, const std::string& file);
+Matrix parse_matrix(const Node& root);
 
 // The given file, else the compiled-in backends.conf.
 Matrix load_matrix(const std::optional<Path>& file);
 
-// As load_matrix, for callers that need no rows: the compiled-in ones are not parsed.
+// As load_matrix, for callers that need no rows: the compiled-in ones are not read.
 Matrix load_common(const std::optional<Path>& file);
 
 }  // namespace hive

@@ -99,7 +99,7 @@ void add_account_files(Draft& draft, Account inside, std::vector<Mount>& mounts)
   }
 }
 
-Strings mount_options(Draft& draft, const Identity& identity, const Path& control_socket) {
+Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity, const Path& control_socket) {
   const Plan& plan = draft.plan;
   std::vector<Mount> mounts{{Mount::Kind::read, inside_container::launcher, draft.request.launcher},
                             {Mount::Kind::read, inside_container::control_socket, control_socket}};
@@ -110,12 +110,14 @@ Strings mount_options(Draft& draft, const Identity& identity, const Path& contro
   }
   append(mounts, write_mounts(draft, false));
 
+  // runc gives a tmpfs the mode of the image's folder, so the agent must own it.
+  const std::string owner = engine.is_podman ? "U" : text("uid={},gid={}", identity.inside.uid, identity.inside.gid);
   Paths scratch{"/tmp", "/run"};
   if (!plan.home) scratch.emplace_back(inside_home);
   Strings options;
   for (const Path& folder : scratch) {
     if (!contains(plan.write_roots, folder))
-      options.push_back(text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777", folder));
+      options.push_back(text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,{}", folder, owner));
   }
   for (const Mount& mount : mounts) options.push_back(mount_option(mount));
   return options;
@@ -272,7 +274,7 @@ void decide_container(Draft& draft, const Engine& engine) {
     argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
   }
   append(argv, limit_options(draft, engine));
-  append(argv, mount_options(draft, identity, spec.control_socket));
+  append(argv, mount_options(draft, engine, identity, spec.control_socket));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);
   plan.container = std::move(spec);

@@ -164,14 +164,18 @@ std::string pack(const Strings& pieces) {
   return packed;
 }
 
+std::string_view take_packed(std::string_view& packed) {
+  size_t size = 0;
+  const char* colon = std::from_chars(packed.begin(), packed.end(), size).ptr;
+  packed.remove_prefix(std::min<size_t>(colon - packed.begin() + 1, packed.size()));
+  const std::string_view piece = packed.substr(0, size);
+  packed.remove_prefix(piece.size());
+  return piece;
+}
+
 Strings unpack(std::string_view packed) {
   Strings pieces;
-  while (!packed.empty()) {
-    size_t size = 0;
-    const char* colon = std::from_chars(packed.begin(), packed.end(), size).ptr;
-    packed.remove_prefix(std::min<size_t>(colon - packed.begin() + 1, packed.size()));
-    packed.remove_prefix(pieces.emplace_back(packed.substr(0, size)).size());
-  }
+  while (!packed.empty()) pieces.emplace_back(take_packed(packed));
   return pieces;
 }
 

@@ -77,6 +77,7 @@ std::string columns(const std::vector<Strings>& rows);
 // Any strings as one, and back.
 std::string pack(const Strings& pieces);
 Strings unpack(std::string_view packed);
+std::string_view take_packed(std::string_view& packed);
 
 // A short, stable name for some content, fit for a file name.
 std::string digest(std::string_view content);

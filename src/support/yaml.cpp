@@ -4,6 +4,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <charconv>
 #include <map>
 #include <set>
 #include <sstream>
@@ -146,7 +147,28 @@ std::string subject(const Node& node) {
   return node.key.empty() ? "this value" : text("'{}'", node.key);
 }
 
+Node unpack_below(std::string_view packed, const std::shared_ptr<const std::string>& file, const Strings& emptied, int depth) {
+  const std::string_view flags = take_packed(packed);
+  Node node{.kind = static_cast<Node::Kind>(flags[0] - '0'), .quoted = flags[1] == '1', .file = file};
+  std::from_chars(flags.begin() + 2, flags.end(), node.line);
+  node.key = take_packed(packed);
+  node.scalar = take_packed(packed);
+  if (depth == 1 && contains(emptied, node.key)) return node;
+  while (!packed.empty()) node.items.push_back(unpack_below(take_packed(packed), file, emptied, depth + 1));
+  return node;
+}
+
 }  // namespace
+
+std::string pack_node(const Node& node) {
+  Strings pieces{text("{}{:d}{}", static_cast<int>(node.kind), node.quoted, node.line), node.key, node.scalar};
+  for (const Node& item : node.items) pieces.push_back(pack_node(item));
+  return pack(pieces);
+}
+
+Node unpack_node(std::string_view packed, const std::string& file, const Strings& emptied) {
+  return unpack_below(packed, std::make_shared<const std::string>(file), emptied, 0);
+}
 
 Node parse_yaml(std::string_view content, const std::string& file) {
   reject_tab_indentation(content, file);

@@ -51,4 +51,8 @@ struct Node {
 // Limits: 64 levels, and 100,000 values or 8 MiB of text after aliases are expanded.
 Node parse_yaml(std::string_view content, const std::string& file);
 
+// A form that is quick to read back. The values of the top-level keys in `emptied` come back empty.
+std::string pack_node(const Node& node);
+Node unpack_node(std::string_view packed, const std::string& file, const Strings& emptied = {});
+
 }  // namespace hive

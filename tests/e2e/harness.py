@@ -160,7 +160,7 @@ class Operator:
 
 
 def ok(result):
-    assert result.returncode == 0, f"{result.returncode}\n{result.stdout}\n{result.stderr}"
+    assert result.returncode == 0, f"{result.returncode} {result.stderr}\n{result.stdout}"
     return result.stdout
 
 

@@ -1,5 +1,6 @@
 #include "boundary/jail/jail.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -7,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <future>
 #include <thread>
 
 #include "boundary/common/prepare.h"
@@ -20,8 +22,7 @@
 namespace hive {
 namespace {
 
-constexpr int all_namespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+constexpr int first_namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 constexpr std::string_view host_name = "hive";
 
 void drop_privileges() {
@@ -34,6 +35,22 @@ void drop_privileges() {
   check(::syscall(SYS_capget, &header, sets.data()), "confirm that capabilities are gone");
   if (sets[0].permitted != 0 || sets[1].permitted != 0)
     fail(Status::boundary_failed, "capabilities were not dropped");
+}
+
+// A network namespace takes as long to create as all the mounts do, so a second thread sees to it.
+std::shared_ptr<Doorway> build_namespaces(const JailSpec& jail, const Doors& doors) {
+  auto network = std::async(std::launch::async, [&] {
+    check(::unshare(CLONE_NEWNET), "create the network namespace");
+    raise_loopback();
+    Fd handle(check(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC), "open the network namespace"));
+    return std::pair(std::move(handle), std::make_shared<Doorway>(doors));
+  });
+  check(::sethostname(host_name.data(), host_name.size()), "name the jail");
+  const Fd root = build_new_root(jail.mounts);
+  const auto [handle, doorway] = network.get();
+  check(::setns(handle.get(), CLONE_NEWNET), "enter the network namespace");
+  enter_new_root(root);
+  return doorway;
 }
 
 // Some hosts, WSL 2 with mirrored networking for one, already hold the one seccomp listener there can be.
@@ -59,24 +76,26 @@ class JailBoundary : public ForkedBoundary {
   void add_duties(Duties& duties) override { duties.push_back(remove_cgroups(plan_)); }
 
   const Child& start(const Supervisor& supervisor) override {
-    return fork_keeper(
+    const Child& keeper = fork_keeper(
         supervisor, [&](const Channel& channel) { return build_and_keep(channel, supervisor); },
-        jail_.has_namespaces ? all_namespaces : 0);
+        jail_.has_namespaces ? first_namespaces : 0);
+    // Compiled here, while the keeper is busy with its mounts.
+    const Fd filter = memory_file(compile_filter(FilterNeeds::of(jail_)));
+    connect(supervisor).send(Message::job, 0, {}, {filter.get()});
+    return keeper;
   }
 
  private:
   [[nodiscard]] int build_and_keep(const Channel& channel, const Supervisor& supervisor) const {
     if (jail_.has_namespaces) map_own_account(operator_.uid, operator_.gid);
     const std::vector<Fd> cgroups = create_cgroups(plan_);
-    if (jail_.has_namespaces) {
-      check(::sethostname(host_name.data(), host_name.size()), "name the jail");
-      raise_loopback();
-    }
-    const auto doorway = std::make_shared<Doorway>(plan_.egress.value().doors);
-    if (jail_.has_namespaces) enter_new_root(jail_.mounts);
+    const Doors& doors = plan_.egress.value().doors;
+    const auto doorway = jail_.has_namespaces ? build_namespaces(jail_, doors) : std::make_shared<Doorway>(doors);
     write_inside_files(plan_);
     const Fd ruleset = build_ruleset(jail_);
-    const std::string filter = compile_filter(FilterNeeds::of(jail_));
+    const auto job = channel.receive();
+    if (!job || job->descriptors.empty()) fail(Status::boundary_failed, "the seccomp filter did not arrive");
+    const std::string filter = read_all(job->descriptors[0].get(), SIZE_MAX);
     drop_privileges();
 
     auto handover = Channel::pair();

@@ -105,13 +105,7 @@ class NewRoot {
     }
   }
 
-  void enter() const {
-    restrict_mount(mount_.get(), MOUNT_ATTR_RDONLY, 0, "/");
-    check(::fchdir(mount_.get()), "enter the new root");
-    check(::syscall(SYS_pivot_root, ".", "."), "change the root");
-    check(::umount2(".", MNT_DETACH), "detach the old root");
-    check(::chdir("/"), "enter the new root");
-  }
+  Fd take() { return std::move(mount_); }
 
  private:
   static Folder attach_on_top(const Fd& mount) {
@@ -170,14 +164,23 @@ Fd open_exactly(const Path& path) {
       check(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open {}", path)));
 }
 
-void enter_new_root(const std::vector<Mount>& mounts) {
+Fd build_new_root(const std::vector<Mount>& mounts) {
   // Private, or a disk that the host mounts later would appear inside, and writable.
   check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach from the host's mounts");
   NewRoot root;
   root.add_devices();
   root.add_proc();
   for (const Mount& mount : mounts) root.apply(mount);
-  root.enter();
+  return root.take();
 }
+
+  void enter_new_root(const Fd& root) {
+    restrict_mount(root.get(), MOUNT_ATTR_RDONLY, 0, "/");
+    check(::fchdir(root.get()), "enter the new root");
+    check(::syscall(SYS_pivot_root, ".", "."), "change the root");
+    check(::umount2(".", MNT_DETACH), "detach the old root");
+    check(::chdir("/"), "enter the new root");
+  }
+
 
 }  // namespace hive

@@ -4,9 +4,10 @@
 
 namespace hive {
 
-// In new user, mount and pid namespaces: builds a root from `mounts`, with a /dev and /proc of its own,
-// and leaves the old one behind.
-void enter_new_root(const std::vector<Mount>& mounts);
+// In new user, mount and pid namespaces: builds a root from `mounts`, with a /dev and /proc of its own.
+Fd build_new_root(const std::vector<Mount>& mounts);
+// Leaves the old root behind.
+void enter_new_root(const Fd& root);
 
 // The device files that every jail may use.
 inline constexpr std::array usable_devices{"/dev/null",   "/dev/zero",    "/dev/full",

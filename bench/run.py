@@ -1,0 +1,130 @@
+"""Measures hive-launch beside its peers, as a plain user. scripts/bench starts it. Usage: run.py [SECTION...]"""
+
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
+import engines  # noqa: E402
+from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok  # noqa: E402
+
+Argv = Sequence[str]
+PORT = 8400
+op = Operator(Path(tempfile.mkdtemp(dir="/home")))
+op.repository()
+JAIL = [LAUNCHER, "exec", "--mode", "jail", "--allow", f"127.0.0.1:{PORT}", "--"]
+missed: list[str] = []
+
+
+def report(what: str, figure: float, unit: str, beside: str, target: tuple[str, float] | None = None) -> None:
+    verdict = ""
+    if target:
+        met = figure <= target[1] if target[0] == "<=" else figure >= target[1]
+        verdict = f"target {target[0]} {target[1]}: {'met' if met else 'MISSED'}"
+        missed.extend([] if met else [what])
+    print(f"{what:<52} {figure:7.2f} {unit:<3} {verdict:<24} {beside}", flush=True)
+
+
+def medians(commands: Sequence[Argv], rounds: int, cwd: Path = op.ws, env: dict[str, str] | None = None) -> list[float]:
+    """Milliseconds for each command. They take turns, so that drift hits all alike."""
+    program = """import json, os, sys, time
+commands, rounds = json.loads(sys.argv[1])
+times = [[] for _ in commands]
+for _ in range(rounds + 2):
+    for command, taken in zip(commands, times):
+        time.sleep(0.02)  # The kernel tears namespaces down after their last process has gone.
+        start = time.perf_counter()
+        assert os.waitpid(os.posix_spawnp(command[0], command, os.environ), 0)[1] == 0, command
+        taken.append(time.perf_counter() - start)
+print(json.dumps(times))"""
+    times = json.loads(ok(op.run("python3", "-c", program, json.dumps([commands, rounds]), cwd=cwd, env=env, timeout=900)))
+    return [statistics.median(taken[2:]) * 1000 for taken in times]
+
+
+def bubblewrap(workspace: Path) -> list[str]:
+    shown = [word for path in ("/usr", "/etc", "/opt", "/sys/devices/system") for word in ("--ro-bind", path, path)]
+    links = [word for name in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{name}", f"/{name}")]
+    fresh = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/run", "--tmpfs", str(op.home)]
+    return ["bwrap", "--unshare-all", *shown, *links, *fresh, "--bind", str(workspace), str(workspace), "--"]
+
+
+def sandbox_runtime() -> list[str]:
+    rules = {"network": {"allowedDomains": ["127.0.0.1"], "deniedDomains": []},
+             "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}
+    return [str(CHECKOUT / "build/peers/node_modules/.bin/srt"), "--settings", str(op.write("srt.json", json.dumps(rules)))]
+
+
+def memory_mb(pattern: str) -> float:
+    """Proportional set size, which counts a shared page once."""
+    pids = subprocess.check_output(["pgrep", "-f", pattern], text=True).split()
+    return sum(int(re.findall(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]) for pid in pids) / 1024
+
+
+def start_up() -> None:
+    for files, folders in ((1, 0), (100_000, 100), (100_000, 2000)):
+        workspace = op.repository(f"home/{files}-{folders}")
+        op.sh(f"for d in $(seq {folders}); do mkdir -p $((d % 10))/$d; (cd $((d % 10))/$d; seq {files // max(folders, 1)} | xargs touch); done", cwd=workspace)
+        os.sync()
+        ours, theirs = medians([[*JAIL, "/bin/true"], [*bubblewrap(workspace), "/bin/true"]], 200, workspace)
+        report(f"start / bubblewrap ({files} files, {folders} folders)", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.1f} ms", ("<=", 1.0))
+    ours, theirs = medians([[*JAIL, "/bin/true"], [*sandbox_runtime(), "/bin/true"]], 10)
+    report("start / sandbox-runtime", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.0f} ms")
+
+
+def compiling() -> None:
+    op.write("home/ws/a.cpp", '#include <regex>\nint main() { return std::regex_match("a", std::regex("a")); }\n')
+    build = ["c++", "-O1", "a.cpp", "-o", "a"]
+    inside, outside = medians([[*JAIL, *build], build], 15)
+    report("compile inside / outside", inside / outside, "x", f"{inside:.0f} ms, {outside:.0f} ms", ("<=", 1.02))
+    idle = op.start_inside("echo up; sleep 60")
+    time.sleep(0.3)
+    report("supervisor, keeper and warden together", memory_mb(f"^{LAUNCHER} "), "MB", "", ("<=", 5))
+    idle.terminate()
+    idle.wait()
+
+
+def containers() -> None:
+    daemon, docker = engines.start_docker("busybox")
+    for name, env in (("rootless podman", engines.podman("rootless", TESTER)), ("docker", docker)):
+        env = {**env, "HIVE_CONTRIBUTOR_IMAGE": "localhost/busybox:test"}
+        # The engine alone, with the very options that the launcher gives it.
+        planned = op.plan("pi", "container", env=env)["engine_argv"]
+        alone = [word for word in planned[:-1] if not re.search("/.hive/|--name|/homes/|/accounts/|/workspaces/", word)]
+        ours, theirs = medians([[LAUNCHER, "exec", "--mode", "container", "--", "true"], [*alone, "true"]], 40, env=env)
+        report(f"container / {name} run", ours / theirs, "x", f"{ours:.0f} ms, {theirs:.0f} ms", ("<=", 1.1))
+    daemon.terminate()
+    daemon.wait()
+
+
+def network() -> None:
+    traffic = ["python3", str(shutil.copy(CHECKOUT / "bench/traffic.py", op.ws))]
+    server = op.start(*traffic, "serve", PORT)
+    server.stdout.readline()
+
+    def measure(what: str) -> list[float]:
+        rounds = [[float(ok(op.run(*way, *traffic, what, PORT))) for way in ([], JAIL, sandbox_runtime())] for _ in range(3)]
+        return [statistics.median(figures) for figures in zip(*rounds)]
+
+    direct, ours, theirs = measure("throughput")
+    report("tunnel throughput / direct", ours / direct, "x", f"{ours:.0f} MB/s, {direct:.0f} MB/s; sandbox-runtime {theirs / direct:.2f} x", (">=", 0.5))
+    direct, ours, theirs = measure("latency")
+    report("added to a request", ours - direct, "ms", f"sandbox-runtime {theirs - direct:.2f} ms", ("<=", 1))
+    holder = op.start(*JAIL, *traffic, "hold", PORT, stdin=subprocess.PIPE)
+    assert holder.stdout.readline()
+    report("proxy with 1,000 open connections", memory_mb(f"^{LAUNCHER}-proxy"), "MB", "", ("<=", 50))
+    holder.communicate()
+    server.kill()
+
+
+SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "container": containers, "network": network}
+for section in sys.argv[1:] or SECTIONS:
+    SECTIONS[section]()
+sys.exit(1 if missed else 0)
