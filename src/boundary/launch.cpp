@@ -34,9 +34,16 @@ void say_warnings(const Plan& plan) {
   for (const auto& warning : plan.warnings) say(warning);
 }
 
-int conduct(const Plan& plan, Boundary& boundary, const Warden& warden, std::optional<RunLog>& log) {
+int conduct(const Plan& plan, Boundary& boundary, std::optional<Warden>& warden, std::optional<RunLog>& log) {
+  // The warden must be there before anything that it would have to remove. Otherwise the slower keeper goes
+  // first.
+  if (plan.run_folder || (plan.jail && !plan.jail->cgroups.empty()))
+    warden.emplace(duties_for(plan, boundary));
+  if (plan.run_folder) make_private_folder(*plan.run_folder);
   Supervisor supervisor(boundary.shares_terminal());
-  warden.watch(boundary.start(supervisor));
+  const Child& first_process = boundary.start(supervisor);
+  if (!warden) warden.emplace(duties_for(plan, boundary));
+  warden->watch(first_process);
   // We hold the real keys. Only now, because a child that inherited this could not map its user.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
   log.emplace(plan);
@@ -44,7 +51,7 @@ int conduct(const Plan& plan, Boundary& boundary, const Warden& warden, std::opt
   std::vector<Fd> doors = supervisor.await_ready(keeper);
   std::optional<Gateway> gateway;
   if (plan.egress) gateway.emplace(*plan.egress, std::move(doors), log->fd());
-  warden.await_start();
+  warden->await_start();
   // Only now is it certain that this plan is the one that runs.
   say_warnings(plan);
   const auto status = supervisor.supervise(keeper, plan.timeout, gateway ? &*gateway : nullptr);
@@ -63,10 +70,9 @@ int carry_out(const Plan& plan) {
     exec(plan.command);
   }
   const auto boundary = boundary_for(plan);
-  Warden warden(duties_for(plan, *boundary));
+  std::optional<Warden> warden;
   int status = exit_code(Status::boundary_failed);
   try {
-    if (plan.run_folder) make_private_folder(*plan.run_folder);
     status = conduct(plan, *boundary, warden, log);
   } catch (...) {
     boundary->stop(false);
@@ -75,7 +81,11 @@ int carry_out(const Plan& plan) {
     throw;
   }
   boundary->stop(status != exit_code(Status::timed_out));
-  if (!warden.finish()) status = exit_code(Status::boundary_failed);
+  if (!warden || !warden->finish()) {
+    say("the clean-up after the run did not finish; look at the workspace's git hooks and config before you "
+        "run git there");
+    status = exit_code(Status::boundary_failed);
+  }
   if (log) log->record_exit(status);
   return status;
 }

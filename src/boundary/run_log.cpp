@@ -25,7 +25,8 @@ Strings log_names(const Path& folder) {
 
 RunLog::RunLog(const Plan& plan) {
   make_private_folder(plan.log_folder);
-  const Strings older = log_names(plan.log_folder);
+  // One run in sixteen tidies up, so that the others need not list the folder.
+  const Strings older = plan.run_id.starts_with('0') ? log_names(plan.log_folder) : Strings{};
   for (size_t i = 0; i + most_logs <= older.size(); ++i) ::unlink((plan.log_folder / older[i]).c_str());
   const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
       std::chrono::system_clock::now().time_since_epoch());

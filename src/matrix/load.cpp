@@ -20,7 +20,8 @@ Matrix load_matrix(const std::optional<Path>& file) {
 }
 
 Matrix load_common(const std::optional<Path>& file) {
-  return file ? load_matrix(file) : parse_matrix(unpack_node(builtin_matrix(), builtin_name, {"shared", "backends"}));
+  return file ? load_matrix(file)
+              : parse_matrix(unpack_node(builtin_matrix(), builtin_name, {"shared", "backends"}));
 }
 
 }  // namespace hive

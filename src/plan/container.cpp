@@ -99,7 +99,8 @@ void add_account_files(Draft& draft, Account inside, std::vector<Mount>& mounts)
   }
 }
 
-Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity, const Path& control_socket) {
+Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity,
+                      const Path& control_socket) {
   const Plan& plan = draft.plan;
   std::vector<Mount> mounts{{Mount::Kind::read, inside_container::launcher, draft.request.launcher},
                             {Mount::Kind::read, inside_container::control_socket, control_socket}};
@@ -111,7 +112,8 @@ Strings mount_options(Draft& draft, const Engine& engine, const Identity& identi
   append(mounts, write_mounts(draft, false));
 
   // runc gives a tmpfs the mode of the image's folder, so the agent must own it.
-  const std::string owner = engine.is_podman ? "U" : text("uid={},gid={}", identity.inside.uid, identity.inside.gid);
+  const std::string owner =
+      engine.is_podman ? "U" : text("uid={},gid={}", identity.inside.uid, identity.inside.gid);
   Paths scratch{"/tmp", "/run"};
   if (!plan.home) scratch.emplace_back(inside_home);
   Strings options;

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -119,7 +121,12 @@ std::optional<Folder> Folder::open(const Path& path) {
 }
 
 std::optional<Folder> Folder::child(const Path& relative) const {
-  Fd current;
+  open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
+  Fd current(static_cast<int>(
+      ::syscall(SYS_openat2, fd(), relative.empty() ? "." : relative.c_str(), &how, sizeof how)));
+  if (current) return Folder(std::move(current));
+  if (errno != ENOSYS && errno != EPERM) return std::nullopt;
+  // Some seccomp profiles deny that call.
   for (const Path& name : relative.empty() ? Path(".") : relative) {
     if (name == ".." || name.is_absolute()) return std::nullopt;
     current.reset(::openat(current ? current.get() : fd(), name.c_str(),

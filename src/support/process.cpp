@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <memory>
 #include <numeric>
 
 #include "support/error.h"
@@ -83,6 +85,23 @@ Child fork_child(const std::function<int()>& body, int namespaces) {
   } catch (...) {
     ::_exit(report_current_exception());
   }
+}
+
+Child fork_to_exec(const std::function<void()>& body) {
+  constexpr size_t stack_size = size_t{8} << 20;
+  const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
+  const auto enter = [](void* argument) -> int {
+    int status = exit_code(Status::boundary_failed);
+    try {
+      (*static_cast<const std::function<void()>*>(argument))();
+    } catch (...) {
+      status = report_current_exception();
+    }
+    ::_exit(status);
+  };
+  return Child(check(::clone(enter, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD,
+                             const_cast<std::function<void()>*>(&body)),
+                     "start a process"));
 }
 
 void exec(const Command& command, int more_descriptors) {

@@ -48,6 +48,10 @@ class Child {
 // result, or reports what body threw.
 Child fork_child(const std::function<int()>& body, int namespaces = 0);
 
+// For a `body` that soon calls exec(). It borrows our memory meanwhile, which saves copying it, so no other
+// thread may be running, and it must leave our objects as they are.
+Child fork_to_exec(const std::function<void()>& body);
+
 // Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited, and no
 // signal stays blocked.
 [[noreturn]] void exec(const Command& command, int more_descriptors = 0);

@@ -147,7 +147,8 @@ std::string subject(const Node& node) {
   return node.key.empty() ? "this value" : text("'{}'", node.key);
 }
 
-Node unpack_below(std::string_view packed, const std::shared_ptr<const std::string>& file, const Strings& emptied, int depth) {
+Node unpack_below(std::string_view packed, const std::shared_ptr<const std::string>& file,
+                  const Strings& emptied, int depth) {
   const std::string_view flags = take_packed(packed);
   Node node{.kind = static_cast<Node::Kind>(flags[0] - '0'), .quoted = flags[1] == '1', .file = file};
   std::from_chars(flags.begin() + 2, flags.end(), node.line);
@@ -161,7 +162,8 @@ Node unpack_below(std::string_view packed, const std::shared_ptr<const std::stri
 }  // namespace
 
 std::string pack_node(const Node& node) {
-  Strings pieces{text("{}{:d}{}", static_cast<int>(node.kind), node.quoted, node.line), node.key, node.scalar};
+  Strings pieces{text("{}{:d}{}", static_cast<int>(node.kind), node.quoted, node.line), node.key,
+                 node.scalar};
   for (const Node& item : node.items) pieces.push_back(pack_node(item));
   return pack(pieces);
 }

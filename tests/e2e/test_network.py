@@ -278,9 +278,9 @@ def test_the_log(box, remote):
     box.stops(f"cat {file}")
     shown = ok(box.hive("log", run["plan"]["run"]))
     assert "a\\x1b[2Jb" in shown and "add --allow other.test" in shown
-    for _ in range(105):
-        box.inside("true")
-    assert len(list(file.parent.iterdir())) == 100
+    for number in range(200):
+        box.write(file.parent / f"{number:017}-old.jsonl", "")
+    wait_for(lambda: box.inside("true") and len(list(file.parent.iterdir())) == 100)
 
 
 @jails

@@ -16,7 +16,8 @@ std::string row(const std::string& name, const std::string& keys) {
 }
 
 std::string load_failure(const std::string& rows) {
-  return failure_of([&] { parse_matrix(parse_yaml("denied_commands: [sudo]\nvariables: {}\nbackends:\n" + rows, "m")); });
+  return failure_of(
+      [&] { parse_matrix(parse_yaml("denied_commands: [sudo]\nvariables: {}\nbackends:\n" + rows, "m")); });
 }
 
 TEST(Template, RepeatsOrDropsWithItsVariable) {

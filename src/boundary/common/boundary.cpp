@@ -22,7 +22,8 @@ void ForkedBoundary::stop(bool is_over) {
   channel_.close();
   if (!keeper_) return;
   if (is_over) {
-    keeper_->release();  // Only the keeper is left, and the kernel needs milliseconds to take down its namespaces.
+    keeper_->release();  // Only the keeper is left, and the kernel needs milliseconds to take down its
+                         // namespaces.
     return;
   }
   if (!keeper_->wait_until(deadline_after(kill_grace))) keeper_->kill();

@@ -118,16 +118,14 @@ int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job) {
   job.doors.clear();  // So that they close if the proxy dies.
   if (const auto answer = supervisor.receive(); !answer || kind_of(*answer) != Message::start) return 0;
 
-  Child agent = fork_child([&] {
+  Child agent = fork_to_exec([&] {
     // Its own group: `kill 0` must not reach the launcher or the script that called it.
     check(::setpgid(0, 0), "start a process group");
     check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the agent to its keeper");
     if (job.give_terminal) terminal.give_to(::getpid());
     job.become_agent();
-    return exit_code(Status::boundary_failed);
   });
   const pid_t pid = agent.release();
-  ::setpgid(pid, pid);  // Whichever of us is first, the group exists before a signal is passed on.
   int status = exit_code(Status::boundary_failed);
   try {
     if (job.after_start) job.after_start();

@@ -9,7 +9,7 @@ namespace hive {
 // Between the supervisor, outside a boundary, and the keeper, inside it. Closing the channel ends the run.
 enum class Message {
   // To the keeper.
-  job,     // The jail's filter; or a container's standard descriptors and packed job, and 1 for a terminal.
+  job,     // A container's standard descriptors and packed job. value: nonzero to open a terminal.
   start,   // All is prepared outside.
   signal,  // value: pass this signal to the agent.
   resume,  // value: nonzero to give the agent the terminal first.

@@ -8,7 +8,7 @@
 namespace hive {
 namespace {
 
-enum class Word { begun, keeper, finish };
+enum class Word { begun, keeper, finish, ended };
 constexpr Duration patrol_interval{100};
 constexpr std::chrono::seconds keeper_patience{20};
 
@@ -56,7 +56,8 @@ int serve(const Channel& launcher, const Duties& duties) {
     launcher.send(Word::begun);
     attend(launcher, duties);
   }
-  return each(duties, &Duty::end) ? 0 : 1;
+  launcher.send(Word::ended, each(duties, &Duty::end) ? 1 : 0);
+  return 0;
 }
 
 }  // namespace
@@ -71,17 +72,23 @@ void Warden::watch(const Child& keeper) const {
 }
 
 void Warden::await_start() const {
-  if (!channel_.receive())
+  if (const auto packet = channel_.receive(); !packet || static_cast<Word>(packet->kind) != Word::begun)
     fail(Status::boundary_failed, "the run could not be prepared, so nothing was started");
 }
 
 bool Warden::finish() noexcept {
+  if (process_.pid() < 0) return true;
   try {
     channel_.send(Word::finish);
-    return process_.wait() == 0;
+    while (const auto packet = channel_.receive()) {
+      if (static_cast<Word>(packet->kind) != Word::ended) continue;
+      process_.release();  // It has nothing left to do but exit.
+      return packet->value != 0;
+    }
   } catch (const std::exception&) {
-    return false;
+    // As if it had died.
   }
+  return false;
 }
 
 }  // namespace hive

@@ -96,7 +96,11 @@ std::optional<Folder> Survey::open(const Path& path) const {
   }
   if (outermost == nullptr) return std::nullopt;
   auto folder = Folder::open(outermost->parent_path());
-  for (const Path& name : path.lexically_relative(outermost->parent_path())) {
+  const Path relative = path.lexically_relative(outermost->parent_path());
+  if (auto found = folder ? folder->child(relative) : std::nullopt) {
+    if (::faccessat(found->fd(), ".", R_OK | X_OK, AT_EACCESS) == 0) return found;
+  }
+  for (const Path& name : relative) {
     if (!folder) break;
     reopen(*folder, name, S_IRUSR | S_IXUSR);
     folder = folder->child(name);

@@ -21,6 +21,9 @@ struct FilterNeeds {
 // A BPF program.
 std::string compile_filter(const FilterNeeds& needs);
 
+// What that gives for the full jail with a broker. The build generates it.
+std::string full_jail_filter(bool check_socket_files);
+
 // Gives the broker's end, if it has one. None if a filter above us has taken the one listener there can be.
 std::optional<Fd> load_filter(const std::string& program, bool has_broker);
 

@@ -76,13 +76,9 @@ class JailBoundary : public ForkedBoundary {
   void add_duties(Duties& duties) override { duties.push_back(remove_cgroups(plan_)); }
 
   const Child& start(const Supervisor& supervisor) override {
-    const Child& keeper = fork_keeper(
+    return fork_keeper(
         supervisor, [&](const Channel& channel) { return build_and_keep(channel, supervisor); },
         jail_.has_namespaces ? first_namespaces : 0);
-    // Compiled here, while the keeper is busy with its mounts.
-    const Fd filter = memory_file(compile_filter(FilterNeeds::of(jail_)));
-    connect(supervisor).send(Message::job, 0, {}, {filter.get()});
-    return keeper;
   }
 
  private:
@@ -90,12 +86,13 @@ class JailBoundary : public ForkedBoundary {
     if (jail_.has_namespaces) map_own_account(operator_.uid, operator_.gid);
     const std::vector<Fd> cgroups = create_cgroups(plan_);
     const Doors& doors = plan_.egress.value().doors;
-    const auto doorway = jail_.has_namespaces ? build_namespaces(jail_, doors) : std::make_shared<Doorway>(doors);
+    const auto doorway =
+        jail_.has_namespaces ? build_namespaces(jail_, doors) : std::make_shared<Doorway>(doors);
     write_inside_files(plan_);
     const Fd ruleset = build_ruleset(jail_);
-    const auto job = channel.receive();
-    if (!job || job->descriptors.empty()) fail(Status::boundary_failed, "the seccomp filter did not arrive");
-    const std::string filter = read_all(job->descriptors[0].get(), SIZE_MAX);
+    const FilterNeeds needs = FilterNeeds::of(jail_);
+    const std::string filter =
+        needs.shares_host ? compile_filter(needs) : full_jail_filter(needs.check_socket_files);
     drop_privileges();
 
     auto handover = Channel::pair();

@@ -115,8 +115,16 @@ class NewRoot {
     return std::move(root.value());
   }
 
-  void attach(const Fd& tree, const Path& target) const {
-    const Folder parent = root_.make_child(target.parent_path().relative_path());
+  // The same folder often serves several steps in a row. A mount on it, or above it, has another parent.
+  const Folder& parent_of(const Path& path) {
+    const Path folder = path.parent_path().relative_path();
+    if (!last_parent_ || last_parent_->first != folder.native())
+      last_parent_.emplace(folder, root_.make_child(folder));
+    return last_parent_->second;
+  }
+
+  void attach(const Fd& tree, const Path& target) {
+    const Folder& parent = parent_of(target);
     const Path name = target.filename();
     if (!parent.status(name)) {
       const int made = is_folder(tree) ? ::mkdirat(parent.fd(), name.c_str(), 0755)
@@ -128,8 +136,8 @@ class NewRoot {
           target);
   }
 
-  void link(const Path& path, const std::string& target) const {
-    const Folder parent = root_.make_child(path.parent_path().relative_path());
+  void link(const Path& path, const std::string& target) {
+    const Folder& parent = parent_of(path);
     const Path name = path.filename();
     if (::symlinkat(target.c_str(), parent.fd(), name.c_str()) == 0) return;
     // A kept home has the last run's link, or its empty mount point.
@@ -153,6 +161,7 @@ class NewRoot {
 
   Fd mount_;
   Folder root_;
+  std::optional<std::pair<std::string, Folder>> last_parent_;
   int staged_ = 0;
 };
 
@@ -174,13 +183,12 @@ Fd build_new_root(const std::vector<Mount>& mounts) {
   return root.take();
 }
 
-  void enter_new_root(const Fd& root) {
-    restrict_mount(root.get(), MOUNT_ATTR_RDONLY, 0, "/");
-    check(::fchdir(root.get()), "enter the new root");
-    check(::syscall(SYS_pivot_root, ".", "."), "change the root");
-    check(::umount2(".", MNT_DETACH), "detach the old root");
-    check(::chdir("/"), "enter the new root");
-  }
-
+void enter_new_root(const Fd& root) {
+  restrict_mount(root.get(), MOUNT_ATTR_RDONLY, 0, "/");
+  check(::fchdir(root.get()), "enter the new root");
+  check(::syscall(SYS_pivot_root, ".", "."), "change the root");
+  check(::umount2(".", MNT_DETACH), "detach the old root");
+  check(::chdir("/"), "enter the new root");
+}
 
 }  // namespace hive
