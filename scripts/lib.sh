@@ -1,6 +1,7 @@
 # Shared by the scripts. Sets $root, the checkout.
 # shellcheck shell=bash
 set -euo pipefail
+# shellcheck disable=SC2034
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { printf '%s\n' "$*" >&2; }
