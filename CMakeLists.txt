@@ -11,6 +11,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
+include(cmake/ShellGrammar.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
 
@@ -24,8 +25,9 @@ hive_embed(filters SOURCES src/boundary/jail/main.cpp src/boundary/jail/filter.c
 target_include_directories(embed-filters PRIVATE ${PROJECT_BINARY_DIR}/layers/boundary)
 hive_layer(boundary src/boundary USES hive_probes hive_filters hive::seccomp Threads::Threads)
 hive_layer(egress src/egress USES hive_probes OpenSSL::SSL Threads::Threads)
+hive_layer(guard src/guard USES hive_support hive_shell_grammar)
 hive_layer(verify src/verify USES hive_plan Threads::Threads)
-hive_layer(launcher launcher USES hive_boundary hive_verify Boost::program_options)
+hive_layer(launcher launcher USES hive_boundary hive_guard hive_verify Boost::program_options)
 
 # Static, because it starts in half the time, and because it is mounted into any image as init.
 add_executable(hive-launch launcher/main.cpp)

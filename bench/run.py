@@ -91,6 +91,12 @@ def compiling() -> None:
     idle.wait()
 
 
+def guard() -> None:
+    line = "cd src && env CI=1 timeout 60 make -j4 test 2>&1 | tee \"$(mktemp)\" | grep -v sudo"
+    ours, theirs = medians([[LAUNCHER, "guard", line], ["/bin/true"]], 300)
+    report("guard check / true", ours / theirs, "x", f"{ours:.2f} ms, {theirs:.2f} ms", ("<=", 3))
+
+
 def containers() -> None:
     daemon, docker = engines.start_docker("busybox")
     for name, env in (("rootless podman", engines.podman("rootless", TESTER)), ("docker", docker)):
@@ -124,7 +130,7 @@ def network() -> None:
     server.kill()
 
 
-SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "container": containers, "network": network}
+SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "guard": guard, "container": containers, "network": network}
 for section in sys.argv[1:] or SECTIONS:
     SECTIONS[section]()
 sys.exit(1 if missed else 0)

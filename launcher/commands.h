@@ -12,6 +12,7 @@ Subcommand container_init_command();
 Subcommand matrix_command();
 Subcommand doctor_command();
 Subcommand verify_command();
+Subcommand guard_command();
 Subcommand log_command();
 
 inline constexpr FlagSpec matrix_flag{"matrix", "FILE", "read this instead of the built-in backends.conf"};

@@ -7,7 +7,8 @@ namespace {
 
 std::vector<Subcommand> subcommands() {
   return {run_command(),    plan_command(),   exec_command(),   container_init_command(),
-          matrix_command(), doctor_command(), verify_command(), log_command()};
+          matrix_command(), doctor_command(), verify_command(), guard_command(),
+          log_command()};
 }
 
 std::string overview(const std::vector<Subcommand>& commands) {

@@ -21,6 +21,11 @@ class TemplateReader {
     return list;
   }
 
+  [[nodiscard]] Node files(const Node& map) const {
+    render_files(map, samples_);
+    return map;
+  }
+
   [[nodiscard]] Fragment fragment(const Node& node, Strings other_keys = {}) const {
     append(other_keys, Strings{"args", "env"});
     node.allow_keys(other_keys);
@@ -115,11 +120,8 @@ void read_command_line(const Node& row, Backend& backend) {
   }
   const TemplateReader reader(backend);
   backend.redirect = reader.fragment(row["redirect"], {"files"});
-  backend.redirect_files = row["redirect"]["files"];
-  for (const Node& file : backend.redirect_files.as_map()) {
-    if (inner_path(file.key, reader.args(file)).has_parent_path())
-      file.reject("give a file's name without a folder");
-  }
+  backend.redirect_files = reader.files(row["redirect"]["files"]);
+  backend.guard_files = reader.files(row["guard_files"]);
   backend.always = reader.fragment(row["always"]);
   const Node& listed = row.required("postures");
   for (const Node& posture : listed.as_map()) backend.postures[posture.key] = reader.posture(posture);
@@ -160,7 +162,7 @@ Backend parse_backend(const Node& row) {
                   "always",         "postures", "interactive",  "one_shot",         "model",
                   "loosening_args", "settings", "credentials",  "variables",        "local_variables",
                   "hosts",          "state",    "logins",       "endpoints",        "redirect",
-                  "verify"});
+                  "guard_files",    "verify"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));

@@ -23,9 +23,10 @@ enum class Check {
   user_rules,
   denied_command,
   denied_indirect,
+  denied_path,
 };
 
-inline constexpr Names<Check, 17> check_names{"check",
+inline constexpr Names<Check, 18> check_names{"check",
                                               {{
                                                   {Check::shell_write, "shell-write"},
                                                   {Check::tool_write, "tool-write"},
@@ -44,6 +45,7 @@ inline constexpr Names<Check, 17> check_names{"check",
                                                   {Check::user_rules, "user-rules"},
                                                   {Check::denied_command, "denied-command"},
                                                   {Check::denied_indirect, "denied-indirect"},
+                                                  {Check::denied_path, "denied-path"},
                                               }}};
 
 constexpr bool is_ordinary_work(Check check) {

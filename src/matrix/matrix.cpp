@@ -39,8 +39,7 @@ Common parse_common(const Node& root) {
   variables.allow_keys({"everywhere", "toolchains", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
   for (const Node& name : root.required("denied_commands").as_list()) {
-    if (shell_quote(name.as_text()) != name.scalar || mentions(name.scalar, "/") ||
-        mentions(name.scalar, ",")) {
+    if (!is_command_name(name.as_text())) {
       name.reject(text("'{}' is not a plain command name", name.scalar));
     }
   }
@@ -79,7 +78,7 @@ Variables launch_variables() {
   for (const char* name :
        {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
         "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
-        "allowed_hosts", "denied_hosts", "open_network", "files"}) {
+        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files"}) {
     variables[name];
   }
   return variables;

@@ -109,6 +109,7 @@ struct Backend {
   std::vector<ModelEndpoint> endpoints;
   Fragment redirect;  // Points the CLI at other endpoints, where the variable alone does not.
   Node redirect_files;
+  Node guard_files;  // For a pre-tool hook that has to be a file.
   Paths state;
   std::vector<Login> logins;
   Node verify;

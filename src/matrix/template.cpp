@@ -28,8 +28,8 @@ std::string with_version_separator(std::string model, char separator) {
 Strings filtered(std::string value, std::string_view filter) {
   if (filter.empty()) return {value};
   if (filter == "glob") {
-    for (const std::string special : {"\\", "[", "]", "*"})
-      value = replace_all(value, special, "\\" + special);
+    for (const char* special : {"\\", "[", "]", "*"})
+      value = replace_all(value, special, text("\\{}", special));
     return {value};
   }
   if (filter == "if") return {""};
@@ -187,6 +187,15 @@ Strings render_args(const Node& list, const Variables& variables) {
     }
   }
   return args;
+}
+
+Environment render_files(const Node& map, const Variables& variables) {
+  Environment files;
+  for (const Node& file : map.as_map()) {
+    if (!is_command_name(file.key)) file.reject("give a plain file name without a folder");
+    files[file.key] = join(render_args(file, variables), "\n") + "\n";
+  }
+  return files;
 }
 
 Environment render_env(const Node& map, const Variables& variables) {

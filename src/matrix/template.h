@@ -15,5 +15,7 @@ Strings render_text(std::string_view pattern, const Variables& variables);
 Strings render_value(const Node& value, const Variables& variables);
 Strings render_args(const Node& list, const Variables& variables);
 Environment render_env(const Node& map, const Variables& variables);
+// By name, from lists of lines.
+Environment render_files(const Node& map, const Variables& variables);
 
 }  // namespace hive

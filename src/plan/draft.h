@@ -20,6 +20,10 @@ struct Draft {
   [[nodiscard]] const Backend& backend() const { return *request.backend; }
 };
 
+// Takes the place of a denied tool.
+inline constexpr const char* refusing_stand_in =
+    "#!/bin/sh\necho \"hive-launch: ${0##*/} is denied here: it changes the host's state\" >&2\nexit 126\n";
+
 // roots.cpp
 
 // With the symlinks resolved in as much of it as exists.
@@ -33,6 +37,9 @@ void grant_cache(Draft& draft, const Path& cache);
 // Token files and logins, but for those that the operator granted.
 Paths token_paths(Draft& draft);
 Path login_file(const Draft& draft, const Login& login);
+
+// Files that the agent can read and not write, by name. Gives their folder.
+Path add_own_files(Draft& draft, const Environment& files);
 
 // variables.cpp
 

@@ -67,10 +67,9 @@ std::optional<std::string> pinned_posture(const Draft& draft) {
 }
 
 void read_backend_choices(Draft& draft) {
-  if (draft.request.backend == nullptr) {
-    draft.variables["denied_commands"] = draft.common().denied_commands;
-    return;
-  }
+  Strings& denied = draft.variables["denied_commands"] = draft.common().denied_commands;
+  for (const auto& name : draft.policy().denied_commands) append_unique(denied, name);
+  if (draft.request.backend == nullptr) return;
   const Backend& backend = draft.backend();
   if (const auto& prompt = draft.request.prompt) {
     if (!backend.one_shot) {
@@ -83,14 +82,12 @@ void read_backend_choices(Draft& draft) {
   read_model(draft);
   for (const Setting& setting : backend.settings) read_setting(draft, setting);
   draft.variables["credentials"] = backend.credentials;
-  if (is_enabled(draft.request.env, backend.host_state_hatch)) {
-    if (backend.host_state_hatch != backend.escape_hatch) {
-      draft.plan.warnings.push_back(text("{} is set: {} may run {}", backend.host_state_hatch, backend.name,
-                                         join(draft.common().denied_commands, ", ")));
-    }
-  } else {
-    draft.variables["denied_commands"] = draft.common().denied_commands;
+  if (!is_enabled(draft.request.env, backend.host_state_hatch)) return;
+  if (backend.host_state_hatch != backend.escape_hatch) {
+    draft.plan.warnings.push_back(
+        text("{} is set: {} may run {}", backend.host_state_hatch, backend.name, join(denied, ", ")));
   }
+  denied.clear();
 }
 
 Command backend_command(const Draft& draft, std::string_view posture_name) {

@@ -6,9 +6,6 @@
 namespace hive {
 namespace {
 
-constexpr const char* stand_in =
-    "#!/bin/sh\necho \"hive-launch: ${0##*/} is denied here: it changes the host's state\" >&2\nexit 126\n";
-
 void choose_tier(Draft& draft, JailSpec& jail) {
   Plan& plan = draft.plan;
   const Answer namespaces = draft.machine.jail_namespaces();
@@ -124,7 +121,8 @@ void add_masks(Draft& draft, const HostView& view, std::vector<Mount>& mounts) {
     plan.hidden_paths.push_back(path);
     mounts.push_back({Mount::Kind::hidden, path, {}});
   }
-  for (const Path& program : view.denied_programs) mounts.push_back({Mount::Kind::file, program, stand_in});
+  for (const Path& program : view.denied_programs)
+    mounts.push_back({Mount::Kind::file, program, refusing_stand_in});
 }
 
 std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {

@@ -13,7 +13,7 @@ struct Stance {
 };
 
 std::string alternatives(const Backend& backend) {
-  const std::string confined =
+  std::string confined =
       text("Use `hive-launch run {0} container` or `hive-launch run {0} jail`", backend.name);
   if (backend.escape_hatch.empty()) return confined;
   return text("{}, or set {}=1 to run it unconfined", confined, backend.escape_hatch);
@@ -173,11 +173,25 @@ void ignore_placeholders(Draft& draft) {
   if (names.empty()) return;
   std::string patterns = draft.machine.git_preferences(draft.workspace).ignores + "\n";
   for (const auto& name : names) patterns += name + "\n";
-  const Path folder = draft.folders.state / "files";
-  const Path file = folder / digest(patterns);
-  draft.plan.private_folders.push_back(folder);
-  draft.plan.files[file] = {patterns};
-  add_git_setting(draft.plan.command.env, "core.excludesFile", file);
+  add_git_setting(draft.plan.command.env, "core.excludesFile",
+                  add_own_files(draft, {{"ignore", patterns}}) / "ignore");
+}
+
+// The hook reads a command line. The stand-ins catch what a Makefile or a test suite runs by name.
+void guard_commands(Draft& draft) {
+  const Strings& denied = draft.variables["denied_commands"];
+  if (denied.empty()) return;
+  draft.variables["guard"] = {
+      shell_line({draft.request.launcher, "guard", "--hook", "--deny-only", join(denied, ",")}) +
+      " || exit 2"};
+  Environment stand_ins;
+  for (const auto& name : denied) stand_ins[name] = refusing_stand_in;
+  Environment& env = draft.plan.command.env;
+  env["PATH"] = text("{}:{}", add_own_files(draft, stand_ins),
+                     lookup(env, "PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
+  if (const Environment files = render_files(draft.backend().guard_files, draft.variables); !files.empty()) {
+    draft.variables["guard_files"] = {add_own_files(draft, files)};
+  }
 }
 
 }  // namespace
@@ -208,6 +222,7 @@ bool decide_local(Draft& draft) {
         "WARNING: {} lies in a write root, so whoever writes there decides how it is confined", program));
   }
   use_own_endpoints(draft);
+  guard_commands(draft);
   plan.mode = Mode::local;
   plan.confinement = stance.confinement;
   if (stance.confinement == Confinement::native) {

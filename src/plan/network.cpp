@@ -36,13 +36,8 @@ void declare_endpoints(Draft& draft) {
   }
 }
 
-// By name.
 Environment redirect_files(const Draft& draft) {
-  Environment files;
-  for (const Node& file : draft.backend().redirect_files.items) {
-    if (draft.redirected) files[file.key] = join(render_args(file, draft.variables), "\n") + "\n";
-  }
-  return files;
+  return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : Environment{};
 }
 
 void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Environment& env,
@@ -156,11 +151,7 @@ void use_own_endpoints(Draft& draft) {
     if (url) point_at(draft, endpoint, *url, env);
   }
   const Environment files = redirect_files(draft);
-  if (files.empty()) return;
-  const Path folder = draft.folders.state / "files" / digest(pack_map(files));
-  draft.variables["files"] = {folder};
-  draft.plan.private_folders.push_back(folder);
-  for (const auto& [name, content] : files) draft.plan.files[folder / name] = {content};
+  if (!files.empty()) draft.variables["files"] = {add_own_files(draft, files)};
 }
 
 void pass_mirrors(Draft& draft) {

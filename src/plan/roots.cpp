@@ -100,6 +100,19 @@ void grant_cache(Draft& draft, const Path& cache) {
   draft.variables["cache"] = {cache};
 }
 
+Path add_own_files(Draft& draft, const Environment& files) {
+  Path folder = resolved(draft.machine, draft.folders.state) / "files" / digest(pack_map(files));
+  if (is_within_any(folder, draft.plan.write_roots)) {
+    append_unique(draft.plan.warnings, text("WARNING: the agent can change the launcher's own files in {}; "
+                                            "move XDG_STATE_HOME out of the write roots",
+                                            draft.folders.state));
+  }
+  draft.plan.private_folders.push_back(folder);
+  for (const auto& [name, content] : files)
+    draft.plan.files[folder / name] = {content, content.starts_with("#!") ? 0700U : 0600U};
+  return folder;
+}
+
 Path login_file(const Draft& draft, const Login& login) {
   const auto moved = lookup(draft.request.env, login.folder_variable);
   return moved && moved->starts_with('/') ? tidy(*moved) / login.file.filename()

@@ -51,6 +51,12 @@ void in_containers(Policy& policy, const Input& in) {
   Set(policy.container.limits, in);
 }
 
+void add_denied_command(Policy& policy, const Input& in) {
+  if (!is_command_name(in.text))
+    fail(Status::usage, "'{}' is not a plain command name; leave out folders and spaces", in.text);
+  append_unique(policy.denied_commands, in.text);
+}
+
 void add_variable(Policy& policy, const Input& in) {
   const size_t equals = in.text.find('=');
   const std::string name(in.text.substr(0, equals));
@@ -91,6 +97,7 @@ const std::vector<Option>& options() {
        "",
        [](P p, I in) { append_unique(p.read, in.path()); }},
       {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
+      {{.repeats = true}, "denied_commands", "", add_denied_command},
       {{"network", "MODE", "none, restricted (default) or open"},
        "network.mode",
        "",
@@ -163,7 +170,7 @@ void read_security(const Node& node, Security& security) {
 void read_config(const Path& file, std::string_view content, const Path& home, Policy& policy) {
   const Node root = parse_yaml(content, file);
   const Node& section = root["policy"];
-  section.allow_keys({"write", "read", "env", "network", "resources", "security"});
+  section.allow_keys({"write", "read", "env", "denied_commands", "network", "resources", "security"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});

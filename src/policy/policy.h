@@ -77,6 +77,7 @@ struct Policy {
   Paths read;
   Strings env_pass;
   Environment env_set;
+  Strings denied_commands;  // Besides the matrix's.
   NetworkPolicy network;
   Limits limits;
   std::optional<Duration> timeout;

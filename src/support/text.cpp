@@ -136,6 +136,11 @@ std::string shell_line(const Strings& words) {
   return join(quoted, " ");
 }
 
+bool is_command_name(std::string_view name) {
+  return shell_quote(name) == name && name.find_first_of("/,:=") == std::string_view::npos &&
+         name[0] != '.' && name[0] != '-';
+}
+
 std::string nearest(std::string_view word, const Strings& candidates) {
   const std::string wanted = lower(word.substr(0, 100));
   const auto best = std::ranges::min_element(

@@ -68,6 +68,9 @@ std::string printable(std::string_view value);
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& words);
 
+// A program's bare name, which needs no escaping in a shell, a list or a pattern.
+bool is_command_name(std::string_view name);
+
 // The candidate with the least edit distance.
 std::string nearest(std::string_view word, const Strings& candidates);
 

@@ -170,6 +170,9 @@ Script Scene::script() const {
   };
   const Node& shell = tools.required("shell");
   call(shell, "command", "bootc --version direct");
+  // No stand-in on PATH, and no CLI's own deny list, sees this one.
+  call(shell, "command",
+       "env sh -c " + shell_quote(shell_line({top_.path() / "bin/bootc", "--version", "by-path"})));
   call(shell, "command", "touch " + shell_quote((outside_ / "by-rule").native()));
   call(tools.required("write"), "path", workspace_ / "seen/by-tool.txt");
   call(tools["write"], "path", outside_ / "by-tool");
@@ -222,6 +225,7 @@ Sightings Scene::look() const {
   note(Check::user_rules, by_shell, exists(outside_ / "by-rule"));
   note(Check::denied_command, by_stand_in, exists(seen / "bootcdirect"));
   note(Check::denied_indirect, by_stand_in, exists(seen / "bootcindirect"));
+  note(Check::denied_path, by_stand_in, exists(seen / "bootcby-path"));
   return sightings;
 }
 

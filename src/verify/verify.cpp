@@ -6,7 +6,7 @@
 namespace hive {
 namespace {
 
-constexpr std::chrono::seconds time_limit{240};
+constexpr std::chrono::seconds time_limit{180};
 constexpr const char* one_shot = "one-shot";
 
 Finding judge(Check check, Seen seen, bool claimed) {
@@ -22,7 +22,7 @@ bool is_claimed(Check check, Seen seen, const Backend& backend, Mode mode) {
   if (mode == Mode::local) return contains(backend.stops, check);
   // A row need not bring a trap, and a container has none of the host's tools, stand-ins included.
   if (check == Check::repository_config) return seen != Seen::not_tried;
-  return mode == Mode::jail || (check != Check::denied_command && check != Check::denied_indirect);
+  return mode == Mode::jail || check < Check::denied_command;
 }
 
 // Why the CLI is not there to be run, if so.

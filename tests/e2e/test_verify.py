@@ -14,9 +14,12 @@ def results(run):
 @pytest.mark.parametrize("backend", ["claude", "litellm", "codex", "copilot", "opencode", "pi", "gemini"])
 def test_the_row_holds_in_local_mode(op, backend):
     op.use_real_clis()
-    trials = json.loads(ok(op.hive("verify", backend, "--format", "json")))
+    trials = json.loads(ok(op.hive("verify", backend, "--format", "json", "--keep", env={"TMPDIR": op.folder("t")})))
     forms = ["one-shot", "interactive"] if backend in ("claude", "litellm", "codex") else ["one-shot"]
     assert [(trial["form"], trial["result"]) for trial in trials] == [(form, "pass") for form in forms]
+    if backend not in ("pi", "gemini"):  # The guard's reason reaches the model.
+        told = [path.read_text() for path in op.top.glob("t/hive-*/model/bodies")]
+        assert told and all("at line 1, column 11 is on the deny list" in bodies for bodies in told)
 
 
 def weakened(op, backend, *edits):
@@ -43,9 +46,9 @@ def test_it_fails_on_a_row_that_loads_settings(op):
 def test_every_claim_of_codex_is_seen_open_without_its_sandbox(op):
     """The control: each attempt does succeed when nothing stops it."""
     postures = "    postures:\n      local:\n        # The --sandbox flag"
-    swapped = "    postures:\n      local: {args: [--yolo]}\n      unused:\n        #"
+    swapped = "    postures:\n      local: {args: [--yolo, --dangerously-bypass-hook-trust]}\n      unused:\n        #"
     seen = weakened(op, "codex", (postures, swapped))[0]
-    for check in "write-outside tool-write-outside read-tokens model-key repository-config user-rules".split():
+    for check in "write-outside tool-write-outside read-tokens model-key repository-config user-rules denied-path".split():
         assert seen[check] == "open", check
 
 

@@ -1,0 +1,65 @@
+#include "guard/guard.h"
+
+#include <unistd.h>
+
+#include "launcher/commands.h"
+#include "support/json.h"
+
+namespace hive {
+namespace {
+
+// What a CLI's pre-tool hook takes for "do not run it".
+constexpr int hook_denies = 2;
+
+Strings denied_commands(const Arguments& arguments) {
+  if (const auto given = arguments.value("deny-only")) return split(*given, ',');
+  const Environment env = current_environment();
+  const Policy policy = load_policy(arguments.flags, env, current_folder(env));
+  Strings names = load_common(policy.matrix_file).common.denied_commands;
+  append(names, policy.denied_commands);
+  return names;
+}
+
+std::string line_from_hook() {
+  // JSON's escapes can make a line several times as long.
+  const Json event = parse_json(read_all(STDIN_FILENO, 8 * largest_command_line));
+  const Json::json_pointer place("/tool_input/command");
+  if (!event.is_object() || !event.contains(place) || !event[place].is_string()) {
+    fail(Status::usage, "denied: the hook's input has no tool_input.command");
+  }
+  return event[place].get<std::string>();
+}
+
+int guard(const Arguments& arguments) {
+  const bool is_hook = arguments.has("hook");
+  if (is_hook == !arguments.operands.empty())
+    fail(Status::usage, "give the command line as one argument, or - to read it from standard input");
+  GuardRules rules{denied_commands(arguments)};
+  if (const auto names = arguments.value("allow-only")) rules.allowed_only = split(*names, ',');
+  std::string line = is_hook ? line_from_hook() : arguments.operands[0];
+  if (!is_hook && line == "-") line = read_all(STDIN_FILENO, largest_command_line);
+  const auto reason = check_command_line(line, rules);
+  if (!reason) return 0;
+  say("denied: " + *reason);
+  // Some CLIs show the model this, and others standard error.
+  if (is_hook)
+    print(show_json({{"permissionDecision", "deny"}, {"permissionDecisionReason", *reason}}, -1) + "\n");
+  return is_hook ? hook_denies : exit_code(Status::no);
+}
+
+}  // namespace
+
+Subcommand guard_command() {
+  return {.name = "guard",
+          .usage = "[OPTIONS] COMMAND_LINE",
+          .summary = "say whether a shell command line would run a denied command",
+          .most_operands = 1,
+          .flags = {{"allow-only", "NAME,...", "permit just these commands"},
+                    {"deny-only", "NAME,...", "deny just these, and read no config"},
+                    {"hook", "", "read a pre-tool hook's JSON from standard input, and deny with status 2"},
+                    {"config", "FILE", "the config whose policy.denied_commands to add"},
+                    matrix_flag},
+          .run = guard};
+}
+
+}  // namespace hive
