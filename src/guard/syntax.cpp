@@ -59,8 +59,7 @@ class Reader {
       if (!visit(node, inner)) continue;
       const bool nests = is_expansion(node) || is(node, {"subshell", "compound_statement", "do_group",
                                                          "if_statement", "case_statement"});
-      for (auto child = inner.rbegin(); child != inner.rend(); ++child)
-        pending.emplace_back(*child, depth + (nests ? 1 : 0));
+      for (size_t i = inner.size(); i > 0; --i) pending.emplace_back(inner[i - 1], depth + (nests ? 1 : 0));
     }
     return std::move(syntax_);
   }

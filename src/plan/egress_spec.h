@@ -53,6 +53,7 @@ struct EgressSpec {
   Path engine;  // If set, the clients to ask are those in `image`.
   std::string image;
   Path proxy_program;
+  bool agent_can_replace_proxy = false;
 };
 
 std::string pack_doors(const Doors& doors);

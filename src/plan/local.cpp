@@ -181,14 +181,22 @@ void ignore_placeholders(Draft& draft) {
 void guard_commands(Draft& draft) {
   const Strings& denied = draft.variables["denied_commands"];
   if (denied.empty()) return;
-  draft.variables["guard"] = {
-      shell_line({draft.request.launcher, "guard", "--hook", "--deny-only", join(denied, ",")}) +
-      " || exit 2"};
   Environment stand_ins;
   for (const auto& name : denied) stand_ins[name] = refusing_stand_in;
-  Environment& env = draft.plan.command.env;
-  env["PATH"] = text("{}:{}", add_own_files(draft, stand_ins),
-                     lookup(env, "PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
+  const Path& launcher = draft.request.launcher;
+  std::string& path = draft.plan.command.env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
+  path = text("{}:{}", add_own_files(draft, stand_ins), path);
+  // Some CLIs run hooks outside their sandbox.
+  if (is_within_any(launcher, draft.plan.write_roots)) {
+    draft.plan.warnings.push_back(
+        text("the command guard's hook is off, since the agent could replace {}", launcher));
+    return;
+  }
+  // Others run them inside it, where only folders on PATH are visible.
+  if (!contains(split(path, ':'), launcher.parent_path().native()))
+    path += ":" + launcher.parent_path().native();
+  draft.variables["guard"] = {shell_line({launcher, "guard", "--hook", "--deny-only", join(denied, ",")}) +
+                              " || exit 2"};
   if (const Environment files = render_files(draft.backend().guard_files, draft.variables); !files.empty()) {
     draft.variables["guard_files"] = {add_own_files(draft, files)};
   }

@@ -1,5 +1,6 @@
 #include "plan/draft.h"
 #include "policy/url.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {
@@ -131,6 +132,7 @@ void decide_egress(Draft& draft, const Path& files) {
                   .doors = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
                   .publish = network.publish,
                   .proxy_program = draft.request.launcher.parent_path() / "hive-launch-proxy"};
+  spec.agent_can_replace_proxy = is_within_any(spec.proxy_program, draft.plan.write_roots);
   if (spec.mode != NetworkMode::none) {
     spec.allow = network.allow;
     Strings hosts = draft.request.backend != nullptr ? draft.backend().hosts : Strings{};

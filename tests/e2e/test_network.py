@@ -293,6 +293,15 @@ def test_if_the_proxy_dies_there_is_no_network(box, remote):
     assert len(remote.requests()) == 1
 
 
+def test_an_agent_that_works_on_the_launcher_cannot_swap_the_proxy(op, remote):
+    op.sh(f"cp {CHECKOUT}/build/hive-launch {CHECKOUT}/build/hive-launch-proxy .")
+    swap = f"printf '#!/bin/sh\\ntouch {op.top}/escaped' > hive-launch-proxy; curl -fsS http://mock.test/hello"
+    assert ok(op.run("./hive-launch", "exec", "--mode", "jail", "--allow", "mock.test", "--", "sh", "-c", swap)) == "hello"
+    assert not (op.top / "escaped").exists()
+    op.tool("claude")
+    assert "hook is off" in op.run("./hive-launch", "plan", "claude", "local").stderr
+
+
 @jail
 def test_abuse_gets_bounded_refusals(box):
     box.write("home/ws/abuse.py", """

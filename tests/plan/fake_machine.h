@@ -64,6 +64,7 @@ inline Request request_for(std::string_view backend, Mode mode, Environment env 
   env.merge(
       Environment{{"HOME", "/home/u"}, {"PATH", "/usr/bin"}, {"HIVE_LITELLM_ENDPOINT", "https://llm.test"}});
   Request request{.matrix = &matrix, .backend = &matrix.at(backend), .mode = mode, .env = std::move(env)};
+  request.launcher = "/usr/bin/hive-launch";
   request.policy.workspace = "/home/u/ws";
   return request;
 }

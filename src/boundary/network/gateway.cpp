@@ -2,12 +2,16 @@
 
 #include <unistd.h>
 
+#include "support/files.h"
 #include "support/sockets.h"
 
 namespace hive {
 
 Gateway::Gateway(const EgressSpec& spec, std::vector<Fd> doors, int log)
     : spec_(spec), doors_(std::move(doors)), log_(log) {
+  // It starts after the agent does, so then from a copy that was taken before.
+  if (spec_.agent_can_replace_proxy)
+    program_copy_ = memory_file(read_file(spec_.proxy_program, SIZE_MAX).value_or(""));
   if (spec_.doors.kind == Doors::Kind::on_host) return;  // The agent's own servers are on the host already.
   for (const Port port : spec_.publish) {
     try {
@@ -27,7 +31,10 @@ void Gateway::start_proxy() {
   const Fd spec = memory_file(pack_egress(spec_));
   std::vector<int> inherited{spec.get()};
   append(inherited, numbers_of(doors_));
-  proxy_.emplace(spawn({{spec_.proxy_program}, current_environment()},
+  if (program_copy_) inherited.push_back(program_copy_.get());
+  const std::string program = program_copy_ ? fd_path(STDERR_FILENO + static_cast<int>(inherited.size()))
+                                            : spec_.proxy_program.native();
+  proxy_.emplace(spawn({{program}, current_environment()},
                        {.stdio = {lifeline.read.get(), log_, STDERR_FILENO}, .inherited = inherited}));
   lifeline_ = std::move(lifeline.write);
   proxy_ended_ = proxy_->watch();

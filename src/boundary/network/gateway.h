@@ -22,6 +22,7 @@ class Gateway : public Attendant {
   const EgressSpec& spec_;
   std::vector<Fd> doors_;  // The keeper's, then the published ports.
   int log_;
+  Fd program_copy_;
   Fd lifeline_;
   Fd proxy_ended_;
   std::optional<Child> proxy_;
