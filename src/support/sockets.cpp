@@ -1,6 +1,7 @@
 #include "support/sockets.h"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -39,6 +40,9 @@ Fd listen_on(std::uint16_t port, int type, std::uint32_t host) {
   Fd socket(check(::socket(AF_INET, type | SOCK_CLOEXEC, 0), "create a socket"));
   const int on = 1;
   check(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "set up a socket");
+  // Loopback has no congestion, and a default such as BBR would pace it all the same.
+  constexpr std::string_view plainest = "reno";
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
   const sockaddr_in address{AF_INET, htons(port), {htonl(host)}, {}};
   check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
         "listen on port {}", port);
