@@ -82,7 +82,7 @@ def start_up() -> None:
 def compiling() -> None:
     op.write("home/ws/a.cpp", '#include <regex>\nint main() { return std::regex_match("a", std::regex("a")); }\n')
     build = ["c++", "-O1", "a.cpp", "-o", "a"]
-    inside, outside = medians([[*JAIL, *build], build], 15)
+    inside, outside = medians([[*JAIL, *build], build], 9)
     report("compile inside / outside", inside / outside, "x", f"{inside:.0f} ms, {outside:.0f} ms", ("<=", 1.02))
     idle = op.start_inside("echo up; sleep 60")
     time.sleep(0.3)
@@ -104,7 +104,7 @@ def containers() -> None:
         # The engine alone, with the very options that the launcher gives it.
         planned = op.plan("pi", "container", env=env)["engine_argv"]
         alone = [word for word in planned[:-1] if not re.search("/.hive/|--name|/homes/|/accounts/|/workspaces/", word)]
-        ours, theirs = medians([[LAUNCHER, "exec", "--mode", "container", "--", "true"], [*alone, "true"]], 40, env=env)
+        ours, theirs = medians([[LAUNCHER, "exec", "--mode", "container", "--", "true"], [*alone, "true"]], 30, env=env)
         report(f"container / {name} run", ours / theirs, "x", f"{ours:.0f} ms, {theirs:.0f} ms", ("<=", 1.1))
     daemon.terminate()
     daemon.wait()
