@@ -13,7 +13,8 @@ constexpr int hook_denies = 2;
 
 Strings denied_commands(const Arguments& arguments) {
   if (const auto given = arguments.value("deny-only")) return split(*given, ',');
-  const Environment env = current_environment();
+  Environment env = current_environment();
+  env.emplace("HOME", "/nonexistent");  // No home, no config.
   const Policy policy = load_policy(arguments.flags, env, current_folder(env));
   Strings names = load_common(policy.matrix_file).common.denied_commands;
   append(names, policy.denied_commands);

@@ -13,7 +13,10 @@ std::string image_name(const Draft& draft) {
 }
 
 std::string how_to_build(const Draft& draft) {
-  return text("`just image {}`", draft.plan.backend.empty() ? "none" : draft.plan.backend);
+  if (draft.request.backend == nullptr) return "`just image none`";
+  if (!draft.backend().package.npm.empty()) return text("`just image {}`", draft.plan.backend);
+  return text("a Containerfile of your own, and pass --image (`just image {}` needs a `package` in its row)",
+              draft.plan.backend);
 }
 
 Answer has_image(Draft& draft, const Engine& engine) {

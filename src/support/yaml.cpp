@@ -173,8 +173,11 @@ Node unpack_node(std::string_view packed, const std::string& file, const Strings
 }
 
 Node parse_yaml(std::string_view content, const std::string& file) {
-  reject_tab_indentation(content, file);
-  std::istringstream stream{std::string(content)};
+  std::string lines(content);
+  // To yaml-cpp a lone CR ends no line, so one comment would swallow the whole file.
+  if (!mentions(lines, "\n")) std::ranges::replace(lines, '\r', '\n');
+  reject_tab_indentation(lines, file);
+  std::istringstream stream(lines);
   TreeBuilder builder(file);
   try {
     YAML::Parser parser(stream);

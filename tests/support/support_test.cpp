@@ -23,6 +23,10 @@ TEST(Yaml, ResolvesAnchorsAndMergeKeys) {
   EXPECT_EQ(root["b"]["y"].as_text(), "3");
 }
 
+TEST(Yaml, ALoneCarriageReturnEndsAComment) {
+  EXPECT_EQ(parse_yaml("# note\ra: 1\r", "f")["a"].text_or(""), "1");
+}
+
 TEST(Yaml, NamesFileAndLine) {
   EXPECT_THAT(yaml_failure("a: 1\nb: 2\na: 3\n"), HasSubstr("2: f:3: duplicate key 'a'"));
   EXPECT_THAT(yaml_failure("a:\n\tb: 1\n"), HasSubstr("f:2: indented with a tab"));
