@@ -199,7 +199,7 @@ class Reader {
 std::string without_escaped_dollars(std::string_view code) {
   std::string masked(code);
   for (size_t at = 0; at + 1 < masked.size(); ++at) {
-    if (masked[at] == '\\' && masked[++at] == '$') masked[at] = '_';
+    if (masked[at] == '\\' && masked[++at] == '$') masked.replace(at - 1, 2, "..");
   }
   return masked;
 }
