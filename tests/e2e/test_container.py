@@ -134,7 +134,7 @@ def test_codex_decides_its_posture_inside(box):
 
 @boxes("docker:full")
 def test_the_jail_works_inside_a_container(box):
-    script = f"mkdir -p a/ws; cd a/ws; {LAUNCHER} exec --mode jail -- sh -c 'touch here; chmod 700 here; ! touch ../there; curl -sS http://denied.test/'"
+    script = f"mkdir -p a/ws; cd a/ws; {LAUNCHER} exec --mode jail -- sh -ec 'touch here; chmod 700 here; ! touch ../there; curl -sS http://denied.test/'"
     result = box.inside(script, "--read", LAUNCHER, "--read", f"{LAUNCHER}-proxy")
     assert "jail-reduced" in result.stderr and (box.ws / "a/ws/here").exists() and not (box.ws / "a/there").exists()
     assert "denied.test:80 is denied" in result.stdout

@@ -4,10 +4,8 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <array>
 #include <climits>
 
 #include "support/error.h"
@@ -27,14 +25,10 @@ bool Call::is(const char* name) const {
 
 std::string Call::bytes(unsigned index, size_t size) const {
   std::string copy(size, '\0');
-  const iovec ours{copy.data(), size};
-  // In two pieces: a string may end just before a page that is not mapped.
-  constexpr size_t page = 4096;
-  const size_t first = std::min<size_t>(size, page - argument(index) % page);
-  const std::array<iovec, 2> theirs{{{reinterpret_cast<void*>(argument(index)), first},
-                                     {reinterpret_cast<void*>(argument(index) + first), size - first}}};
-  copy.resize(std::max<ssize_t>(
-      0, ::process_vm_readv(static_cast<pid_t>(notice_.pid), &ours, 1, theirs.data(), 2, 0)));
+  // Not process_vm_readv, which Docker's default profile denies. A read stops short at an unmapped page.
+  const Fd memory(::open(text("/proc/{}/mem", notice_.pid).c_str(), O_RDONLY | O_CLOEXEC));
+  copy.resize(
+      std::max<ssize_t>(0, ::pread(memory.get(), copy.data(), size, static_cast<off_t>(argument(index)))));
   return copy;
 }
 
