@@ -3,6 +3,7 @@ project(hive-launch VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HIVE_TESTS "Build the unit tests" OFF)
 option(HIVE_SANITIZE "Build with ASan and UBSan" OFF)
+option(HIVE_UNITY "Compile each layer as one unit" ON)
 option(HIVE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -24,14 +25,19 @@ hive_layer(probes probes USES hive_plan)
 hive_embed(filters SOURCES src/boundary/jail/main.cpp src/boundary/jail/filter.cpp USES hive_plan hive::seccomp)
 target_include_directories(embed-filters PRIVATE ${PROJECT_BINARY_DIR}/layers/boundary)
 hive_layer(boundary src/boundary USES hive_probes hive_filters hive::seccomp Threads::Threads)
-hive_layer(egress src/egress USES hive_probes OpenSSL::SSL Threads::Threads)
+hive_layer(http src/http USES hive_support)
+hive_layer(egress src/egress USES hive_probes hive_http OpenSSL::SSL Threads::Threads)
 hive_layer(guard src/guard USES hive_support hive_shell_grammar)
 hive_layer(verify src/verify USES hive_plan Threads::Threads)
-hive_layer(launcher launcher USES hive_boundary hive_guard hive_verify Boost::program_options)
+hive_layer(sandbox src/sandbox USES hive_boundary hive_http)
+hive_layer(mcp src/mcp USES hive_sandbox hive_guard)
+hive_layer(broker src/broker USES hive_probes)
+hive_layer(kick src/kick USES hive_broker hive_boundary)
+hive_layer(helper src/helper USES hive_policy LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)
+hive_layer(launcher launcher USES hive_mcp hive_kick hive_verify Boost::program_options)
 
 # Static, because it starts in half the time, and because it is mounted into any image as init.
 add_executable(hive-launch launcher/main.cpp)
-target_compile_definitions(hive-launch PRIVATE HIVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hive-launch PRIVATE hive_launcher hive_options)
 if(NOT HIVE_SANITIZE)
   target_link_options(hive-launch PRIVATE -static)
@@ -40,7 +46,12 @@ endif()
 # What needs TLS and name lookups, and so the system's libraries. Started at first need.
 add_executable(hive-launch-proxy src/egress/main.cpp)
 target_link_libraries(hive-launch-proxy PRIVATE hive_egress hive_options)
-install(TARGETS hive-launch hive-launch-proxy)
+
+# ZIP files and GitHub's API. Apart from the proxy, which would be slower to start with these libraries.
+add_executable(hive-launch-helper src/helper/main.cpp)
+target_link_libraries(hive-launch-helper PRIVATE hive_helper hive_options)
+
+install(TARGETS hive-launch hive-launch-proxy hive-launch-helper)
 install(FILES packaging/hive-launch.apparmor DESTINATION share/hive-launch)
 
 if(HIVE_TESTS)

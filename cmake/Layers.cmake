@@ -5,7 +5,7 @@ target_compile_options(hive_options INTERFACE
   $<$<BOOL:${HIVE_WERROR}>:-Werror>
   # GCC 12 sees overlapping copies in plain std::string concatenation (bug 105329).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
-target_compile_definitions(hive_options INTERFACE _GLIBCXX_ASSERTIONS)
+target_compile_definitions(hive_options INTERFACE _GLIBCXX_ASSERTIONS HIVE_VERSION="${PROJECT_VERSION}")
 target_link_options(hive_options INTERFACE LINKER:--gc-sections)
 if(HIVE_SANITIZE)
   target_compile_options(hive_options INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -22,6 +22,8 @@ function(hive_layer name folder)
   file(MAKE_DIRECTORY ${headers})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${headers}/${name} SYMBOLIC)
   add_library(hive_${name} STATIC ${sources})
+  # As one unit, a layer compiles in a third of the time. So names must be unique within it.
+  set_target_properties(hive_${name} PROPERTIES UNITY_BUILD ${HIVE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(hive_${name} PUBLIC ${headers})
   target_link_libraries(hive_${name} PUBLIC ${layer_USES} PRIVATE hive_options)
 endfunction()

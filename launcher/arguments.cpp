@@ -54,9 +54,12 @@ std::vector<po::option> split_options(const Subcommand& command, const Strings& 
 }  // namespace
 
 std::optional<std::string> Arguments::value(std::string_view name) const {
-  const auto found = flags.find(name);
-  if (found == flags.end() || found->second.empty()) return std::nullopt;
-  return found->second.back();
+  return last_value(flags, name);
+}
+
+const std::string& Arguments::operand(size_t index, std::string_view what) const {
+  if (index >= operands.size()) fail(Status::usage, "name {}; --help shows how", what);
+  return operands[index];
 }
 
 std::string Arguments::format(const Strings& formats) const {

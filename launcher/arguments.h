@@ -13,13 +13,15 @@ struct Arguments {
 
   [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
+  // Throws if there are too few. `what` says what it names.
+  [[nodiscard]] const std::string& operand(size_t index, std::string_view what) const;
   // The value of --format, which must be one of `formats`. The first is the default.
   [[nodiscard]] std::string format(const Strings& formats) const;
   [[nodiscard]] std::optional<Path> path(std::string_view name) const;
 };
 
 struct Subcommand {
-  std::string_view name;
+  std::string_view name;  // One word or several.
   std::string_view usage;
   std::string_view summary;  // Empty for one that only the launcher itself calls.
   size_t most_operands = 0;

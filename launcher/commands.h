@@ -14,8 +14,27 @@ Subcommand doctor_command();
 Subcommand verify_command();
 Subcommand guard_command();
 Subcommand log_command();
+std::vector<Subcommand> sandbox_commands();
+std::vector<Subcommand> sandbox_status_commands();
+std::vector<Subcommand> sandbox_file_commands();
+Subcommand sandbox_publish_command();
+std::vector<Subcommand> snapshot_commands();
+Subcommand mcp_command();
+Subcommand kick_command();
+Subcommand push_command();
+std::vector<Subcommand> check_commands();
 
 inline constexpr FlagSpec matrix_flag{"matrix", "FILE", "read this instead of the built-in backends.conf"};
+
+inline constexpr FlagSpec config_flag{"config", "FILE",
+                                      "read this instead of hive/launch.yaml in the config folder"};
+inline constexpr FlagSpec json_flag{"json", "", "print JSON"};
+// For `run` and `plan`.
+std::vector<FlagSpec> launch_flags();
+// Which sandbox it is, and then its lifetime.
+std::vector<FlagSpec> sandbox_flags();
+// Those and the policy's, for a command that may start a sandbox.
+std::vector<FlagSpec> acquiring_flags();
 
 // The policy, the environment, and the words after `--`.
 Request base_request(const Arguments& arguments);

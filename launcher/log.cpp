@@ -1,28 +1,10 @@
-#include <ctime>
-
 #include "boundary/run_log.h"
 #include "launcher/commands.h"
+#include "launcher/show.h"
 #include "support/files.h"
-#include "support/json.h"
 
 namespace hive {
 namespace {
-
-std::string words(const Json& value) {
-  if (value.is_string()) return value.get<std::string>();
-  if (!value.is_array()) return value.is_null() ? "" : value.dump();
-  Strings items;
-  for (const Json& item : value) items.push_back(words(item));
-  return join(items, " ");
-}
-
-std::string utc(const Json& seconds) {
-  const std::time_t time = seconds.is_number() ? seconds.get<std::time_t>() : 0;
-  std::tm parts{};
-  std::array<char, 32> spelled{};
-  return {spelled.data(),
-          std::strftime(spelled.data(), spelled.size(), "%F %T UTC", ::gmtime_r(&time, &parts))};
-}
 
 // A host is logged when it is first seen, and again with its totals if the proxy ends well.
 Json summarise(std::string_view log) {
@@ -31,11 +13,11 @@ Json summarise(std::string_view log) {
   for (const auto& line : split(log, '\n')) {
     Json event = parse_json(line);
     if (!event.is_object()) continue;
-    const std::string kind = words(event["event"]);
+    const std::string kind = words_of(event["event"]);
     event.erase("event");
     if (kind == "start") run["plan"] = event;
     if (kind == "exit") run["exit"] = event["status"];
-    if (kind == "host") hosts[words(event["host"]) + words(event["allowed"])] = event;
+    if (kind == "host") hosts[words_of(event["host"]) + words_of(event["allowed"])] = event;
   }
   for (const Json& host : hosts) run["hosts"].push_back(host);
   return run;
@@ -43,20 +25,20 @@ Json summarise(std::string_view log) {
 
 std::string as_text(Json run) {
   Json& plan = run["plan"];
-  std::vector<Strings> rows{{"started", utc(plan["time"])}};
+  std::vector<Strings> rows{{"started", utc_time(plan["time"])}};
   for (const char* key : {"run", "backend", "mode", "confinement", "program", "cwd", "write_roots"}) {
-    if (!words(plan[key]).empty()) rows.push_back({replace_all(key, "_", " "), words(plan[key])});
+    if (!words_of(plan[key]).empty()) rows.push_back({replace_all(key, "_", " "), words_of(plan[key])});
   }
-  if (plan["network"].is_object()) rows.push_back({"network", words(plan["network"]["mode"])});
+  if (plan["network"].is_object()) rows.push_back({"network", words_of(plan["network"]["mode"])});
   for (Json& host : run["hosts"]) {
     const bool allowed = host["allowed"] == true;
     const std::string traffic =
-        text("{} bytes sent, {} received", words(host["sent"]), words(host["received"]));
+        text("{} bytes sent, {} received", words_of(host["sent"]), words_of(host["received"]));
     rows.push_back(
-        {allowed ? "allowed" : "denied", text("{} ({}x): {}", words(host["host"]), words(host["count"]),
-                                              allowed ? traffic : words(host["reason"]))});
+        {allowed ? "allowed" : "denied", text("{} ({}x): {}", words_of(host["host"]), words_of(host["count"]),
+                                              allowed ? traffic : words_of(host["reason"]))});
   }
-  rows.push_back({"exit", run["exit"].is_null() ? "not recorded" : words(run["exit"])});
+  rows.push_back({"exit", run["exit"].is_null() ? "not recorded" : words_of(run["exit"])});
   return columns(rows);
 }
 
@@ -83,7 +65,7 @@ Subcommand log_command() {
           .usage = "[RUN] [OPTIONS]",
           .summary = "show the last run: its plan, the hosts allowed and denied, its exit",
           .most_operands = 1,
-          .flags = {{"json", "", "print JSON"}},
+          .flags = {json_flag},
           .run = show_log};
 }
 

@@ -6,18 +6,37 @@ namespace hive {
 namespace {
 
 std::vector<Subcommand> subcommands() {
-  return {run_command(),    plan_command(),   exec_command(),   container_init_command(),
-          matrix_command(), doctor_command(), verify_command(), guard_command(),
-          log_command()};
+  std::vector<Subcommand> all{run_command(),    plan_command(),   exec_command(),   container_init_command(),
+                              matrix_command(), doctor_command(), verify_command(), guard_command(),
+                              log_command()};
+  append(all, sandbox_commands());
+  append(all, sandbox_status_commands());
+  append(all, sandbox_file_commands());
+  all.push_back(sandbox_publish_command());
+  append(all, snapshot_commands());
+  append(all, std::array{mcp_command(), kick_command(), push_command()});
+  append(all, check_commands());
+  return all;
 }
 
-std::string overview(const std::vector<Subcommand>& commands) {
+// Of the commands whose names begin with `group`.
+std::string overview(const std::vector<Subcommand>& commands, const std::string& group) {
   std::vector<Strings> rows;
   for (const Subcommand& command : commands) {
-    if (!command.summary.empty()) rows.push_back({text("  {}", command.name), std::string(command.summary)});
+    if (!command.summary.empty() && command.name.starts_with(group))
+      rows.push_back({text("  {}", command.name), std::string(command.summary)});
   }
   return "Starts coding agents inside a real boundary.\n\nusage: hive-launch COMMAND [--help]\n\n" +
          columns(rows);
+}
+
+Strings next_words(const std::vector<Subcommand>& commands, const std::string& group) {
+  Strings words;
+  for (const Subcommand& command : commands) {
+    if (!command.summary.empty() && command.name.starts_with(group))
+      append_unique(words, split(command.name.substr(group.size()), ' ').at(0));
+  }
+  return words;
 }
 
 std::string help(const Subcommand& command) {
@@ -32,24 +51,26 @@ std::string help(const Subcommand& command) {
 
 int dispatch(const Strings& words) {
   const std::vector<Subcommand> commands = subcommands();
-  if (words.empty())
-    fail(Status::usage, "name a command, as in `hive-launch run BACKEND`; --help lists them");
-  if (contains(Strings{"--help", "-h", "help", "--version"}, words[0])) {
-    print(words[0] == "--version" ? "hive-launch " HIVE_VERSION "\n" : overview(commands));
-    return 0;
-  }
-  const auto command = std::ranges::find(commands, words[0], &Subcommand::name);
-  if (command == commands.end()) {
-    Strings names;
-    for (const Subcommand& known : commands) {
-      if (!known.summary.empty()) names.emplace_back(known.name);
+  std::string group;
+  for (auto word = words.begin(); word != words.end(); group += *word++ + " ") {
+    if (contains(Strings{"--help", "-h", "help", "--version"}, *word)) {
+      print(*word == "--version" ? "hive-launch " HIVE_VERSION "\n" : overview(commands, group));
+      return 0;
     }
-    fail(Status::usage, "unknown command '{}'; did you mean '{}'?", words[0], nearest(words[0], names));
+    if (const auto command = std::ranges::find(commands, group + *word, &Subcommand::name);
+        command != commands.end()) {
+      const Arguments arguments = parse_arguments(*command, {word + 1, words.end()});
+      if (!arguments.has("help")) return command->run(arguments);
+      print(help(*command));
+      return 0;
+    }
+    if (const Strings known = next_words(commands, group); !contains(known, *word))
+      fail(Status::usage, "unknown command '{0}{1}'; did you mean '{0}{2}'?", group, *word,
+           nearest(*word, known));
   }
-  const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
-  if (!arguments.has("help")) return command->run(arguments);
-  print(help(*command));
-  return 0;
+  if (!group.empty())
+    fail(Status::usage, "after '{}', name one of {}", trim(group), join(next_words(commands, group), ", "));
+  fail(Status::usage, "name a command, as in `hive-launch run BACKEND`; --help lists them");
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ Subcommand plan_command() {
   Subcommand command = run_command();
   command.name = "plan";
   command.summary = "show what `run` would do, and change nothing";
+  command.flags = launch_flags();
   command.flags.push_back({"format", "FORMAT", "text, json or shell"});
   command.run = show_plan;
   return command;

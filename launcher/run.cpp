@@ -1,33 +1,27 @@
 #include "boundary/launch.h"
 #include "launcher/commands.h"
-#include "support/files.h"
+#include "sandbox/guest.h"
 
 namespace hive {
 namespace {
 
-// With a project's virtual environment or node_modules/.bin on PATH, an agent could plant the `git` or `npm`
-// that we run outside the boundary.
-void leave_write_roots_off_path(const Request& request) {
-  const Policy& policy = request.policy;
-  const UserFolders folders = user_folders(request.env);
-  Paths roots{policy.workspace, policy.start_folder.value_or(policy.workspace),
-              policy.cache_root.value_or(folders.cache)};
-  append(roots, policy.write);
-  // The home folder and its ancestors are refused later, with a better message than "git: not found".
-  std::erase_if(roots, [&](const Path& root) { return is_within(folders.home, root); });
-  for (const Path& root : Paths(roots)) append_unique(roots, real_path(root).value_or(root));
-  Strings kept;
-  for (const Path& entry : search_path(request.env)) {
-    const auto real = is_within_any(entry, roots) ? std::nullopt : real_path(entry);
-    if (real && !is_within_any(*real, roots)) kept.push_back(entry);
-  }
-  check(::setenv("PATH", join(kept, ":").c_str(), 1), "set PATH");
-}
-
 int run(const Arguments& arguments) {
   Matrix matrix;
-  return launch(launch_request(arguments, matrix));
+  const Request request = launch_request(arguments, matrix);
+  if (const auto name = arguments.value("sandbox")) {
+    Flags flags = arguments.flags;
+    if (request.mode == Mode::jail || request.mode == Mode::container)
+      flags.emplace("provider", Strings{mode_names.name(request.mode)});
+    return run_as_guest(*name, flags, request);
+  }
+  for (const FlagSpec& flag : sandbox_flags()) {
+    if (arguments.has(flag.name))
+      fail(Status::usage, "--{} is for a named sandbox; add --sandbox NAME", flag.name);
+  }
+  return launch(request);
 }
+
+}  // namespace
 
 std::vector<FlagSpec> launch_flags() {
   std::vector<FlagSpec> flags{{"prompt", "TEXT", "do this one task and exit"},
@@ -36,16 +30,10 @@ std::vector<FlagSpec> launch_flags() {
   return flags;
 }
 
-}  // namespace
-
 Request base_request(const Arguments& arguments) {
-  Request request{.args = arguments.rest,
-                  .env = current_environment(),
-                  .launcher = own_executable(),
-                  .run_id = random_hex(6)};
-  request.policy = load_policy(arguments.flags, request.env, current_folder(request.env));
-  leave_write_roots_off_path(request);
-  request.own_env = current_environment();
+  const Environment env = current_environment();
+  Request request = new_request(load_policy(arguments.flags, env, current_folder(env)));
+  request.args = arguments.rest;
   return request;
 }
 
@@ -68,12 +56,15 @@ Request launch_request(const Arguments& arguments, Matrix& matrix) {
 }
 
 Subcommand run_command() {
+  std::vector<FlagSpec> flags = launch_flags();
+  flags.push_back({"sandbox", "NAME", "start it in this named sandbox"});
+  append(flags, sandbox_flags());
   return {.name = "run",
           .usage = "BACKEND [auto|container|jail|local] [OPTIONS] [-- CLI ARGS]",
           .summary = "start an agent inside a boundary",
           .most_operands = 2,
           .takes_rest = true,
-          .flags = launch_flags(),
+          .flags = flags,
           .run = run};
 }
 

@@ -24,7 +24,7 @@ std::unique_ptr<Boundary> boundary_for(const Plan& plan) {
 Duties duties_for(const Plan& plan, Boundary& boundary) {
   Duties duties;
   duties.push_back(guard_repositories(plan.repositories));
-  if (plan.home) duties.push_back(share_logins(*plan.home));
+  if (plan.home && !plan.home->logins.empty()) duties.push_back(share_logins(*plan.home));
   boundary.add_duties(duties);
   if (plan.run_folder) duties.push_back(remove_afterwards(*plan.run_folder));
   return duties;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "plan/show.h"
-#include "support/files.h"
+#include "support/store.h"
 
 namespace hive {
 namespace {
@@ -14,12 +14,8 @@ constexpr size_t most_logs = 100;
 }  // namespace
 
 Strings log_names(const Path& folder) {
-  Strings names;
-  const auto logs = Folder::open(folder);
-  for (auto& entry : logs ? logs->entries() : std::vector<Folder::Entry>{}) {
-    if (entry.name.ends_with(".jsonl")) names.push_back(std::move(entry.name));
-  }
-  std::ranges::sort(names);
+  Strings names = names_in(folder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".jsonl"); });
   return names;
 }
 
@@ -33,13 +29,16 @@ RunLog::RunLog(const Plan& plan) {
   const Path path = plan.log_folder / text("{:017}-{}.jsonl", now.count(), plan.run_id);
   file_.reset(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600),
                     "create {}", path));
-  write_all(file_.get(), plan_as_log_line(plan));
+  record(plan_as_log_line(plan));
 }
 
 void RunLog::record_exit(int status) const {
+  record(text("{{\"event\":\"exit\",\"time\":{},\"status\":{}}}\n", std::time(nullptr), status));
+}
+
+void RunLog::record(const std::string& line) const {
   try {
-    write_all(file_.get(),
-              text("{{\"event\":\"exit\",\"time\":{},\"status\":{}}}\n", std::time(nullptr), status));
+    write_all(file_.get(), line);
   } catch (const Error& error) {
     say(text("the run's log is incomplete: {}", error.what()));
   }

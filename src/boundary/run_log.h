@@ -12,6 +12,8 @@ class RunLog {
   void record_exit(int status) const;
 
  private:
+  void record(const std::string& line) const;
+
   Fd file_;
 };
 

@@ -2,9 +2,6 @@
 
 #include <ifaddrs.h>
 #include <netdb.h>
-#include <openssl/evp.h>
-
-#include <charconv>
 
 #include "support/sockets.h"
 
@@ -95,18 +92,7 @@ bool bypasses_proxy(std::string_view list, const Destination& destination) {
 }
 
 std::string basic_credential(std::string_view login) {
-  std::vector<unsigned char> plain;
-  for (size_t i = 0; i < login.size(); ++i) {
-    auto byte = static_cast<unsigned char>(login[i]);
-    if (byte == '%' && i + 2 < login.size() &&
-        std::from_chars(&login[i + 1], &login[i + 2] + 1, byte, 16).ec == std::errc())
-      i += 2;
-    plain.push_back(byte);
-  }
-  std::string encoded(plain.size() * 2 + 4, '\0');
-  encoded.resize(::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), plain.data(),
-                                   static_cast<int>(plain.size())));
-  return "Basic " + encoded;
+  return "Basic " + base64(percent_decoded(login));
 }
 
 void Dialer::deny(const Destination& destination, const std::string& reason) const {

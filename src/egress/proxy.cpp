@@ -156,7 +156,7 @@ void Proxy::serve_http(Stream& client, const RequestHead& head, std::string pend
   const auto url = Url::parse(head.target);
   if (!url) throw Rejection(400, "the request needs an http:// or https:// URL");
   // From a client that pays no heed to NO_PROXY.
-  if (url->destination == Destination{"127.0.0.1", proxy_port})
+  if (url->destination == Destination{"127.0.0.1", spec_.door_port})
     return serve_endpoint(client, head, url->rest, pending);
   Connection server = dial(url->destination, use_for(head, *url));
   forward(client, server, head, *url, pending);

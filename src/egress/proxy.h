@@ -2,7 +2,7 @@
 
 #include "egress/dialer.h"
 #include "egress/dns.h"
-#include "egress/http.h"
+#include "http/http.h"
 
 namespace hive {
 

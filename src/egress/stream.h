@@ -5,23 +5,12 @@
 #include <memory>
 #include <span>
 
-#include "support/error.h"
+#include "http/http.h"
 #include "support/fd.h"
 
 struct ssl_st;
 
 namespace hive {
-
-// A request that cannot be served. An HTTP client is told the status and the message.
-class Rejection : public Error {
- public:
-  Rejection(int http_status, const std::string& message)
-      : Error(Status::refused, message), http_status_(http_status) {}
-  [[nodiscard]] int http_status() const { return http_status_; }
-
- private:
-  int http_status_;
-};
 
 // A TCP connection that does not block, with or without TLS.
 class Stream {

@@ -5,8 +5,7 @@ namespace hive {
 namespace {
 
 constexpr const char* contributor_image = "localhost/hive-contributor:latest";
-constexpr const char* inside_home = "/home/dev";
-constexpr Account root{0, 0};
+constexpr Account superuser{0, 0};
 
 std::string image_name(const Draft& draft) {
   return draft.policy().container.image.value_or(contributor_image);
@@ -49,22 +48,22 @@ Identity choose_identity(Draft& draft, const Engine& engine, Account owner) {
     fail(Status::refused, "{}; run `chown -R USER {}`{}", why, shell_quote(draft.workspace.native()),
          other_fix);
   };
-  const Account wanted = security.run_as_non_root ? security.account.value_or(owner) : root;
-  if (self != root && owner.uid != self.uid)
+  const Account wanted = security.run_as_non_root ? security.account.value_or(owner) : superuser;
+  if (self != superuser && owner.uid != self.uid)
     refuse("the workspace is not yours, so the agent could not write it", "");
   if (engine.rootless) {
-    if (engine.is_podman || wanted == root) return {security.account || wanted == root ? wanted : self, self};
+    if (engine.is_podman || wanted == superuser) return {security.account || wanted == superuser ? wanted : self, self};
     const char* why = "rootless Docker maps only the container's root to you";
     if (security.account)
       fail(Status::refused, "{}; use Podman, or leave out the uid in run_as_non_root", why);
     draft.plan.warnings.push_back(text("{}, so the agent is root inside, with no rights beyond yours", why));
-    return {root, self};
+    return {superuser, self};
   }
   if (security.run_as_non_root && wanted.uid == 0) {
     refuse("the workspace belongs to root, and the agent must not be root",
            " with a plain user, or set policy.security.run_as_non_root to false");
   }
-  if (self != root && wanted.uid != self.uid && wanted != root) {
+  if (self != superuser && wanted.uid != self.uid && wanted != superuser) {
     fail(Status::refused,
          "this engine cannot map uid {} to you; use rootless Podman, or leave out the uid in run_as_non_root",
          wanted.uid);
@@ -73,7 +72,7 @@ Identity choose_identity(Draft& draft, const Engine& engine, Account owner) {
     draft.plan.warnings.push_back(
         text("the agent runs as uid {}, so its files will not belong to the workspace's owner", wanted.uid));
   }
-  return {wanted, self == root ? wanted : self};
+  return {wanted, self == superuser ? wanted : self};
 }
 
 // Both engines read this option as a line of CSV.
@@ -108,7 +107,7 @@ Strings mount_options(Draft& draft, const Engine& engine, const Identity& identi
   std::vector<Mount> mounts{{Mount::Kind::read, inside_container::launcher, draft.request.launcher},
                             {Mount::Kind::read, inside_container::control_socket, control_socket}};
   if (plan.home) mounts.push_back({Mount::Kind::write, inside_home, plan.home->folder});
-  if (identity.inside != root) add_account_files(draft, identity.inside, mounts);
+  if (identity.inside != superuser) add_account_files(draft, identity.inside, mounts);
   for (const Path& path : plan.read_roots) {
     if (!is_within_any(path, plan.write_roots)) mounts.push_back({Mount::Kind::read, path, path});
   }
@@ -159,7 +158,7 @@ Strings security_options(Draft& draft, const Engine& engine, Account inside) {
   Strings options{text("--user={}:{}", inside.uid, inside.gid), "--security-opt=label=disable",
                   "--ipc=private"};
   if (engine.is_podman) append(options, Strings{"--env-host=false", "--http-proxy=false", "--pid=private"});
-  if (engine.is_podman && engine.rootless && inside != root) {
+  if (engine.is_podman && engine.rootless && inside != superuser) {
     const bool as_is = inside == draft.machine.account();
     options.push_back(as_is ? "--userns=keep-id"
                             : text("--userns=keep-id:uid={},gid={}", inside.uid, inside.gid));
@@ -177,20 +176,10 @@ Strings security_options(Draft& draft, const Engine& engine, Account inside) {
   return options;
 }
 
-// Behind a proxy that inspects TLS, nothing verifies without the operator's CA bundle.
-void pass_certificates(Draft& draft) {
-  for (const auto& name : draft.common().jail.path_variables) {
-    const auto file = draft.machine.inspect(lookup(draft.request.env, name).value_or(""));
-    const std::string content = file && !file->is_folder ? draft.machine.read(file->real) : "";
-    if (!mentions(content, "CERTIFICATE") || mentions(content, "PRIVATE KEY")) continue;
-    const std::string path = text("/run/ca-{}.pem", digest(file->real.native()));
-    if (draft.plan.command.env.emplace(name, path).second) draft.plan.inside_files[path] = content;
-  }
-}
-
 Command with_own_sandbox(const Draft& outer, std::string_view posture) {
   Draft draft = outer;
   draft.plan.write_roots.emplace_back("/tmp");
+  if (draft.request.own) draft.plan.write_roots.emplace_back(inside_home);
   for (const Login& login : draft.backend().logins)
     draft.plan.hidden_paths.push_back(inside_home / login.file);
   draft.variables["open_network"] = {"yes"};  // What can be reached is the container's business.
@@ -245,12 +234,14 @@ void decide_container(Draft& draft, const Engine& engine) {
   const Identity identity = choose_identity(draft, engine, owner);
   grant_own_folders(draft, identity.on_host);
   draft.variables["temp"] = {"/tmp"};
-  plan.command.env = {{"HOME", inside_home}, {"USER", identity.inside == root ? "root" : "dev"}};
+  plan.command.env = {{"HOME", inside_home}, {"USER", identity.inside == superuser ? "root" : "dev"}};
   build_environment(draft, {});
   plan.command.env["PWD"] = plan.command.cwd;
+  const auto& own = draft.request.own;
+  if (own) set_own_variables(draft, inside_home, "/tmp");
   pass_git_preferences(draft, "/run", engine.rootless || identity.inside.uid == owner.uid);
 
-  pass_certificates(draft);
+  pass_certificates(draft, "/run");
   decide_egress(draft, "/run");
   EgressSpec& egress = plan.egress.value();
   egress.engine = engine.program;
@@ -259,14 +250,14 @@ void decide_container(Draft& draft, const Engine& engine) {
   plan.run_folder = draft.folders.state / "running" / plan.run_id;
   ContainerSpec spec{.engine = engine.program,
                      .image = image_name(draft),
-                     .name = "hive-" + plan.run_id,
+                     .name = own && own->container_name ? *own->container_name : "hive-" + plan.run_id,
                      .engine_env = draft.request.own_env,
-                     .control_socket = *plan.run_folder / "control"};
+                     .control_socket = *plan.run_folder / "control",
+                     .commit_as = own ? own->commit_as : std::nullopt};
   // The command and its environment go in through the control socket, so the engine sees no secret.
   Strings& argv = spec.engine_argv;
   argv = {engine.program,
           "run",
-          "--rm",
           "--pull=never",
           "--name=" + spec.name,
           "--label=hive.run=" + plan.run_id,
@@ -274,6 +265,7 @@ void decide_container(Draft& draft, const Engine& engine) {
           "--no-healthcheck",
           "--network=none",
           "--workdir=/"};
+  if (!spec.commit_as) argv.emplace_back("--rm");
   append(argv, security_options(draft, engine, identity.inside));
   if (std::ranges::any_of(egress.doors.host_ports, [](Port port) { return port < 1024; })) {
     argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
@@ -282,6 +274,7 @@ void decide_container(Draft& draft, const Engine& engine) {
   append(argv, mount_options(draft, engine, identity, spec.control_socket));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);
+  if (own && own->is_named) plan.command.argv = {inside_container::launcher, resident_command};
   plan.container = std::move(spec);
 }
 

@@ -3,15 +3,6 @@
 namespace hive {
 namespace {
 
-Draft new_draft(const Request& request, Machine& machine) {
-  Draft draft{.request = request, .machine = machine, .folders = user_folders(request.env)};
-  draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
-  draft.plan.timeout = request.policy.timeout;
-  draft.plan.run_id = request.run_id;
-  draft.plan.log_folder = log_folder(draft.folders);
-  return draft;
-}
-
 // `instead_of` says why another mode was passed over, if one was.
 void fall_to_jail(Draft& draft, const std::string& instead_of) {
   draft.plan.warnings.push_back(instead_of + ", so this runs in the jail");
@@ -53,6 +44,15 @@ Plan decide_mode(const Request& request, Machine& machine) {
 }
 
 }  // namespace
+
+Draft new_draft(const Request& request, Machine& machine) {
+  Draft draft{.request = request, .machine = machine, .folders = user_folders(request.env)};
+  draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
+  draft.plan.timeout = request.policy.timeout;
+  draft.plan.run_id = request.run_id;
+  draft.plan.log_folder = log_folder(draft.folders);
+  return draft;
+}
 
 Plan decide(const Request& request, Machine& machine) {
   Plan plan = decide_mode(request, machine);

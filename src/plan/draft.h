@@ -12,6 +12,7 @@ struct Draft {
   Plan plan;
   Path workspace;
   Variables variables = launch_variables();
+  Port door_port = proxy_port;
   bool redirected = false;      // Some endpoint is not the CLI's default.
   Environment endpoint_values;  // Placeholders and base URLs, which outrank all else.
 
@@ -19,6 +20,8 @@ struct Draft {
   [[nodiscard]] const Common& common() const { return request.matrix->common; }
   [[nodiscard]] const Backend& backend() const { return *request.backend; }
 };
+
+Draft new_draft(const Request& request, Machine& machine);
 
 // Takes the place of a denied tool.
 inline constexpr const char* refusing_stand_in =
@@ -45,7 +48,6 @@ Path add_own_files(Draft& draft, const Environment& files);
 
 // Passes on what `allowed` matches, and what the backend needs, and points the caches at <cache>.
 void build_environment(Draft& draft, const Strings& allowed);
-void add_git_setting(Environment& env, const std::string& key, const std::string& value);
 
 // invocation.cpp
 
@@ -78,6 +80,18 @@ struct LimitRequest {
 };
 std::array<LimitRequest, 3> limit_requests(const Limits& limits);
 bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdable, Strings& left_out);
+
+// The operator's CA bundles, as files below `temp`.
+void pass_certificates(Draft& draft, const Path& temp);
+
+// own_place.cpp
+
+// Where the agent sees a path of the host's.
+Path inside_path(const Draft& draft, const Path& path);
+void set_own_variables(Draft& draft, const Path& home, const Path& temp);
+// So that a commit just works.
+GitSettings own_git_settings();
+void give_own_git_identity(Draft& draft, const Path& temp);
 
 // network.cpp
 

@@ -55,7 +55,7 @@ Doors unpack_doors(std::string_view packed) {
 std::string pack_egress(const EgressSpec& spec) {
   return pack({network_mode_names.name(spec.mode), pack(spellings(spec.allow)), pack(spellings(spec.deny)),
                pack_doors(spec.doors), pack_each(spec.publish, pack_port), pack_each(spec.routes, pack_route),
-               pack_each(spec.clients, pack_client), spec.engine, spec.image});
+               pack_each(spec.clients, pack_client), spec.engine, spec.image, pack_port(spec.door_port)});
 }
 
 EgressSpec unpack_egress(std::string_view packed) {
@@ -68,7 +68,8 @@ EgressSpec unpack_egress(std::string_view packed) {
           unpack_each(parts.at(5), unpack_route),
           unpack_each(parts.at(6), unpack_client),
           parts.at(7),
-          parts.at(8)};
+          parts.at(8),
+          parse_port(parts.at(9))};
 }
 
 }  // namespace hive

@@ -52,6 +52,7 @@ struct EgressSpec {
   std::vector<PackageClient> clients;
   Path engine;  // If set, the clients to ask are those in `image`.
   std::string image;
+  Port door_port = proxy_port;
   Path proxy_program;
   bool agent_can_replace_proxy = false;
 };

@@ -23,6 +23,10 @@ Path backend_home(const UserFolders& folders, const std::string& backend, std::o
 
 void grant_own_folders(Draft& draft, Account agent) {
   Plan& plan = draft.plan;
+  if (draft.request.own) {
+    plan.home = {resolved(draft.machine, draft.request.own->home)};
+    return;
+  }
   const auto own = [&](const Path& folder) {
     append_unique(plan.private_folders, folder.parent_path());
     plan.agent_folders[folder] = agent;
@@ -50,6 +54,7 @@ void grant_own_folders(Draft& draft, Account agent) {
 }
 
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace) {
+  if (draft.request.own) return give_own_git_identity(draft, temp);
   auto [settings, ignores] = draft.machine.git_preferences(draft.workspace);
   // Signing needs the operator's keys, and a URL may hold a token.
   std::erase_if(settings, [](const GitSetting& setting) {
@@ -105,6 +110,7 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
     if (may_stack && std::ranges::any_of(pins, is_below)) mounts.push_back(root);
   }
   append(mounts, locks);
+  for (Mount& mount : mounts) mount.target = inside_path(draft, mount.target);
   return mounts;
 }
 
@@ -124,6 +130,17 @@ bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdabl
   }
   (holdable ? draft.plan.limits : left_out).push_back(words);
   return holdable.yes;
+}
+
+// Behind a proxy that inspects TLS, nothing verifies without the operator's CA bundle.
+void pass_certificates(Draft& draft, const Path& temp) {
+  for (const auto& name : draft.common().jail.path_variables) {
+    const auto file = draft.machine.inspect(lookup(draft.request.env, name).value_or(""));
+    const std::string content = file && !file->is_folder ? draft.machine.read(file->real) : "";
+    if (!mentions(content, "CERTIFICATE") || mentions(content, "PRIVATE KEY")) continue;
+    const std::string path = temp / text("ca-{}.pem", digest(file->real.native()));
+    if (draft.plan.command.env.emplace(name, path).second) draft.plan.inside_files[path] = content;
+  }
 }
 
 }  // namespace hive

@@ -91,8 +91,8 @@ void read_backend_choices(Draft& draft) {
 }
 
 Command backend_command(const Draft& draft, std::string_view posture_name) {
-  if (draft.request.backend == nullptr)
-    return {draft.request.args, draft.plan.command.env, draft.plan.command.cwd};
+  Command command{draft.request.args, draft.plan.command.env, inside_path(draft, draft.plan.command.cwd)};
+  if (draft.request.backend == nullptr) return command;
   const Backend& backend = draft.backend();
   const Posture& posture = backend.postures.find(posture_name)->second;
   const bool one_shot = draft.request.prompt && backend.one_shot;
@@ -100,8 +100,10 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   Variables variables = draft.variables;
   variables["write_roots"] = to_strings(draft.plan.write_roots);
   variables["hidden_paths"] = to_strings(draft.plan.hidden_paths);
+  for (const char* name : {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders"}) {
+    for (auto& path : variables[name]) path = inside_path(draft, path);
+  }
 
-  Command command = draft.plan.command;
   command.argv = {backend.binary};
   const auto add_args = [&](const Node& list) { append(command.argv, render_args(list, variables)); };
   // The row's variables come last, so that --env cannot undo a posture.

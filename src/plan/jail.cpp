@@ -94,7 +94,9 @@ void add_system_files(Draft& draft, std::vector<Mount>& mounts) {
   const Account self = draft.machine.account();
   const std::string accounts = draft.machine.read("/etc/passwd");
   const std::string name = lookup(draft.request.env, "USER").value_or("user");
-  if (!mentions(accounts, text(":x:{}:", self.uid))) {
+  if (draft.request.own) {  // The first entry for a uid wins.
+    files["/etc/passwd"] = text("dev:x:{}:{}::{}:/bin/sh\n{}", self.uid, self.gid, inside_home, accounts);
+  } else if (!mentions(accounts, text(":x:{}:", self.uid))) {
     files["/etc/passwd"] =
         text("{}{}:x:{}:{}::{}:/bin/sh\n", accounts, name, self.uid, self.gid, draft.folders.home);
   }
@@ -131,8 +133,9 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
   std::vector<Mount> mounts;
   for (const char* folder : {"/tmp", "/var/tmp", "/run", "/dev/shm"})
     mounts.push_back({Mount::Kind::scratch, folder, {}});
-  mounts.push_back(plan.home ? Mount{Mount::Kind::write, home, plan.home->folder}
-                             : Mount{Mount::Kind::scratch, home, {}});
+  if (!plan.home || draft.request.own) mounts.push_back({Mount::Kind::scratch, home, {}});
+  if (plan.home)
+    mounts.push_back({Mount::Kind::write, draft.request.own ? inside_home : home, plan.home->folder});
   for (const Path& path : view.shown) mounts.push_back({Mount::Kind::read, path, path});
   std::ranges::stable_sort(mounts, {},
                            [](const Mount& mount) -> const std::string& { return mount.target.native(); });
@@ -179,11 +182,16 @@ void decide_jail(Draft& draft) {
   if (!jail.has_namespaces) plan.run_folder = resolved(draft.machine, "/tmp") / ("hive-" + plan.run_id);
   draft.variables["temp"] = {plan.run_folder.value_or("/tmp")};
   build_environment(draft, draft.common().toolchain_variables);
+  const auto& own = draft.request.own;
+  if (own)
+    set_own_variables(draft, jail.has_namespaces ? inside_home : plan.home.value().folder,
+                      plan.run_folder.value_or("/tmp"));
   const HostView view = view_of_host(draft);
   Environment& env = plan.command.env;
   env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
   if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
   pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
+  if (own) pass_certificates(draft, plan.run_folder.value_or("/run"));
 
   pass_mirrors(draft);
   decide_egress(draft, plan.run_folder.value_or("/run"));
@@ -194,6 +202,10 @@ void decide_jail(Draft& draft) {
   add_masks(draft, view, jail.mounts);
   plan.read_roots = view.shown;
   plan.command = backend_command(draft, postures::enclosed);
+  if (!own || !own->is_named) return;
+  const Path launcher = jail.has_namespaces ? inside_container::launcher : draft.request.launcher;
+  jail.mounts.push_back({Mount::Kind::read, launcher, draft.request.launcher});
+  plan.command.argv = {launcher, resident_command};
 }
 
 }  // namespace hive

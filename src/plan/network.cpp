@@ -66,7 +66,7 @@ void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Enviro
     draft.plan.notes.push_back(text("The {} key stays outside: the proxy adds it to requests for {}",
                                     endpoint.name, url->authority));
   }
-  point_at(draft, endpoint, text("http://127.0.0.1:{}/{}", proxy_port, endpoint.name), env);
+  point_at(draft, endpoint, text("http://127.0.0.1:{}/{}", draft.door_port, endpoint.name), env);
   spec.routes.push_back(std::move(route));
 }
 
@@ -79,15 +79,20 @@ void route_endpoints(Draft& draft, EgressSpec& spec, const Path& files) {
   for (const auto& [name, content] : redirect_files(draft)) draft.plan.inside_files[files / name] = content;
   for (const auto& name : draft.backend().credentials) {
     if (!lookup(env, name) || draft.endpoint_values.contains(name)) continue;
+    if (draft.request.own && !contains(draft.policy().env_pass, name) &&
+        !draft.policy().env_set.contains(name)) {
+      draft.plan.command.env.erase(name);
+      continue;
+    }
     draft.plan.notes.push_back(
         text("{}{} goes inside, where the agent can read it", name,
              mentions(name, "GITHUB") ? ", a GitHub token and this backend's model credential," : ""));
   }
 }
 
-void set_proxy_variables(Environment& env) {
+void set_proxy_variables(Environment& env, Port port) {
   const auto set = [&](const char* name, const std::string& value) { env[name] = env[lower(name)] = value; };
-  const std::string place = text("127.0.0.1:{}", proxy_port);
+  const std::string place = text("127.0.0.1:{}", port);
   set("HTTP_PROXY", "http://" + place);
   set("HTTPS_PROXY", "http://" + place);
   // Not socks5: some HTTP libraries fail at start-up on that scheme. The same port speaks it, though.
@@ -99,7 +104,7 @@ void set_proxy_variables(Environment& env) {
   for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS"}) {
     env[name] += text(
         " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0}",
-        proxy_port);
+        port);
   }
   env["MAVEN_OPTS"] += " -Daether.connector.http.useSystemProperties=true";
 }
@@ -131,6 +136,7 @@ void decide_egress(Draft& draft, const Path& files) {
                   .deny = network.deny,
                   .doors = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
                   .publish = network.publish,
+                  .door_port = draft.door_port,
                   .proxy_program = draft.request.launcher.parent_path() / "hive-launch-proxy"};
   spec.agent_can_replace_proxy = is_within_any(spec.proxy_program, draft.plan.write_roots);
   if (spec.mode != NetworkMode::none) {
@@ -141,7 +147,7 @@ void decide_egress(Draft& draft, const Path& files) {
     spec.clients = draft.common().clients;
   }
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
-  set_proxy_variables(draft.plan.command.env);
+  set_proxy_variables(draft.plan.command.env, draft.door_port);
   draft.plan.egress = std::move(spec);
 }
 

@@ -10,6 +10,20 @@
 
 namespace hive {
 
+// For `sandbox` and `kick`, whose workspace is ours. No login, preference or cache of the operator's goes in.
+struct OwnPlace {
+  Path home;
+  Paths secrets;          // To hide, should they lie in a system folder.
+  bool is_named = false;  // A lasting sandbox, in which the resident runs.
+  std::optional<std::string> container_name;
+  std::optional<std::string> commit_as;  // The image in which a writable root is kept.
+};
+inline constexpr const char* inside_workspace = "/workspace";
+inline constexpr const char* inside_home = "/home/dev";
+inline constexpr const char* resident_command = "sandbox-resident";
+// Who root, which no container's agent may be, hands such a place to.
+Account own_place_account(const Policy& policy);
+
 struct Request {
   const Matrix* matrix = nullptr;
   const Backend* backend = nullptr;  // Null for a plain command.
@@ -23,6 +37,7 @@ struct Request {
   Environment own_env;
   Path launcher;       // This program.
   std::string run_id;  // Random hex digits.
+  std::optional<OwnPlace> own;
 };
 
 enum class Confinement { native, denylist, jail, jail_reduced, container, none };
@@ -73,6 +88,7 @@ struct ContainerSpec {
   Strings engine_argv;
   Environment engine_env;
   Path control_socket;
+  std::optional<std::string> commit_as;
   std::optional<NestedSandbox> nested;
   std::string when_not_found;  // Said if the image lacks the program.
 };
@@ -155,5 +171,15 @@ Path backend_home(const UserFolders& folders, const std::string& backend, std::o
 
 // Does no I/O of its own. Throws the refusal.
 Plan decide(const Request& request, Machine& machine);
+
+// Where an agent comes into a running sandbox, and the port there of a proxy of its own.
+struct GuestRoom {
+  Confinement confinement;
+  Path workspace;
+  Path temp;
+  Port door_port;
+};
+// Only the command, its files and its network: the boundary stands already.
+Plan decide_guest(const Request& request, Machine& machine, const GuestRoom& room);
 
 }  // namespace hive

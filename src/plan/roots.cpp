@@ -76,9 +76,12 @@ void grant_roots(Draft& draft) {
   for (const Path& folder : policy.write) grant_folder(draft, folder, "the write folder");
   draft.variables["workspace"] = {draft.workspace};
   draft.variables["work_folders"] = to_strings(plan.write_roots);
-  for (const Path& folder : Paths(plan.write_roots)) guard_repositories_in(draft, folder);
-
-  warn_of_enclosing_repository(draft);
+  const auto& own = draft.request.own;
+  for (const Path& folder : Paths(plan.write_roots)) {
+    // The operator's git never runs in a named sandbox's files.
+    if (!own || !own->is_named || folder != draft.workspace) guard_repositories_in(draft, folder);
+  }
+  if (!own) warn_of_enclosing_repository(draft);
 
   for (const Path& path : policy.read) {
     const auto facts = draft.machine.inspect(path);
@@ -127,13 +130,22 @@ Paths token_paths(Draft& draft) {
   for (const Backend& backend : draft.request.matrix->backends) {
     for (const Login& login : backend.logins) candidates.push_back(login_file(draft, login));
   }
+  const auto& own = draft.request.own;
+  if (own) append(candidates, own->secrets);
+  for (const Path& others_work : {draft.folders.state / "sandboxes", draft.folders.state / "snapshots",
+                                  draft.folders.state / "kicks", draft.folders.cache / "mirrors"}) {
+    if (draft.machine.exists(others_work)) candidates.push_back(others_work);
+  }
   const Plan& plan = draft.plan;
   Paths paths;
   for (const Path& candidate : candidates) {
     // The jail shows only what exists, so there the rest is not worth resolving.
     if (plan.jail && !draft.machine.exists(candidate)) continue;
     const Path path = resolved(draft.machine, candidate);
-    const auto below = [&](const Path& root) { return is_within(root, path); };
+    // A workspace of our own is granted apart from the folder that holds it and its like.
+    const auto below = [&](const Path& root) {
+      return is_within(root, path) && !(own && root == draft.workspace);
+    };
     if (!contains(plan.read_roots, path) && std::ranges::none_of(plan.write_roots, below))
       append_unique(paths, path);
   }

@@ -1,13 +1,14 @@
 #include "plan/draft.h"
 #include "policy/secrets.h"
-#include "policy/units.h"
 
 namespace hive {
 
 void build_environment(Draft& draft, const Strings& allowed) {
   const Policy& policy = draft.policy();
+  const auto& own = draft.request.own;
   Strings passed = allowed;
   append(passed, draft.common().variables);
+  if (own && own->is_named) passed.clear();
   Strings named = policy.env_pass;
   if (draft.request.backend != nullptr) {
     append(passed, draft.backend().variables);
@@ -20,21 +21,16 @@ void build_environment(Draft& draft, const Strings& allowed) {
     // A pattern never lets a credential in: only its exact name does.
     if (contains(passed, name) || (matches_any(name, passed) && !is_credential_name(name))) env[name] = value;
   }
-  for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;
-  env["PWD"] = policy.start_folder.value_or(policy.workspace);
+  if (!own) {  // There the caches' usual places, in the home folder, serve.
+    for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;
+    env["PWD"] = policy.start_folder.value_or(policy.workspace);
+  }
   for (const auto& name : named) {
     if (const auto found = draft.request.env.find(name); found != draft.request.env.end()) {
       env[name] = found->second;
     }
   }
   for (const auto& [name, value] : policy.env_set) env[name] = value;
-}
-
-void add_git_setting(Environment& env, const std::string& key, const std::string& value) {
-  const auto index = parse_whole(lookup(env, "GIT_CONFIG_COUNT").value_or("0"), 0, 1000);
-  env[text("GIT_CONFIG_KEY_{}", index)] = key;
-  env[text("GIT_CONFIG_VALUE_{}", index)] = value;
-  env["GIT_CONFIG_COUNT"] = text("{}", index + 1);
 }
 
 }  // namespace hive

@@ -25,7 +25,11 @@ class ViewBuilder {
     system_ = view_.shown;
     for (const Path& root : draft_.plan.read_roots) add(root);
     remember_spellings();
-    show_toolchains();
+    if (const auto& own = draft_.request.own; own && own->is_named) {
+      show_installed_clis();
+    } else {
+      show_toolchains();
+    }
     for (const auto& name : rules_.path_variables) {
       if (const auto value = lookup(draft_.plan.command.env, name); value && value->starts_with('/'))
         show(*value);
@@ -87,6 +91,17 @@ class ViewBuilder {
     append(spellings, policy.write);
     append(spellings, policy.read);
     for (const Path& spelling : spellings) reach(spelling);
+  }
+
+  // An agent may come into a named sandbox at any time, when nothing more can be mounted.
+  void show_installed_clis() {
+    for (const Backend& backend : draft_.request.matrix->backends) {
+      const auto found = machine_.find_program(backend.binary, draft_.request.env);
+      for (const Path& program : found ? Paths{*found, found->parent_path() / "node"} : Paths{}) {
+        if (const auto real = machine_.exists(program) ? reach(program) : std::nullopt)
+          show_package_of(*real, package_hops);
+      }
+    }
   }
 
   void show_toolchains() {

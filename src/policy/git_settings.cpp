@@ -1,6 +1,7 @@
 #include "policy/git_settings.h"
 
 #include <utility>
+#include "policy/units.h"
 
 namespace hive {
 namespace {
@@ -94,6 +95,13 @@ std::string show_git_config(const GitSettings& settings) {
     content += "\n";
   }
   return content;
+}
+
+void add_git_setting(Environment& env, const std::string& key, const std::string& value) {
+  const auto index = parse_whole(lookup(env, "GIT_CONFIG_COUNT").value_or("0"), 0, 1000);
+  env[text("GIT_CONFIG_KEY_{}", index)] = key;
+  env[text("GIT_CONFIG_VALUE_{}", index)] = value;
+  env["GIT_CONFIG_COUNT"] = text("{}", index + 1);
 }
 
 }  // namespace hive

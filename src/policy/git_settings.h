@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/environment.h"
 #include "support/text.h"
 
 namespace hive {
@@ -24,5 +25,8 @@ bool names_location(const GitSetting& setting);
 // From `git config --null --list`.
 GitSettings parse_git_listing(std::string_view listing);
 std::string show_git_config(const GitSettings& settings);
+
+// Through GIT_CONFIG_COUNT, after those that are there.
+void add_git_setting(Environment& env, const std::string& key, const std::string& value);
 
 }  // namespace hive

@@ -2,8 +2,6 @@
 
 #include "policy/secrets.h"
 #include "policy/units.h"
-#include "support/files.h"
-#include "support/yaml.h"
 
 namespace hive {
 namespace {
@@ -16,12 +14,6 @@ struct Input {
 
   [[nodiscard]] Path path() const { return resolve_path(text, home, base); }
   [[nodiscard]] bool is_none() const { return lower(text) == "none"; }
-  [[nodiscard]] std::string word() const {
-    if (text.empty() || text.starts_with('-') || shell_quote(text) != text) {
-      fail(Status::usage, "'{}' is not a plain name; remove spaces, quotes and leading dashes", text);
-    }
-    return std::string(text);
-  }
 };
 
 void set_memory(Limits& limits, const Input& in) {
@@ -125,8 +117,7 @@ const std::vector<Option>& options() {
       {{"cpus", "N", "CPU limit, or none"}, "resources.cpus", "", everywhere<set_cpus>},
       {{}, "", "HIVE_CONTAINER_CPUS", in_containers<set_cpus>},
       {{"pids", "N", "limit on processes and threads, or none"}, "resources.pids", "", everywhere<set_pids>},
-      // Sizes a volume, which no boundary here has.
-      {{}, "resources.disk", "", [](P /*policy*/, I in) { parse_size(in.text); }},
+      {{}, "resources.disk", "", [](P p, I in) { p.disk = parse_size(in.text); }},
       {{"timeout", "DURATION", "end the run with status 124 after this long"},
        "resources.timeout",
        "",
@@ -134,9 +125,12 @@ const std::vector<Option>& options() {
       {{"image", "NAME", "the container image"},
        "",
        "HIVE_CONTRIBUTOR_IMAGE",
-       [](P p, I in) { p.container.image = in.word(); }},
+       [](P p, I in) { p.container.image = parse_word(in.text); }},
       {{}, "", "HIVE_CONTAINER_RUNTIME", [](P p, I in) { p.container.engine = in.text; }},
-      {{}, "", "HIVE_CONTAINER_OCI_RUNTIME", [](P p, I in) { p.container.oci_runtime = in.word(); }},
+      {{},
+       "",
+       "HIVE_CONTAINER_OCI_RUNTIME",
+       [](P p, I in) { p.container.oci_runtime = parse_word(in.text); }},
       {{"config", "FILE", "read this instead of hive/launch.yaml in the config folder"},
        "",
        "",
@@ -151,6 +145,7 @@ const std::vector<Option>& options() {
 
 void read_security(const Node& node, Security& security) {
   node.allow_keys({"drop_capabilities", "no_new_privileges", "read_only_root", "run_as_non_root"});
+  security.asked = security.asked || !node.items.empty();
   const auto read = [&](const char* key, bool& value) {
     if (node[key]) value = node[key].as_bool();
   };
@@ -167,27 +162,43 @@ void read_security(const Node& node, Security& security) {
   security.account = {id("uid"), id("gid")};
 }
 
-void read_config(const Path& file, std::string_view content, const Path& home, Policy& policy) {
-  const Node root = parse_yaml(content, file);
-  const Node& section = root["policy"];
+void read_section(const Config& config, const Node& section, Policy& policy) {
   section.allow_keys({"write", "read", "env", "denied_commands", "network", "resources", "security"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
   read_security(section["security"], policy.security);
-  // Relative paths start at the file: the current folder may be an untrusted repository.
-  const Path base = file.parent_path();
+  const Path base = config.file.parent_path();
   for (const Option& option : options()) {
     const Node* node = &section;
     for (const auto& key : split(option.config_key, '.')) node = &(*node)[key];
     if (option.config_key.empty() || !*node) continue;
     for (const Node& item : option.flag.repeats ? node->as_list() : std::vector{*node}) {
-      item.as([&](const std::string& value) { option.apply(policy, {value, home, base}); });
+      item.as([&](const std::string& value) { option.apply(policy, {value, config.home, base}); });
     }
   }
   for (const Node& entry : section["env"]["set"].as_map()) {
     if (!is_variable_name(entry.key)) entry.reject(text("'{}' is not a variable's name", entry.key));
     policy.env_set[entry.key] = entry.text_or("");
+  }
+}
+
+void read_choices(const Flags& flags, const Environment& env, const Path& home, const Path& current,
+                  Policy& policy) {
+  const auto apply = [&](const Option& option, const std::string& source, const std::string& value) {
+    try {
+      option.apply(policy, {value, home, current});
+    } catch (const Error& error) {
+      fail(Status::usage, "{}: {}", source, error.what());
+    }
+  };
+  for (const Option& option : options()) {
+    if (const auto value = lookup(env, option.variable)) apply(option, std::string(option.variable), *value);
+  }
+  for (const Option& option : options()) {
+    const auto given = flags.find(option.flag.name);
+    if (given == flags.end()) continue;
+    for (const auto& value : given->second) apply(option, "--" + given->first, value);
   }
 }
 
@@ -202,35 +213,30 @@ std::vector<FlagSpec> policy_flags() {
 }
 
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
-  const UserFolders folders = user_folders(env);
-  Policy policy;
-  policy.workspace = current;
-
-  const auto named = flags.find("config");
-  const Path file = named == flags.end() ? folders.config / "launch.yaml"
-                                         : resolve_path(named->second.back(), folders.home, current);
-  if (const auto content = read_file(file)) {
-    read_config(file, *content, folders.home, policy);
-  } else if (named != flags.end() || std::filesystem::is_symlink(file)) {
-    fail(Status::usage, "the config {} does not exist; create it or correct the path", file);
-  }
-
-  const auto apply = [&](const Option& option, const std::string& source, const std::string& value) {
-    try {
-      option.apply(policy, {value, folders.home, current});
-    } catch (const Error& error) {
-      fail(Status::usage, "{}: {}", source, error.what());
-    }
-  };
-  for (const Option& option : options()) {
-    if (const auto value = lookup(env, option.variable)) apply(option, std::string(option.variable), *value);
-  }
-  for (const Option& option : options()) {
-    const auto given = flags.find(option.flag.name);
-    if (given == flags.end()) continue;
-    for (const auto& value : given->second) apply(option, "--" + given->first, value);
-  }
+  const Config config = load_config(flags, env, current);
+  Policy policy{.workspace = current};
+  read_section(config, config.root["policy"], policy);
+  read_choices(flags, env, config.home, current, policy);
   return policy;
+}
+
+Policy load_own_policy(const Config& config, const Node& section, const Flags& flags,
+                       const Environment& env) {
+  Policy policy;
+  read_section(config, config.root["policy"], policy);
+  policy.write = policy.read = {};
+  policy.env_pass = {};
+  read_section(config, section, policy);
+  read_choices(flags, env, config.home, "/", policy);
+  policy.start_folder = policy.cache_root = std::nullopt;
+  return policy;
+}
+
+std::string parse_word(std::string_view spelling) {
+  if (spelling.empty() || spelling.starts_with('-') || shell_quote(spelling) != spelling) {
+    fail(Status::usage, "'{}' is not a plain name; remove spaces, quotes and leading dashes", spelling);
+  }
+  return std::string(spelling);
 }
 
 Environment policy_variables(const Policy& policy) {

@@ -59,6 +59,7 @@ struct Security {
   bool read_only_root = true;
   bool run_as_non_root = true;
   std::optional<Account> account;
+  bool asked = false;
 };
 
 struct ContainerPolicy {
@@ -80,6 +81,7 @@ struct Policy {
   Strings denied_commands;  // Besides the matrix's.
   NetworkPolicy network;
   Limits limits;
+  std::optional<std::uint64_t> disk;  // Sizes a claim on Kubernetes.
   std::optional<Duration> timeout;
   Security security;
   ContainerPolicy container;

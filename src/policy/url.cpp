@@ -50,4 +50,26 @@ std::string Url::without_login() const {
   return text("{}://{}{}", is_secure ? "https" : "http", authority, rest);
 }
 
+std::string percent_decoded(std::string_view spelling) {
+  std::string plain;
+  for (size_t i = 0; i < spelling.size(); ++i) {
+    auto byte = static_cast<unsigned char>(spelling[i]);
+    if (byte == '%' && i + 2 < spelling.size() &&
+        std::from_chars(&spelling[i + 1], &spelling[i + 2] + 1, byte, 16).ec == std::errc())
+      i += 2;
+    plain += static_cast<char>(byte);
+  }
+  return plain;
+}
+
+std::string percent_encoded(std::string_view value) {
+  std::string spelled;
+  for (const char c : value) {
+    const auto byte = static_cast<unsigned char>(c);
+    spelled +=
+        std::isalnum(byte) != 0 || mentions("-._~", {&c, 1}) ? std::string(1, c) : text("%{:02X}", byte);
+  }
+  return spelled;
+}
+
 }  // namespace hive

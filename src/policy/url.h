@@ -27,4 +27,7 @@ struct Url {
   [[nodiscard]] std::string without_login() const;
 };
 
+std::string percent_decoded(std::string_view spelling);
+std::string percent_encoded(std::string_view value);
+
 }  // namespace hive

@@ -19,6 +19,8 @@ void say(std::string_view line) {
 int report_current_exception() {
   try {
     throw;
+  } catch (const AlreadySaid& error) {
+    return exit_code(error.status());
   } catch (const Error& error) {
     say(error.what());
     return exit_code(error.status());

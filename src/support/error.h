@@ -34,6 +34,12 @@ class Error : public std::runtime_error {
   Status status_;
 };
 
+// A failure that another of our processes has explained already.
+class AlreadySaid : public Error {
+ public:
+  explicit AlreadySaid(Status status) : Error(status, "") {}
+};
+
 template <typename... Args>
 [[noreturn]] void fail(Status status, std::string_view pattern, const Args&... args) {
   throw Error(status, text(pattern, args...));

@@ -85,17 +85,25 @@ std::string read_all(int fd, size_t limit) {
   return content;
 }
 
+void never_block(int fd) {
+  check(::fcntl(fd, F_SETFL, O_NONBLOCK), "set up a descriptor");
+}
+
+bool wait_for_events(std::vector<pollfd>& watched, Deadline deadline) {
+  do {
+    if (check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), milliseconds_until(deadline))),
+              "poll") > 0)
+      return true;
+  } while (milliseconds_until(deadline) != 0);
+  return false;
+}
+
 std::optional<int> wait_readable(const std::vector<int>& fds, Deadline deadline) {
   std::vector<pollfd> watched;
   watched.reserve(fds.size());
   for (const int fd : fds) watched.push_back({fd, POLLIN, 0});
-  do {
-    check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), milliseconds_until(deadline))), "poll");
-    for (const pollfd& entry : watched) {
-      if (entry.revents != 0) return entry.fd;
-    }
-  } while (milliseconds_until(deadline) != 0);
-  return std::nullopt;
+  if (!wait_for_events(watched, deadline)) return std::nullopt;
+  return std::ranges::find_if(watched, [](const pollfd& entry) { return entry.revents != 0; })->fd;
 }
 
 void close_all_except(std::vector<int> kept) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -15,6 +17,10 @@ using Deadline = std::optional<Clock::time_point>;
 
 inline Deadline deadline_after(std::optional<Duration> wait) {
   return wait ? Deadline(Clock::now() + *wait) : std::nullopt;
+}
+
+inline bool has_passed(Deadline deadline) {
+  return deadline && Clock::now() >= *deadline;
 }
 
 // An owned file descriptor.
@@ -61,6 +67,11 @@ std::string read_some(int fd);
 
 // Stops soon after `limit` bytes, so a longer result means that there was too much.
 std::string read_all(int fd, size_t limit);
+
+void never_block(int fd);
+
+// As poll(). False at the deadline.
+bool wait_for_events(std::vector<pollfd>& watched, Deadline deadline);
 
 // The first of `fds` that is readable or closed; none at the deadline. Negative entries are skipped.
 std::optional<int> wait_readable(const std::vector<int>& fds, Deadline deadline = {});

@@ -40,6 +40,10 @@ Path own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe");
 }
 
+Path helper_program() {
+  return own_executable().parent_path() / "hive-launch-helper";
+}
+
 std::optional<std::string> read_file(const Path& path, size_t limit) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
@@ -103,7 +107,7 @@ void make_private_folder(const Path& path) {
 
 void remove_tree(const Path& path) {
   if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return;
-  if (const auto parent = Folder::open(path.parent_path())) parent->remove(path.filename());
+  if (const auto parent = Folder::open("." / path.parent_path())) parent->remove(path.filename());
 }
 
 TempFolder::TempFolder(const Path& parent) {
@@ -118,6 +122,12 @@ std::optional<Folder> Folder::open(const Path& path) {
   Fd fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!fd) return std::nullopt;
   return Folder(std::move(fd));
+}
+
+Folder Folder::at(const Path& path) {
+  auto folder = open(path);
+  if (!folder) fail(Status::boundary_failed, "cannot open {}: {}", path, errno_text());
+  return std::move(*folder);
 }
 
 std::optional<Folder> Folder::child(const Path& relative) const {
@@ -197,13 +207,28 @@ void Folder::replace(const std::string& name, std::string_view content, mode_t m
 }
 
 void Folder::remove(const std::string& name) const {
-  if (const auto folder = child(name)) {
-    ::chmod(fd_path(folder->fd()).c_str(), 0700);
-    for (const Entry& entry : folder->entries()) folder->remove(entry.name);
-    ::unlinkat(fd(), name.c_str(), AT_REMOVEDIR);
-  } else {
-    ::unlinkat(fd(), name.c_str(), 0);
+  const auto folder = child(name);
+  if (!folder) return (void)::unlinkat(fd(), name.c_str(), 0);
+  ::chmod(fd_path(folder->fd()).c_str(), 0700);
+  // Again while that makes headway: what lay too deep has been moved up.
+  for (Strings left, before; left.empty() || left != before;) {
+    before = std::exchange(left, {});
+    for (const Entry& entry : folder->entries())
+      folder->remove_below(left.emplace_back(entry.name), *folder, 0);
+    if (::unlinkat(fd(), name.c_str(), AT_REMOVEDIR) == 0 || left.empty()) return;
   }
+}
+
+void Folder::remove_below(const std::string& name, const Folder& top, int depth) const {
+  constexpr int deepest = 100;  // Each level holds a descriptor.
+  if (::unlinkat(fd(), name.c_str(), 0) == 0) return;
+  const auto folder = child(name);
+  if (!folder) return;
+  ::chmod(fd_path(folder->fd()).c_str(), 0700);
+  if (depth == deepest)
+    return (void)::renameat(fd(), name.c_str(), top.fd(), text("deep-{}", random_hex(8)).c_str());
+  for (const Entry& entry : folder->entries()) folder->remove_below(entry.name, top, depth + 1);
+  ::unlinkat(fd(), name.c_str(), AT_REMOVEDIR);
 }
 
 }  // namespace hive

@@ -24,6 +24,8 @@ bool is_within_any(const Path& path, const Paths& folders);
 std::optional<Path> real_path(const Path& path);
 
 Path own_executable();
+// What needs libcurl or libarchive, and so the system's libraries.
+Path helper_program();
 
 // None if it does not exist. Throws if it cannot be read or is over the limit.
 std::optional<std::string> read_file(const Path& path, size_t limit = max_file_size);
@@ -67,6 +69,8 @@ class Folder {
 
   // `path` itself is trusted.
   static std::optional<Folder> open(const Path& path);
+  // The same, for one that must be there.
+  static Folder at(const Path& path);
 
   [[nodiscard]] int fd() const { return fd_.get(); }
   [[nodiscard]] std::optional<Folder> child(const Path& relative) const;
@@ -82,6 +86,7 @@ class Folder {
 
  private:
   explicit Folder(Fd fd) : fd_(std::move(fd)) {}
+  void remove_below(const std::string& name, const Folder& top, int depth) const;
   Fd fd_;
 };
 

@@ -3,10 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-namespace hive {
+#include "support/json_fwd.h"
 
-// Keys keep their order: some CLIs let the last matching rule win.
-using Json = nlohmann::ordered_json;
+namespace hive {
 
 // For output. Bytes that are not UTF-8 become U+FFFD.
 inline std::string show_json(const Json& value, int indent = 2) {

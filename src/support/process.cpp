@@ -41,6 +41,15 @@ void redirect(const SpawnOptions& options) {
 
 }  // namespace
 
+std::string pack_command(const Command& command) {
+  return pack({pack(command.argv), pack_map(command.env), command.cwd});
+}
+
+Command unpack_command(std::string_view packed) {
+  const Strings parts = unpack(packed);
+  return {unpack(parts.at(0)), unpack_map(parts.at(1)), parts.at(2)};
+}
+
 int shell_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
@@ -116,8 +125,7 @@ void exec(const Command& command, int more_descriptors) {
   std::vector<int> kept(more_descriptors);
   std::iota(kept.begin(), kept.end(), STDERR_FILENO + 1);
   close_all_except(kept);
-  sigset_t none{};
-  check(::sigprocmask(SIG_SETMASK, &none, nullptr), "unblock signals");
+  unblock_all_signals();
   // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.
   ::execvpe(program->c_str(), pointers(argv).data(), pointers(variables).data());
   const int code = errno;
@@ -125,12 +133,20 @@ void exec(const Command& command, int more_descriptors) {
        errno_text(code));
 }
 
+void enter_own_session(const SpawnOptions& options) {
+  if (options.dies_with_parent) die_with_parent();
+  redirect(options);
+  check(::setsid(), "start a session");
+  if (::isatty(STDIN_FILENO) != 0) check(::ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
+}
+
+void die_with_parent() {
+  check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a child to its parent");
+}
+
 Child spawn(const Command& command, const SpawnOptions& options) {
   return fork_child([&]() -> int {
-    if (options.dies_with_parent) check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a child to its parent");
-    redirect(options);
-    check(::setsid(), "start a session");
-    if (::isatty(STDIN_FILENO) != 0) check(::ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
+    enter_own_session(options);
     exec(command, static_cast<int>(options.inherited.size()));
   });
 }
@@ -184,6 +200,17 @@ void block_all_signals() {
   sigset_t all{};
   ::sigfillset(&all);
   check(::sigprocmask(SIG_BLOCK, &all, nullptr), "block signals");
+}
+
+void unblock_all_signals() {
+  const sigset_t none{};
+  check(::sigprocmask(SIG_SETMASK, &none, nullptr), "unblock signals");
+}
+
+void unblock_signals(std::initializer_list<int> signals) {
+  sigset_t set{};
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  check(::sigprocmask(SIG_UNBLOCK, &set, nullptr), "unblock signals");
 }
 
 }  // namespace hive

@@ -18,6 +18,9 @@ struct Command {
   Path cwd = "/";
 };
 
+std::string pack_command(const Command& command);
+Command unpack_command(std::string_view packed);
+
 // A wait status as a shell reports it: the exit code, or 128 + the signal.
 int shell_status(int wait_status);
 
@@ -64,6 +67,11 @@ struct SpawnOptions {
 // In a session of its own. A terminal as standard input becomes that session's.
 Child spawn(const Command& command, const SpawnOptions& options);
 
+// The part of that which comes before exec(), for a copy of this process.
+void enter_own_session(const SpawnOptions& options);
+
+void die_with_parent();
+
 struct Captured {
   std::optional<int> status;  // None if the time ran out.
   std::string out;
@@ -88,5 +96,7 @@ class SignalReader {
 };
 
 void block_all_signals();
+void unblock_all_signals();
+void unblock_signals(std::initializer_list<int> signals);
 
 }  // namespace hive

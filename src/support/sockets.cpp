@@ -19,16 +19,16 @@ Fd packet_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t
   (fd_path(folder ? folder->fd() : -1) / path.filename())
       .native()
       .copy(address.sun_path, sizeof address.sun_path - 1);
-  check(attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-        "open the socket {}", path);
-  return socket;
+  return attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0
+             ? std::move(socket)
+             : Fd();
 }
 
 }  // namespace
 
 Fd listen_at(const Path& path) {
   Fd socket = packet_socket(path, ::bind);
-  check(::listen(socket.get(), 1), "listen at {}", path);
+  check(socket ? ::listen(socket.get(), SOMAXCONN) : -1, "listen at {}", path);
   return socket;
 }
 

@@ -21,6 +21,7 @@ Fd connect_to_loopback(std::uint16_t port, Duration limit);
 
 // For a Channel. The path may be of any length.
 Fd listen_at(const Path& path);
+// Invalid, with errno set, if nobody listens.
 Fd connect_to(const Path& path);
 
 }  // namespace hive

@@ -10,6 +10,8 @@
 #include <charconv>
 #include <numeric>
 
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include "support/error.h"
 
 namespace hive {
@@ -193,6 +195,17 @@ std::string random_hex(size_t bytes) {
   std::vector<unsigned char> random(bytes);
   check(::getentropy(random.data(), random.size()), "get random bytes");
   return hex(random);
+}
+
+size_t character_count(std::string_view value) {
+  return std::ranges::count_if(value, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string base64(std::string_view data) {
+  namespace steps = boost::archive::iterators;
+  using Encoder = steps::base64_from_binary<steps::transform_width<const char*, 6, 8>>;
+  return std::string(Encoder(data.data()), Encoder(data.data() + data.size()))
+      .append((3 - data.size() % 3) % 3, '=');
 }
 
 }  // namespace hive

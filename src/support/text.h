@@ -82,6 +82,10 @@ std::string pack(const Strings& pieces);
 Strings unpack(std::string_view packed);
 std::string_view take_packed(std::string_view& packed);
 
+// As UTF-8.
+size_t character_count(std::string_view value);
+std::string base64(std::string_view data);
+
 // A short, stable name for some content, fit for a file name.
 std::string digest(std::string_view content);
 std::string random_hex(size_t bytes);

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from cluster import TOOLS, cluster  # noqa: F401
 from engines import docker, rootful, rootless  # noqa: F401
 from harness import Operator, denying
 
@@ -16,7 +17,9 @@ def pytest_sessionstart(session):
 @pytest.fixture
 def op():
     top = Path(tempfile.mkdtemp(dir="/home"))
-    yield Operator(top)
+    operator = Operator(top)
+    yield operator
+    operator.destroy_sandboxes()
     shutil.rmtree(top, ignore_errors=True)
 
 
@@ -41,7 +44,11 @@ def box(request, op):
             answer = "error=ENOSYS" if variant == "0" else f"retval={variant}"
             op.prefix = ["strace", "-o", "/dev/null", "-e", "trace=landlock_create_ruleset", "-e", f"inject=landlock_create_ruleset:{answer}:when=1"]
         return op
-    op.mode = "container"
+    if kind == "kubernetes":
+        op.cluster, op.provider = request.getfixturevalue("cluster"), kind
+        op.env.update(op.cluster.env, HIVE_CONTRIBUTOR_IMAGE=TOOLS, PATH=f"{op.cluster.bin}:{op.env['PATH']}")
+        return op
+    op.mode = op.provider = "container"
     op.env.update(request.getfixturevalue(kind))
     op.env["HIVE_CONTRIBUTOR_IMAGE"] = "localhost/hive-contributor:latest" if variant == "full" else "localhost/busybox:test"
     if kind == "rootful":

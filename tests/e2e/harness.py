@@ -68,7 +68,7 @@ def denying(*calls, error=errno.EPERM):
 class Operator:
     def __init__(self, top, uid=TESTER):
         self.top, self.uid, self.runs_as = top, uid, uid
-        self.mode, self.prefix, self.options = "jail", [], {}
+        self.mode, self.provider, self.prefix, self.options = "jail", "jail", [], {}
         os.chown(top, uid, uid)
         top.chmod(0o755)
         self.home, self.ws, self.bin = self.folder("home"), self.folder("home/ws"), self.folder("bin")
@@ -147,6 +147,25 @@ class Operator:
         assert confined.stdout.startswith("started") and confined.returncode != 0, confined
         self.sh(script, **options)
 
+    def configure(self, **sections):
+        return self.write("home/.config/hive/launch.yaml", json.dumps(sections, indent=1, ensure_ascii=False))
+
+    def sandbox(self, *args, **options):
+        return self.hive("sandbox", *args, **options)
+
+    def within(self, name, script, *flags, **options):
+        """Runs a script in a named sandbox."""
+        return self.sandbox("exec", name, "--provider", self.provider, *flags, "--", "sh", "-ec", script, **options)
+
+    def start_in(self, name, script, *flags, **options):
+        argv = [LAUNCHER, "sandbox", "exec", name, "--provider", self.provider, *flags, "--", "sh", "-ec", script]
+        return self.start(*argv, **{"uid": self.runs_as, **self.options, **options})
+
+    def destroy_sandboxes(self):
+        state = Path(self.env.get("XDG_STATE_HOME", self.home / ".local/state"))
+        if names := [path.name for path in state.glob("hive/sandboxes/[!.]*")]:
+            self.sandbox("destroy", *names)
+
     def plan(self, *args, **options):
         return json.loads(ok(self.hive("plan", "--format", "json", *args, **options)))
 
@@ -180,7 +199,7 @@ class Tmux:
         self.expect("ready$")
 
     def __call__(self, *args):
-        return ok(self.op.run("tmux", "-S", self.op.top / "tmux", *args))
+        return ok(self.op.run("tmux", "-S", self.op.top / "tmux", *args, **self.op.options))
 
     def __enter__(self):
         return self

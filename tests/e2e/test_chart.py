@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from cluster import CHART, NAMESPACE, TOOLS, claim, cluster, manifest  # noqa: F401
+from cluster import CHART, NAMESPACE, TOOLS, claim, manifest
 from harness import ODD, TESTER, ok, wait_for
 
 MARK = "hive-launch/unreferenced-since"

@@ -1,7 +1,7 @@
 #include "egress/dialer.h"
 #include "egress/dns.h"
-#include "egress/http.h"
 #include "egress/registries.h"
+#include "http/http.h"
 #include "tests/failure.h"
 
 // Nothing here opens a connection: the address ranges are tested on the classifier alone.

@@ -27,8 +27,4 @@ int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job);
 // Runs a keeper's set-up and keep(). What it throws goes to the supervisor.
 int run_keeper(const Channel& supervisor, const std::function<int(const Channel&)>& body);
 
-std::vector<pid_t> all_processes();
-// Zero if there is no such process.
-pid_t parent_of(pid_t pid);
-
 }  // namespace hive

@@ -14,11 +14,7 @@ namespace {
 
 constexpr std::chrono::seconds engine_patience{30};
 
-void remove_container(const ContainerSpec& spec) {
-  // Podman's `rm --force` would wait ten seconds for an init that is past answering.
-  capture({{spec.engine, "kill", spec.name}, spec.engine_env}, engine_patience);
-  capture({{spec.engine, "rm", "--force", spec.name}, spec.engine_env}, engine_patience);
-}
+constexpr std::chrono::minutes commit_patience{30};
 
 class ContainerRemoval : public Duty {
  public:
@@ -64,7 +60,7 @@ class ContainerBoundary : public Boundary {
     channel_.close();
     if (!engine_) return;
     const auto status = engine_->wait_until(deadline_after(is_over ? engine_patience : kill_grace));
-    if (status != 0) remove_container(spec_);
+    if (status != 0 || spec_.commit_as) remove_container(spec_);
     if (!is_over && status == 128 + SIGKILL) {
       say("the container's init was killed, most likely for running out of memory; raise --memory");
     }
@@ -105,6 +101,29 @@ class ContainerBoundary : public Boundary {
 };
 
 }  // namespace
+
+bool remove_container(const ContainerSpec& spec) {
+  const auto engine = [&](Strings words, Duration patience = engine_patience) {
+    words.insert(words.begin(), spec.engine);
+    return capture({words, spec.engine_env}, patience);
+  };
+  // Podman's `rm --force` would wait ten seconds for an init that is past answering.
+  engine({"kill", spec.name});
+  if (spec.commit_as && engine({"container", "inspect", spec.name}).ok()) {
+    // An image takes only so many layers, so none is added for what the engine itself touched.
+    const Captured changes = engine({"diff", spec.name}, commit_patience);
+    const bool is_unchanged = changes.ok() && contains(Strings{"", "C /etc"}, trim(changes.out));
+    const Captured kept =
+        is_unchanged ? changes : engine({"commit", spec.name, *spec.commit_as}, commit_patience);
+    if (!kept.ok()) {
+      say(text("the system's files could not be saved, and stay in the container {}: {}", spec.name,
+               kept.complaint()));
+      return false;
+    }
+  }
+  engine({"rm", "--force", spec.name});
+  return true;
+}
 
 std::unique_ptr<Boundary> container_boundary(const Plan& plan) {
   return std::make_unique<ContainerBoundary>(plan);

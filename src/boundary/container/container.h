@@ -8,6 +8,9 @@ namespace hive {
 // and our standard descriptors through a socket, and ends when that socket closes.
 std::unique_ptr<Boundary> container_boundary(const Plan& plan);
 
+// Ends it, saves its root if the spec says so, and removes it. False if it had to be left.
+bool remove_container(const ContainerSpec& spec);
+
 // That init.
 int run_container_init();
 

@@ -47,7 +47,7 @@ Command choose_posture(const Plan& plan, const Channel& supervisor) {
   return may_turn_off ? plan.command : nested->command;
 }
 
-int serve(const Channel& supervisor) {
+int keep_container(const Channel& supervisor) {
   auto packet = supervisor.receive();
   if (!packet || packet->descriptors.size() != 4) fail(Status::boundary_failed, "the launcher sent no job");
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
@@ -89,7 +89,9 @@ int serve(const Channel& supervisor) {
 }  // namespace
 
 int run_container_init() {
-  return run_keeper(Channel(connect_to(inside_container::control_socket)), serve);
+  const Channel supervisor(connect_to(inside_container::control_socket));
+  check(supervisor.fd(), "reach the launcher at {}", inside_container::control_socket);
+  return run_keeper(supervisor, keep_container);
 }
 
 }  // namespace hive

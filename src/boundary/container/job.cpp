@@ -3,18 +3,6 @@
 #include "policy/units.h"
 
 namespace hive {
-namespace {
-
-std::string pack_command(const Command& command) {
-  return pack({pack(command.argv), pack_map(command.env), command.cwd});
-}
-
-Command unpack_command(std::string_view packed) {
-  const Strings parts = unpack(packed);
-  return {unpack(parts.at(0)), unpack_map(parts.at(1)), parts.at(2)};
-}
-
-}  // namespace
 
 std::string pack_job(const Plan& plan) {
   const ContainerSpec& spec = plan.container.value();

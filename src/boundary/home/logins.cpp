@@ -1,12 +1,10 @@
 #include "boundary/home/logins.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <set>
 
 #include "support/files.h"
 #include "support/json.h"
+#include "support/store.h"
 
 namespace hive {
 namespace {
@@ -47,9 +45,7 @@ class LoginSharing : public Duty {
  private:
   void exchange_all(bool at_start) {
     // Runs of one backend share its home.
-    const Fd lock(check(::open(home_.sync_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open {}",
-                        home_.sync_folder));
-    check(::flock(lock.get(), LOCK_EX), "lock {}", home_.sync_folder);
+    const Fd lock = lock_folder(home_.sync_folder);
     for (const SharedLogin& shared : home_.logins) {
       if (shared.login.keys.empty()) {
         exchange(shared, at_start);
@@ -59,11 +55,7 @@ class LoginSharing : public Duty {
     }
   }
 
-  [[nodiscard]] Folder home_folder() const {
-    auto home = Folder::open(home_.folder);
-    if (!home) fail(Status::boundary_failed, "cannot open {}: {}", home_.folder, errno_text());
-    return std::move(*home);
-  }
+  [[nodiscard]] Folder home_folder() const { return Folder::at(home_.folder); }
 
   [[nodiscard]] std::string read_inside(const Path& file) const {
     const auto folder = home_folder().child(file.parent_path());

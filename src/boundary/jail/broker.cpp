@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-#include "boundary/common/keeper.h"
+#include "boundary/common/family.h"
 #include "support/files.h"
 
 namespace hive {
@@ -69,16 +69,10 @@ void change_metadata(const Call& call, const MetadataCall& shape, const Paths& w
   call.answer(::utimensat(AT_FDCWD, handle.c_str(), times.data(), 0));
 }
 
-bool is_agents(pid_t pid) {
-  while (pid > 1 && (pid = parent_of(pid)) != ::getpid()) {
-  }
-  return pid == ::getpid();
-}
-
 // Zero if every member is the agent's, else the error.
 int check_group(pid_t group) {
   for (const pid_t pid : all_processes()) {
-    if (::getpgid(pid) == group && !is_agents(pid)) return EPERM;
+    if (::getpgid(pid) == group && !is_descendant(pid)) return EPERM;
   }
   return 0;
 }
@@ -88,7 +82,7 @@ int check_target(int target) {
   if (target == 0) return 0;  // Its own group, and it cannot join another's.
   if (target == -1 || target == INT32_MIN) return EPERM;
   if (target < 0) return check_group(-target);
-  if (is_agents(target)) return 0;
+  if (is_descendant(target)) return 0;
   return parent_of(target) == 0 && target != 1 ? ESRCH : EPERM;
 }
 

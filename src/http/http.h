@@ -1,9 +1,22 @@
 #pragma once
 
-#include "egress/stream.h"
+#include <cstdint>
+
 #include "support/environment.h"
+#include "support/error.h"
 
 namespace hive {
+
+// A request that cannot be served. An HTTP client is told the status and the message.
+class Rejection : public Error {
+ public:
+  Rejection(int http_status, const std::string& message)
+      : Error(Status::refused, message), http_status_(http_status) {}
+  [[nodiscard]] int http_status() const { return http_status_; }
+
+ private:
+  int http_status_;
+};
 
 struct RequestHead {
   std::string method;

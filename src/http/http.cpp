@@ -1,4 +1,4 @@
-#include "egress/http.h"
+#include "http/http.h"
 
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>

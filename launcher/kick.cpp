@@ -1,0 +1,48 @@
+#include "kick/kick.h"
+
+#include "kick/ledger.h"
+#include "kick/runtime.h"
+#include "launcher/commands.h"
+
+namespace hive {
+namespace {
+
+int kick(const Arguments& arguments) {
+  if (arguments.has("status")) {
+    const Json all =
+        agent_statuses(arguments.operands.empty() ? std::nullopt : std::optional(arguments.operands[0]));
+    print(show_json(arguments.operands.empty() ? all : all[0]) + "\n");
+    return 0;
+  }
+  const Order order = make_order(arguments.operand(0, "an agent"), arguments.flags, arguments.rest);
+  if (arguments.has("dry-run")) {
+    print(preview(order));
+    return 0;
+  }
+  const Json result = run_kick(order);
+  print(show_json(result, -1) + "\n");
+  return result["exit_code"];
+}
+
+}  // namespace
+
+Subcommand kick_command() {
+  std::vector<FlagSpec> flags{
+      {"repo", "URL", "the repository to work on"},
+      {"ref", "REF", "the branch, tag or commit to start from (default: its default branch)"},
+      {"branch", "NAME", "the branch to push, or to go on with (default: hive/AGENT/ID)"},
+      {"backend", "B", "the CLI to run (default: the agent's own)"},
+      {"dry-run", "", "print the plan or the Job's manifest, and start nothing"},
+      {"status", "", "print whether the agent is busy, idle or failed"}};
+  append(flags, launch_flags());
+  std::erase_if(flags, [](const FlagSpec& flag) { return flag.name == "workspace"; });
+  return {.name = "kick",
+          .usage = "AGENT --repo URL --prompt TEXT [OPTIONS] [-- COMMAND...]",
+          .summary = "take a prompt through to a pushed branch and a pull request, with no token inside",
+          .most_operands = 1,
+          .takes_rest = true,
+          .flags = flags,
+          .run = kick};
+}
+
+}  // namespace hive

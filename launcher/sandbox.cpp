@@ -1,0 +1,122 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "launcher/commands.h"
+#include "policy/units.h"
+#include "sandbox/holder.h"
+#include "sandbox/lease.h"
+#include "sandbox/lifecycle.h"
+#include "sandbox/resident.h"
+#include "sandbox/runner.h"
+
+namespace hive {
+namespace {
+
+int attend_command(Lease& lease, Strings argv) {
+  Errand errand = Errand::of(Errand::Kind::command, std::move(argv));
+  errand.terminal_size = own_terminal_size();
+  const Outcome outcome = lease.run_command(errand, Streams::standard());
+  if (outcome.kind == Outcome::Kind::timed_out)
+    say(text("timed out after {}; raise --timeout to allow more",
+             show_duration(lease.sandbox().policy.timeout.value_or(Duration{}))));
+  return outcome.status;
+}
+
+int exec_in_sandbox(const Arguments& arguments) {
+  const std::string& name = arguments.operand(0, "a sandbox");
+  if (arguments.rest.empty())
+    fail(Status::usage, "name a command after --, as in `hive-launch sandbox exec {} -- make test`", name);
+  Lease lease = Lease::acquire(name, arguments.flags);
+  return attend_command(lease, arguments.rest);
+}
+
+bool agrees_to_save(const Sandbox& sandbox) {
+  if (own_terminal_size().empty()) return false;
+  write_all(STDERR_FILENO,
+            text("Stop {} and save it as the snapshot of {}? [y/N] ", sandbox.name, sandbox.environment));
+  return contains(Strings{"y", "yes"}, lower(trim(read_some(STDIN_FILENO))));
+}
+
+int open_shell(const Arguments& arguments) {
+  const std::string& name = arguments.operand(0, "a sandbox");
+  const Sandbox wanted = describe_sandbox(name, arguments.flags);
+  const bool can_save = !wanted.environment.empty() && provider_for(wanted.provider)->uses_tree();
+  if (arguments.has("save") && !can_save)
+    fail(Status::usage, "--save needs an --environment on the jail or a container");
+  Lease lease = Lease::acquire(name, arguments.flags);
+  const int status =
+      attend_command(lease, {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"});
+  if (status == exit_code(Status::timed_out)) return status;
+  if (arguments.has("save") || (can_save && !wanted.evolving && agrees_to_save(wanted))) save_sandbox(name);
+  return status;
+}
+
+template <void (*Act)(const std::string&)>
+int on_each(const Arguments& arguments) {
+  std::ignore = arguments.operand(0, "a sandbox");
+  for (const auto& name : arguments.operands) stored_sandbox(name);
+  for (const auto& name : arguments.operands) Act(name);
+  return 0;
+}
+
+int make_spare(const Arguments& arguments) {
+  constexpr int least_urgent = 19;
+  ::setpriority(PRIO_PROCESS, 0, least_urgent);
+  const Strings& words = arguments.rest;
+  Snapshots(
+      {.provider = provider_names.parse(words.at(1)), .environment = words.at(0), .tenant = words.at(2)})
+      .make_spare();
+  return 0;
+}
+
+}  // namespace
+
+std::vector<FlagSpec> sandbox_flags() {
+  return {
+      {"provider", "P", "jail (default), container or kubernetes"},
+      {"environment", "E", "make the sandbox from this one of the config's environments"},
+      {"tenant", "T", "use this tenant's own snapshot"},
+      {"idle-timeout", "DURATION", "release the sandbox after this long without a command (default: 10m)"},
+      {"deadline", "DURATION", "release it after this long in any case, or none"},
+      {"auto-extend", "", "renew the deadline on activity in its second half"},
+      {"persist", "", "keep it running after the agent that started it"}};
+}
+
+std::vector<FlagSpec> acquiring_flags() {
+  std::vector<FlagSpec> flags = sandbox_flags();
+  append(flags, policy_flags());
+  std::erase_if(flags, [](const FlagSpec& flag) { return flag.name == "workspace"; });
+  return flags;
+}
+
+std::vector<Subcommand> sandbox_commands() {
+  std::vector<FlagSpec> shell_flags{
+      {"save", "", "on close, make it its environment's snapshot without asking"}};
+  append(shell_flags, acquiring_flags());
+  return {{"sandbox exec", "NAME [OPTIONS] -- COMMAND...",
+           "run a command in a named sandbox, which is made or started as needed", 1, true, acquiring_flags(),
+           exec_in_sandbox},
+          {"sandbox shell", "NAME [OPTIONS]", "open a shell in it", 1, false, shell_flags, open_shell},
+          {"sandbox release",
+           "NAME...",
+           "stop it, and keep its files",
+           SIZE_MAX,
+           false,
+           {config_flag},
+           on_each<release_sandbox>},
+          {"sandbox destroy",
+           "NAME...",
+           "stop it, and remove its files",
+           SIZE_MAX,
+           false,
+           {config_flag},
+           on_each<destroy_sandbox>},
+          {.name = holder_command,
+           .most_operands = 1,
+           .run = [](const Arguments& given) { return hold_sandbox(given.operand(0, "a sandbox")); }},
+          {.name = resident_command, .run = [](const Arguments& /*given*/) { return run_resident(); }},
+          {.name = runner_command, .run = [](const Arguments& /*given*/) { return run_errand_on_stdio(); }},
+          {.name = spare_command, .takes_rest = true, .run = make_spare}};
+}
+
+}  // namespace hive

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "broker/git.h"
+
+namespace hive {
+
+// Where some work starts from, as the remote has it.
+struct Base {
+  Path mirror;
+  std::string commit;
+  std::string branch;  // That a pull request goes into.
+  std::string default_branch;
+  std::optional<std::string> published;  // The tip of the work's own branch, if the remote has it already.
+};
+
+// A cached bare copy of a remote, brought up to date and locked for as long as this lives.
+class Mirror {
+ public:
+  explicit Mirror(Remote remote);
+
+  // `ref` is a branch, a tag or a commit; none is the default branch. Refuses a `branch` that is the base.
+  [[nodiscard]] Base find_base(const std::optional<std::string>& ref, const std::string& branch) const;
+  // A clone that shares no file with the mirror and holds no credential. Nothing is checked out yet.
+  void clone_into(const Path& workspace) const;
+
+ private:
+  void fetch();
+
+  Remote remote_;
+  Path folder_;
+  Fd lock_;
+  std::string default_branch_;
+};
+
+}  // namespace hive

@@ -1,0 +1,166 @@
+#include "kick/kick.h"
+
+#include <ctime>
+
+#include "broker/secrets.h"
+#include "kick/ledger.h"
+#include "kick/report.h"
+#include "kick/runtime.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+constexpr const char* transcript_name = "sandbox-transcript.log";
+
+// The repository, or the agent, may have put a link or a file there.
+Folder hive_folder(const Folder& workspace) {
+  ::chmod(fd_path(workspace.fd()).c_str(), 0700);
+  if (!workspace.child(".hive")) workspace.remove(".hive");
+  Folder folder = workspace.make_child(".hive");
+  ::chmod(fd_path(folder.fd()).c_str(), 0755);
+  return folder;
+}
+
+void put_in_hive(const Path& workspace, const char* name, std::string_view content) {
+  const Folder folder = hive_folder(Folder::at(workspace));
+  folder.remove(name);
+  folder.replace(name, content, 0644);
+}
+
+class Kick {
+ public:
+  explicit Kick(const Order& order)
+      : order_(order), workspace_(order.request.policy.workspace), secrets_(secrets_in(order.request.env)) {
+    result_ = {{"id", order.id},
+               {"agent", order.agent.name},
+               {"status", "busy"},
+               {"outcome", nullptr},
+               {"exit_code", nullptr},
+               {"error", nullptr},
+               {"runtime", order.agent.runtime},
+               {"backend", order.request.backend != nullptr ? Json(order.request.backend->name) : Json()},
+               {"repo", order.remote.url},
+               {"started", std::time(nullptr)},
+               {"workspace", workspace_.native()},
+               {"transcript", nullptr},
+               {"reports", Json::array()},
+               {"branch", order.branch},
+               {"commits", Json::array()},
+               {"findings", Json::array()},
+               {"pushed", false},
+               {"pull_request", nullptr}};
+    append(secrets_, order.remote.secrets());
+    if (order.github) append(secrets_, order.github->secrets());
+  }
+
+  Json run() {
+    LedgerEntry entry(result_);
+    try {
+      const Base base = prepare();
+      run_agent();
+      submit(base);
+      result_.update({{"status", "idle"}, {"exit_code", 0}});
+    } catch (const std::exception& error) {
+      result_.update(
+          {{"status", "failed"}, {"exit_code", report_current_exception()}, {"error", error.what()}});
+      if (result_["outcome"].is_null()) result_["outcome"] = "error";
+    }
+    remove_tree(order_.request.own.value().home);
+    result_["ended"] = std::time(nullptr);
+    entry.close(result_);
+    return result_;
+  }
+
+ private:
+  Mirror fetch() {
+    if (!order_.github) return Mirror(order_.remote);
+    const GitHub::Token token = order_.github->mint(GitHub::Access::read);
+    secrets_.push_back(token.value());
+    return Mirror(token.for_git(order_.remote));
+  }
+
+  Base prepare() {
+    Base base;
+    {
+      const Mirror mirror = fetch();
+      base = mirror.find_base(order_.ref, order_.branch);
+      make_private_folder(workspace_.parent_path());
+      mirror.clone_into(workspace_);
+    }
+    Git(Path()).insist("check out the base", {"-C", workspace_, "checkout", "--quiet", "--no-track", "-B",
+                                              order_.branch, base.published.value_or(base.commit)});
+    // Its own .gitignore outranks any rule of the repository's.
+    Folder::at(workspace_).make_child(".git/info").replace("exclude", "/.hive\n/agent-report*.json\n", 0644);
+    put_in_hive(workspace_, ".gitignore", "*\n");
+    put_in_hive(workspace_, "kick-prompt.txt", order_.prompt);
+    return base;
+  }
+
+  void run_agent() {
+    const RunResult run = run_confined(order_);
+    put_in_hive(workspace_, transcript_name, run.transcript);
+    const Path transcript = workspace_ / ".hive" / transcript_name;
+    result_["transcript"] = transcript.native();
+    result_["reports"] = collect_reports(Folder::at(workspace_), held_forms(secrets_));
+    for (const Json& report : result_["reports"]) {
+      if (report["valid"] == false)
+        say(text("{} is not a valid report: {}", report["file"].get<std::string>(),
+                 join(report["errors"], "; ")));
+    }
+    // What the boundary said of itself belongs with the operator too.
+    size_t repeated = 0;
+    for (const auto& line : split(run.transcript, '\n')) {
+      constexpr std::string_view ours = "hive-launch: ";
+      if (line.starts_with(ours) && ++repeated <= 20 && !holds_secret(line, held_forms(secrets_)))
+        say("from the transcript: " + line.substr(ours.size(), 1000));
+    }
+    if (run.status == 0) return;
+    const bool timed_out = run.status == exit_code(Status::timed_out);
+    result_["outcome"] = timed_out ? "timed-out" : "agent-failed";
+    fail(static_cast<Status>(run.status), "the agent {}, so nothing was pushed; see {}",
+         timed_out ? "timed out" : text("ended with status {}", run.status), transcript);
+  }
+
+  void submit(const Base& base) {
+    try {
+      const Submission work(workspace_, base, order_.branch,
+                            {held_forms(secrets_), order_.agent.protected_paths});
+      result_.update(work.facts());
+      work.refuse_findings();
+      if (work.has_work()) publish(work, base);
+      result_["outcome"] = work.commits().empty() ? "no-commits" : "pushed";
+    } catch (const Error& error) {
+      if (error.status() == Status::refused) result_["outcome"] = "rejected";
+      throw;
+    }
+  }
+
+  void publish(const Submission& work, const Base& base) {
+    if (!order_.github) {
+      work.push(order_.remote);
+      result_["pushed"] = !work.commits().empty();
+      return;
+    }
+    const GitHub::Token token = order_.github->mint(GitHub::Access::write);
+    work.push(token.for_git(order_.remote));
+    result_["pushed"] = !work.commits().empty();
+    PullRequestText words = work.describe();
+    words.body += text("\n\nMade by the agent {} in kick {}.", order_.agent.name, order_.id);
+    result_["pull_request"] = order_.github->open_pull_request(token, order_.branch, base.branch, words);
+  }
+
+  const Order& order_;
+  const Path& workspace_;
+  Strings secrets_;
+  Json result_;
+};
+
+}  // namespace
+
+Json run_kick(const Order& order) {
+  preview(order);  // Its refusals come before anything starts.
+  return Kick(order).run();
+}
+
+}  // namespace hive

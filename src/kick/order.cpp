@@ -1,0 +1,110 @@
+#include "kick/order.h"
+
+#include <array>
+#include <ctime>
+
+#include "boundary/launch.h"
+#include "policy/load.h"
+#include "policy/secrets.h"
+#include "policy/units.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+constexpr std::chrono::minutes default_timeout{45};
+
+// Ids sort by time.
+std::string new_id(const std::string& run_id) {
+  const auto now = std::chrono::system_clock::now();
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+  std::tm parts{};
+  std::array<char, 32> spelled{};
+  const size_t size =
+      std::strftime(spelled.data(), spelled.size(), "%Y%m%d-%H%M%S", ::gmtime_r(&seconds, &parts));
+  const auto millis = std::chrono::duration_cast<Duration>(now.time_since_epoch()).count() % 1000;
+  return text("{}{:03}-{}", std::string_view(spelled.data(), size), millis, run_id.substr(0, 6));
+}
+
+void leave_out_credentials(Policy& policy, const Environment& env) {
+  Strings left_out;
+  const auto is_barred = [&](const std::string& name, const std::string& value) {
+    if (!is_secret(name, value) && !name.ends_with("ASKPASS")) return false;
+    append_unique(left_out, name);
+    return true;
+  };
+  std::erase_if(policy.env_pass,
+                [&](const std::string& name) { return is_barred(name, lookup(env, name).value_or("")); });
+  std::erase_if(policy.env_set,
+                [&](const auto& variable) { return is_barred(variable.first, variable.second); });
+  if (!left_out.empty()) say(text("these look like credentials, and stay outside: {}", join(left_out, ", ")));
+}
+
+void choose_backend(Order& order, const Flags& flags) {
+  Request& request = order.request;
+  const auto named = last_value(flags, "backend");
+  if (!named && !request.args.empty()) return;
+  const std::string name = named.value_or(order.agent.backend);
+  if (name.empty())
+    fail(Status::usage, "name a --backend, or a command after --, or set agents.{}.backend",
+         order.agent.name);
+  request.backend = &order.matrix->at(name);
+  if (!request.backend->one_shot)
+    fail(Status::usage, "{} has no one-shot form, so it cannot be kicked; name another backend", name);
+  request.prompt = order.prompt;
+  request.model = last_value(flags, "model");
+  if (!request.model && name == order.agent.backend && !order.agent.model.empty() && request.backend->model)
+    request.model = order.agent.model;
+}
+
+}  // namespace
+
+Policy kick_policy(const Config& config, const AgentSettings& agent, Flags flags) {
+  if (agent.network) flags.emplace("network", Strings{network_mode_names.name(*agent.network)});
+  if (agent.timeout) flags.emplace("timeout", Strings{show_duration(*agent.timeout)});
+  if (agent.image) flags.emplace("image", Strings{*agent.image});
+  const Environment env = current_environment();
+  Policy policy = load_own_policy(config, {}, with_whole_paths(flags, env), env);
+  if (!policy.timeout && !flags.contains("timeout")) policy.timeout = default_timeout;
+  for (const auto& name : agent.env_allowlist) append_unique(policy.env_pass, name);
+  if (!policy.container.engine) policy.container.engine = "podman";
+  return policy;
+}
+
+Order make_order(const std::string& agent, const Flags& flags, const Strings& command) {
+  const Environment env = current_environment();
+  const Config config = load_config(flags, env, current_folder(env));
+  Order order{kickable_agent(read_fleet(config), check_name(agent, "an agent"))};
+  order.runtime = runtime_names.parse(order.agent.runtime);
+  const auto url = last_value(flags, "repo");
+  if (!url) fail(Status::usage, "name the repository with --repo URL");
+  order.remote = Remote::parse(*url);
+  order.ref = last_value(flags, "ref");
+  order.prompt = last_value(flags, "prompt").value_or("");
+  if (trim(order.prompt).empty()) fail(Status::usage, "say what the agent should do, with --prompt TEXT");
+
+  Policy policy = kick_policy(config, order.agent, flags);
+  leave_out_credentials(policy, env);
+  const Path workspaces = kick_workspaces(order.agent, user_folders(env));
+  policy.workspace = workspaces;
+  Request& request = order.request = new_request(std::move(policy));
+  order.id = new_id(request.run_id);
+  order.branch = check_branch(last_value(flags, "branch").value_or(text("hive/{}/{}", agent, order.id)));
+  const Path folder = workspaces / agent / order.id;
+  request.policy.workspace = folder / "workspace";
+  request.own = {.home = folder / "home", .secrets = {workspaces, config.file}};
+  request.mode = order.runtime == Runtime::jail ? Mode::jail : Mode::container;
+  request.args = command;
+  order.matrix = std::make_unique<Matrix>(load_matrix(request.policy.matrix_file));
+  request.matrix = order.matrix.get();
+  choose_backend(order, flags);
+
+  const auto app = read_github_app(config, env);
+  if (app) request.own->secrets.push_back(app->key_file);
+  if (const auto hosted = HostedRepository::parse(order.remote.url);
+      app && hosted && hosted->host == app->host)
+    order.github.emplace(*app, *hosted);
+  return order;
+}
+
+}  // namespace hive

@@ -1,0 +1,66 @@
+#include "kick/runtime.h"
+
+#include <unistd.h>
+
+#include "boundary/kubernetes/job.h"
+#include "boundary/launch.h"
+#include "plan/show.h"
+#include "probes/host.h"
+#include "support/capped_text.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t largest_transcript = size_t{16} << 20;
+
+ClusterPlan job_plan(const Order& order) {
+  const Request& request = order.request;
+  Host host(request.own_env, ProbeCache::Use::read_only);
+  // The Job must be able to write what we cloned.
+  const Account self = host.account();
+  const Account account =
+      self.uid == 0 ? own_place_account(request.policy) : request.policy.security.account.value_or(self);
+  return decide_job(request, host, order.agent.job, account);
+}
+
+int run_here(const Request& request, const Sink& transcript) {
+  Pipe output = make_pipe();
+  Child launcher = fork_child([&] {
+    enter_own_session({.stdio = {-1, output.write.get(), output.write.get()}});
+    close_all_except({});
+    return launch(request);
+  });
+  output.write.reset();
+  pass_all(output.read.get(), transcript);
+  return launcher.wait();
+}
+
+}  // namespace
+
+std::string preview(const Order& order) {
+  if (order.runtime == Runtime::job) {
+    const ClusterPlan plan = job_plan(order);
+    return text("{}\n---\n{}\n", show_json(plan.workload), show_json(plan.network_policy));
+  }
+  const TempFolder stand_in(temp_folder(order.request.env));
+  Request request = order.request;
+  request.policy.workspace = stand_in.path() / "workspace";
+  request.own.value().home = stand_in.path() / "home";
+  prepare_own_place(request);
+  Host host(request.own_env, ProbeCache::Use::read_only);
+  return replace_all(plan_as_json(decide(request, host)), stand_in.path().native(),
+                     order.request.policy.workspace.parent_path().native());
+}
+
+RunResult run_confined(const Order& order) {
+  const Request& request = order.request;
+  prepare_own_place(request);
+  CappedText transcript(largest_transcript);
+  const int status = order.runtime == Runtime::job
+                         ? run_job(Cluster(order.agent.job.cluster), job_plan(order), request.policy.timeout,
+                                   transcript.sink())
+                         : run_here(request, transcript.sink());
+  return {status, transcript.show()};
+}
+
+}  // namespace hive

@@ -1,0 +1,77 @@
+#include "plan/draft.h"
+#include "support/files.h"
+
+namespace hive {
+namespace {
+
+// The operator's programs, but none from the home folder.
+std::string search_path_of_sandbox(Draft& draft) {
+  const Path home = resolved(draft.machine, draft.folders.home);
+  Paths entries;
+  for (const Path& entry : search_path(draft.request.env)) {
+    if (!is_within(entry, draft.folders.home) && !is_within(resolved(draft.machine, entry), home))
+      entries.push_back(entry);
+  }
+  for (const char* folder : {"/usr/local/bin", "/usr/bin", "/bin"}) append_unique(entries, Path(folder));
+  return join(to_strings(entries), ":");
+}
+
+}  // namespace
+
+Account own_place_account(const Policy& policy) {
+  return policy.security.account.value_or(Account{1000, 1000});
+}
+
+Path inside_path(const Draft& draft, const Path& path) {
+  const bool is_moved = draft.request.own && draft.plan.confinement != Confinement::jail_reduced;
+  if (!is_moved || !is_within(path, draft.workspace)) return path;
+  return tidy(inside_workspace / path.lexically_relative(draft.workspace));
+}
+
+void set_own_variables(Draft& draft, const Path& home, const Path& temp) {
+  Environment& env = draft.plan.command.env;
+  env["HOME"] = home;
+  env["TMPDIR"] = temp;
+  env["PWD"] = inside_path(draft, draft.workspace);
+  env.emplace("LANG", "C.UTF-8");
+  if (!draft.request.own.value().is_named) return;
+  env["npm_config_prefix"] = home / ".local";
+  if (draft.plan.jail) env["PATH"] = search_path_of_sandbox(draft);
+}
+
+GitSettings own_git_settings() {
+  return {{"user.name", "hive-launch agent"},
+          {"user.email", "agent@hive-launch.invalid"},
+          {"safe.directory", "*"}};
+}
+
+void give_own_git_identity(Draft& draft, const Path& temp) {
+  GitSettings settings = own_git_settings();
+  settings.push_back({"include.path", "/etc/gitconfig"});
+  // As the system's file, so that `git config --global` works and outranks it.
+  draft.plan.inside_files[temp / ".gitconfig"] = show_git_config(settings);
+  draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
+}
+
+Plan decide_guest(const Request& request, Machine& machine, const GuestRoom& room) {
+  Draft draft = new_draft(request, machine);
+  Plan& plan = draft.plan;
+  plan.mode = request.mode;
+  plan.confinement = room.confinement;
+  draft.door_port = room.door_port;
+  draft.workspace = plan.command.cwd = room.workspace;
+  plan.write_roots = {room.workspace};
+  draft.variables["workspace"] = draft.variables["work_folders"] = {room.workspace};
+  read_backend_choices(draft);
+  build_environment(draft, {});
+  decide_egress(draft, room.temp / ("hive-" + request.run_id));
+  EgressSpec& egress = plan.egress.value();
+  // The sandbox's own proxy sees to its ports.
+  egress.doors = {room.confinement == Confinement::jail_reduced ? Doors::Kind::on_host
+                                                                : Doors::Kind::proxy_only};
+  egress.publish.clear();
+  plan.command = backend_command(draft, postures::enclosed);
+  return std::move(plan);
+}
+
+}  // namespace hive

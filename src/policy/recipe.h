@@ -1,0 +1,60 @@
+#pragma once
+
+#include "policy/config.h"
+#include "policy/policy.h"
+
+namespace hive {
+
+enum class ProviderKind { jail, container, kubernetes };
+inline constexpr Names<ProviderKind, 4> provider_names{"provider",
+                                                       {{{ProviderKind::jail, "jail"},
+                                                         {ProviderKind::container, "container"},
+                                                         {ProviderKind::container, "docker"},
+                                                         {ProviderKind::kubernetes, "kubernetes"}}}};
+
+// When a running sandbox is released.
+struct Lifetime {
+  Duration idle = std::chrono::minutes(10);
+  std::optional<Duration> deadline;
+  bool auto_extend = false;
+  bool persist = false;
+};
+
+struct Publishing {
+  std::optional<Port> port;
+  std::string slug;
+  bool wake_on_visit = true;
+};
+
+struct ClusterSettings {
+  std::string space;  // The namespace. Empty for the kubeconfig's own.
+  std::string storage_class;
+  Duration startup_limit = std::chrono::minutes(2);
+};
+
+// One of the config's `environments`: what its sandboxes are made from.
+struct Recipe {
+  std::string name;  // Empty for a sandbox with no environment.
+  ProviderKind provider = ProviderKind::jail;
+  std::optional<std::string> image;
+  Strings clis;
+  std::string init;
+  std::string start;
+  bool evolving = false;
+  bool per_tenant = false;
+  Lifetime lifetime;
+  Publishing publishing;
+  ClusterSettings cluster;
+  Node policy;
+};
+
+Recipe read_recipe(const Config& config, const std::string& name);
+Strings recipe_names(const Config& config);
+
+// The top-level `kubernetes` section.
+ClusterSettings read_cluster(const Config& config);
+
+// One label of a host name, in lower case.
+std::string parse_label(const std::string& spelling);
+
+}  // namespace hive

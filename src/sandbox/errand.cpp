@@ -1,0 +1,123 @@
+#include "sandbox/errand.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "policy/host_rule.h"
+#include "policy/units.h"
+#include "support/parcel.h"
+#include "support/sockets.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+// For a server that the start command has only just begun.
+constexpr std::chrono::seconds server_patience{30};
+
+[[noreturn]] void run_command(const Errand& errand) {
+  for (const auto& [path, content] : errand.files) {
+    make_private_folder(Path(path).parent_path());
+    write_file(path, content);
+  }
+  Command command = errand.command;
+  Environment own = current_environment();
+  own["PATH"] = text("{}/.local/bin:{}", own["HOME"], join(to_strings(search_path(own)), ":"));
+  // An empty first entry stands for the sandbox's own.
+  if (const auto more = lookup(command.env, "PATH"); more && more->starts_with(':'))
+    command.env["PATH"] = own["PATH"] + *more;
+  command.env.merge(own);
+  const auto folder = real_path(command.cwd);
+  if (!folder) fail(Status::not_executable, "cannot enter {}: {}", command.cwd, errno_text());
+  command.env["PWD"] = command.cwd = *folder;
+  exec(command);
+}
+
+Fd open_plain_file(const Path& path, int flags) {
+  Fd file(::open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666));
+  struct stat info {};
+  if (!file || ::fstat(file.get(), &info) < 0) fail(Status::no, "cannot open {}: {}", path, errno_text());
+  if (!S_ISREG(info.st_mode)) fail(Status::no, "{} is not a file", path);
+  return file;
+}
+
+void list_folder(const Path& path) {
+  const auto folder = Folder::open(path);
+  if (!folder || ::access(path.c_str(), R_OK) < 0) fail(Status::no, "cannot list {}: {}", path, errno_text());
+  for (const auto& name : names_in(path))
+    write_all(STDOUT_FILENO, printable(name) + (folder->child(name) ? "/\n" : "\n"));
+}
+
+void dial(Port port) {
+  Fd server;
+  for (const Deadline last = deadline_after(server_patience);
+       !(server = connect_to_loopback(port, server_patience));) {
+    if (has_passed(last))
+      fail(Status::no, "nothing listens on port {}; check the environment's start command", port);
+    ::usleep(20'000);
+  }
+  check(::fcntl(server.get(), F_SETFL, 0), "set up the connection");
+  const Child upload = fork_child([&] {
+    pass_all(STDIN_FILENO, into(server.get()));
+    return ::shutdown(server.get(), SHUT_WR);
+  });
+  pass_all(server.get(), into(STDOUT_FILENO));
+}
+
+}  // namespace
+
+std::string pack_errand(const Errand& errand) {
+  return pack({text("{}", static_cast<int>(errand.kind)), pack_command(errand.command),
+               errand.timeout ? text("{}", errand.timeout->count()) : "", pack_map(errand.files),
+               errand.terminal_size});
+}
+
+Errand unpack_errand(std::string_view packed) {
+  const Strings parts = unpack(packed);
+  Errand errand{static_cast<Errand::Kind>(parse_whole(parts.at(0), 0, static_cast<int>(Errand::Kind::dial))),
+                unpack_command(parts.at(1)),
+                {},
+                unpack_map(parts.at(3)),
+                parts.at(4)};
+  if (!parts[2].empty()) errand.timeout = Duration(parse_whole(parts[2], 1, INT64_MAX));
+  return errand;
+}
+
+int perform(const Errand& errand) {
+  const std::string& operand = errand.command.argv.at(0);
+  const bool is_in_home = operand == "~" || operand.starts_with("~/");
+  const Path path = is_in_home ? current_environment()["HOME"] + operand.substr(1) : operand;
+  switch (errand.kind) {
+    case Errand::Kind::command:
+      run_command(errand);
+    case Errand::Kind::send_parcel:
+      send_parcel(operand == "~" ? path / "." : path, STDOUT_FILENO);
+      break;
+    case Errand::Kind::receive_parcel: {
+      ParcelReader parcel(STDIN_FILENO, UINT64_MAX);
+      receive_parcel(parcel, path, Symlinks::all);
+      break;
+    }
+    case Errand::Kind::read_file:
+      pass_all(open_plain_file(path, O_RDONLY).get(), into(STDOUT_FILENO));
+      break;
+    case Errand::Kind::write_file: {
+      std::error_code named_by_open;
+      std::filesystem::create_directories(path.parent_path(), named_by_open);
+      pass_all(STDIN_FILENO, into(open_plain_file(path, O_WRONLY | O_CREAT | O_TRUNC).get()));
+      break;
+    }
+    case Errand::Kind::list_folder:
+      list_folder(path);
+      break;
+    case Errand::Kind::dial:
+      dial(parse_port(operand));
+      break;
+  }
+  return 0;
+}
+
+}  // namespace hive

@@ -1,0 +1,89 @@
+#include "sandbox/guest.h"
+
+#include <sys/prctl.h>
+
+#include "boundary/network/gateway.h"
+#include "boundary/run_log.h"
+#include "policy/units.h"
+#include "probes/host.h"
+#include "sandbox/lease.h"
+#include "sandbox/lifecycle.h"
+#include "sandbox/status.h"
+#include "sandbox/words.h"
+#include "support/json.h"
+#include "support/sockets.h"
+
+namespace hive {
+namespace {
+
+std::pair<GuestRoom, Fd> open_room(const Lease& lease) {
+  auto ends = Channel::pair();
+  lease.holder().send(SandboxWord::door, 0, {}, {ends.second.release().get()});
+  auto answer = wait_readable({ends.first.fd()}, deadline_after(std::chrono::seconds(10)))
+                    ? ends.first.receive()
+                    : std::nullopt;
+  const Strings places = answer ? unpack(answer->text) : Strings{};
+  if (!answer || places.size() != 2 || answer->descriptors.size() != 1)
+    fail(Status::boundary_failed, "the sandbox {0} does not answer; run `hive-launch sandbox release {0}`",
+         lease.sandbox().name);
+  // Only a jail without mounts has its workspace elsewhere.
+  const Confinement jail = places[0] == inside_workspace ? Confinement::jail : Confinement::jail_reduced;
+  const GuestRoom room{lease.sandbox().provider == ProviderKind::jail ? jail : Confinement::container,
+                       places[0], places[1], local_port(answer->descriptors[0].get())};
+  return {room, std::move(answer->descriptors[0])};
+}
+
+int run_agent(Lease& lease, Request& request) {
+  request.policy = lease.sandbox().policy;
+  request.mode = lease.sandbox().provider == ProviderKind::jail ? Mode::jail : Mode::container;
+  request.own = {.is_named = true};
+  auto [room, door] = open_room(lease);
+  Host host(request.own_env, ProbeCache::Use::read_write);
+  Plan plan = decide_guest(request, host, room);
+  // After the sandbox's own, the operator's copy of the CLI serves.
+  if (const auto program =
+          request.mode == Mode::jail ? find_program(request.backend->binary, request.env) : std::nullopt)
+    plan.command.env.emplace("PATH", text(":{}", program->parent_path()));
+  for (const auto& warning : plan.warnings) say(warning);
+
+  check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
+  const RunLog log(plan);
+  auto no_keeper = Channel::pair();
+  std::vector<Fd> doors;
+  doors.push_back(std::move(door));
+  doors.push_back(no_keeper.second.release());
+  Gateway gateway(plan.egress.value(), std::move(doors), log.fd());
+  gateway.on_ready();
+  const Outcome outcome = lease.run_command(
+      {.command = plan.command, .files = plan.inside_files, .terminal_size = own_terminal_size()},
+      Streams::standard(), request.backend->name);
+  gateway.finish();
+  log.record_exit(outcome.status);
+  if (outcome.status == exit_code(Status::not_found))
+    say(text("if the sandbox lacks {}, list it under its environment's `clis`", request.backend->name));
+  return outcome.status;
+}
+
+}  // namespace
+
+int run_as_guest(const std::string& name, const Flags& flags, Request request) {
+  const Sandbox wanted = describe_sandbox(name, flags);
+  if (wanted.provider == ProviderKind::kubernetes) {
+    fail(Status::refused,
+         "on kubernetes no proxy keeps an agent's keys outside; use `hive-launch sandbox exec {} --env KEY "
+         "-- {}` to let one in",
+         name, request.backend->binary);
+  }
+  if (request.mode != Mode::automatic &&
+      mode_names.name(request.mode) != provider_names.name(wanted.provider))
+    fail(Status::usage, "the sandbox {} has the provider {}; leave out the mode", name,
+         provider_names.name(wanted.provider));
+  Lease lease = Lease::acquire(name, flags, Lease::Use::agent);
+  const int status = run_agent(lease, request);
+  // The holder would do the same once we are gone, but with nobody to hear how the save went.
+  const Json now = sandbox_status(lease.sandbox());
+  if (now.value("callers", 0) == 1 && !now.value("persist", true)) release_sandbox(name);
+  return status;
+}
+
+}  // namespace hive

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+namespace hive {
+
+// A running sandbox's own process on the host. It starts the provider's machine, counts the leases, and
+// releases the sandbox when its time is up, so there is no daemon to install.
+//
+// It inherits the run folder's lock as descriptor 3 and the listening socket as 4, and speaks into the log.
+int hold_sandbox(const std::string& name);
+inline constexpr const char* holder_command = "sandbox-holder";
+
+// With the run folder locked and nothing running: saves an evolving sandbox's work.
+void save_unsaved_work(const SandboxRecord& record);
+
+}  // namespace hive

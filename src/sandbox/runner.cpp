@@ -1,0 +1,181 @@
+#include "sandbox/runner.h"
+
+#include <fcntl.h>
+#include <pty.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "boundary/common/family.h"
+#include "boundary/common/protocol.h"
+#include "policy/units.h"
+#include "sandbox/errand.h"
+#include "support/error.h"
+
+namespace hive {
+namespace {
+
+class Runner {
+ public:
+  Runner(Wire& wire, Errand errand)
+      : wire_(wire),
+        errand_(std::move(errand)),
+        children_({SIGCHLD}),
+        deadline_(deadline_after(errand_.timeout)) {}
+
+  void run() {
+    start();
+    wire_.send(Wire::Word::started);
+    while (!status_ && !wire_.is_closed()) step();
+    if (!status_ || timed_out_) end_descendants();
+    // Only what is there now: something that it left running may write on and on.
+    constexpr int chunks_in_a_full_pipe = 32;
+    for (int i = 0; i < chunks_in_a_full_pipe && pass_output();) ++i;
+    wire_.send(timed_out_ ? Wire::Word::timed_out : Wire::Word::exited, text("{}", status_.value_or(0)));
+    wire_.flush();
+    wire_.close();
+    input_.reset();
+    // A server that it left must not die of a closed pipe.
+    while (outputs_[0] || outputs_[1]) {
+      wait_readable({outputs_[0].get(), outputs_[1].get(), children_.fd()});
+      pass_output();
+      reap();
+    }
+  }
+
+ private:
+  std::array<Fd, 3> open_streams() {
+    if (errand_.terminal_size.empty()) {
+      std::array pipes{make_pipe(), make_pipe(), make_pipe()};
+      input_ = std::move(pipes[0].write);
+      outputs_ = {std::move(pipes[1].read), std::move(pipes[2].read)};
+      return {std::move(pipes[0].read), std::move(pipes[1].write), std::move(pipes[2].write)};
+    }
+    int master = -1;
+    int slave = -1;
+    check(::openpty(&master, &slave, nullptr, nullptr, nullptr), "open a terminal in the sandbox");
+    input_.reset(master);
+    outputs_[0].reset(::dup(master));
+    resize(errand_.terminal_size);
+    return {Fd(slave), Fd(::dup(slave)), Fd(::dup(slave))};
+  }
+
+  void start() {
+    const std::array<Fd, 3> theirs = open_streams();
+    for (const int ours : {input_.get(), outputs_[0].get(), outputs_[1].get()}) {
+      if (ours >= 0) never_block(ours);
+    }
+    command_ = fork_child([&] {
+                 enter_own_session({.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()}});
+                 close_all_except({});
+                 unblock_all_signals();
+                 return perform(errand_);
+               }).release();
+  }
+
+  void resize(const std::string& size) const {
+    if (size.size() == sizeof(winsize)) ::ioctl(outputs_[0].get(), TIOCSWINSZ, size.data());
+  }
+
+  void step() {
+    const bool has_room = wire_.unsent() < Wire::chunk;
+    std::vector<pollfd> watched{{children_.fd(), POLLIN, 0},
+                                {typed_.empty() ? -1 : input_.get(), POLLOUT, 0}};
+    for (const Fd& output : outputs_) watched.push_back({has_room ? output.get() : -1, POLLIN, 0});
+    wire_.exchange(watched, deadline_);
+    while (const auto frame = wire_.take()) hear(*frame);
+    if (!typed_.empty()) {
+      if (!write_now(input_.get(), typed_)) {
+        typed_.clear();  // With no `taken`, no more comes.
+      } else if (typed_.empty()) {
+        wire_.send(Wire::Word::taken);
+      }
+    }
+    if (has_room) pass_output();
+    reap();
+    if (status_ || !has_passed(deadline_)) return;
+    if (std::exchange(timed_out_, true)) status_ = 128 + SIGKILL;
+    ::kill(-command_, SIGTERM);
+    deadline_ = deadline_after(kill_grace);
+  }
+
+  void hear(const Wire::Frame& frame) {
+    if (frame.word == Wire::Word::input && frame.data.empty()) input_.reset();
+    if (frame.word == Wire::Word::input) typed_ += frame.data;
+    if (frame.word == Wire::Word::signal)
+      ::kill(-command_, static_cast<int>(parse_whole(frame.data, 1, NSIG)));
+    if (frame.word == Wire::Word::resize) resize(frame.data);
+  }
+
+  // Whether there was any.
+  bool pass_output() {
+    bool any = false;
+    for (Fd& output : outputs_) {
+      const auto data = output ? read_now(output.get()) : std::nullopt;
+      if (!data) output.reset();
+      if (!data || data->empty()) continue;
+      wire_.send(&output == outputs_.data() ? Wire::Word::out : Wire::Word::err, *data);
+      any = true;
+    }
+    return any;
+  }
+
+  void reap() {
+    if (children_.next() == 0) return;
+    int status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+      if (pid != command_) continue;
+      if (WIFSTOPPED(status)) {
+        ::kill(-command_, SIGCONT);  // There is no shell above it to do so.
+      } else {
+        status_ = shell_status(status);
+      }
+    }
+  }
+
+  Wire& wire_;
+  Errand errand_;
+  SignalReader children_;
+  Deadline deadline_;
+  pid_t command_ = 0;
+  Fd input_;
+  std::array<Fd, 2> outputs_;
+  std::string typed_;
+  std::optional<int> status_;
+  bool timed_out_ = false;
+};
+
+}  // namespace
+
+int run_errand(Wire wire) {
+  block_all_signals();
+  check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+  const auto first = wire.await({});
+  if (!first || first->word != Wire::Word::errand) return 0;
+  try {
+    Runner(wire, unpack_errand(first->data)).run();
+  } catch (const std::exception& error) {
+    end_descendants();
+    wire.send(Wire::Word::err, text("hive-launch: {}\n", error.what()));
+    wire.send(Wire::Word::exited, text("{}", exit_code(Status::boundary_failed)));
+    wire.flush();
+  }
+  return 0;
+}
+
+int run_errand_on_stdio() {
+  // The engine may kill the process that it started as soon as the caller is gone. The runner outlives that.
+  fork_child([] {
+    Wire wire{Fd(::dup(STDIN_FILENO)), Fd(::dup(STDOUT_FILENO))};
+    enter_own_session({.dies_with_parent = false});
+    return run_errand(std::move(wire));
+  }).release();
+  std::vector<pollfd> hang_up{{STDIN_FILENO, 0, 0}};
+  wait_for_events(hang_up, {});
+  return 0;
+}
+
+}  // namespace hive

@@ -1,0 +1,120 @@
+#include "sandbox/transfer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/parcel.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+using Worker = std::function<Child(int fd)>;
+
+// The other end's complaint about a broken stream would only hide the cause.
+int settle(int first_cause, int other, const std::string& others_words) {
+  if (first_cause != 0 && first_cause != 128 + SIGPIPE) return first_cause;
+  write_all(STDERR_FILENO, others_words);
+  return other;
+}
+
+Streams noting_errors(int in, Sink out, std::string& said) {
+  return {in, std::move(out),
+          [&said](std::string_view more) { said += more.substr(0, max_file_size - said.size()); }};
+}
+
+int feed_sandbox(Lease& lease, const Worker& producer, const std::string& inside) {
+  Pipe parcel = make_pipe();
+  Child child = producer(parcel.write.get());
+  parcel.write.reset();
+  std::string said;
+  const int status = lease
+                         .run(Errand::of(Errand::Kind::receive_parcel, {inside}),
+                              noting_errors(parcel.read.get(), into(STDERR_FILENO), said))
+                         .status;
+  parcel.read.reset();
+  return settle(child.wait(), status, said);
+}
+
+int drain_sandbox(Lease& lease, const std::string& inside, const Worker& consumer) {
+  Pipe parcel = make_pipe();
+  Child child = consumer(parcel.read.get());
+  parcel.read.reset();
+  std::string said;
+  const int status = lease
+                         .run(Errand::of(Errand::Kind::send_parcel, {inside}),
+                              noting_errors(-1, into(parcel.write.get()), said))
+                         .status;
+  const bool sender_failed = status != 0 && status != 128 + SIGPIPE;
+  if (sender_failed) child.kill();
+  parcel.write.reset();
+  const int consumed = child.wait();
+  write_all(STDERR_FILENO, said);
+  return sender_failed ? status : consumed;
+}
+
+Child in_copy(int fd, const std::function<void()>& work) {
+  return fork_child([&] {
+    close_all_except({fd});
+    work();
+    return 0;
+  });
+}
+
+Child run_helper(const char* job, std::uint64_t most_bytes, int in, int out) {
+  return spawn({{helper_program(), job, text("{}", most_bytes)}, current_environment()},
+               {.stdio = {in, out, STDERR_FILENO}});
+}
+
+}  // namespace
+
+int copy_in(Lease& lease, const Path& outside, const std::string& inside) {
+  return feed_sandbox(
+      lease, [&](int fd) { return in_copy(fd, [&] { send_parcel(outside, fd); }); }, inside);
+}
+
+int copy_out(Lease& lease, const std::string& inside, const Path& outside, std::uint64_t most_bytes) {
+  return drain_sandbox(lease, inside, [&](int fd) {
+    return in_copy(fd, [&] {
+      // The sandbox must not choose which of the folder's files it replaces.
+      ParcelReader parcel(fd, most_bytes, parcel_top(inside));
+      receive_parcel(parcel, outside, Symlinks::within_parcel);
+    });
+  });
+}
+
+int export_zip(Lease& lease, const std::string& inside, const Path& archive, std::uint64_t most_bytes) {
+  const Path draft = text("{}.{}", archive, random_hex(4));
+  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) fail(Status::usage, "cannot write {}: {}", archive, errno_text());
+  try {
+    const int status = drain_sandbox(lease, inside + "/.",
+                                     [&](int fd) { return run_helper("zip", most_bytes, fd, file.get()); });
+    status == 0 ? move_path(draft, archive) : remove_tree(draft);
+    return status;
+  } catch (const Error&) {
+    remove_tree(draft);
+    throw;
+  }
+}
+
+Fd checked_zip(const Path& archive, std::uint64_t most_bytes) {
+  Fd file(::open(archive.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) fail(Status::usage, "cannot read {}: {}", archive, errno_text());
+  if (const int status = run_helper("unzip", most_bytes, file.get(), -1).wait(); status != 0)
+    throw AlreadySaid(static_cast<Status>(status));
+  if (::lseek(file.get(), 0, SEEK_SET) < 0)
+    fail(Status::usage, "{} cannot be read twice; save it to a file first", archive);
+  return file;
+}
+
+int import_zip(Lease& lease, const Fd& archive, const std::string& inside, std::uint64_t most_bytes) {
+  return feed_sandbox(
+      lease, [&](int fd) { return run_helper("unzip", most_bytes, archive.get(), fd); }, inside);
+}
+
+}  // namespace hive

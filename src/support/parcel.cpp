@@ -1,0 +1,171 @@
+#include "support/parcel.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+
+#include "support/error.h"
+#include "support/trees.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t largest_entry = 16384;
+
+template <typename Number>
+Number number_in(const std::string& digits) {
+  Number value = 0;
+  const char* last = digits.data() + digits.size();
+  const auto [end, error] = std::from_chars(digits.data(), last, value);
+  if (error != std::errc() || end != last) fail(Status::boundary_failed, "the files came damaged");
+  return value;
+}
+
+void send_entry(const Folder& folder, const std::string& name, const std::string& path, int depth, int fd) {
+  const auto info = folder.status(name);
+  if (!info) return;  // It was removed meanwhile.
+  ParcelEntry entry{.path = path, .mode = info->st_mode & 0777, .modified = info->st_mtime};
+  if (S_ISLNK(info->st_mode)) {
+    entry.kind = ParcelEntry::Kind::symlink;
+    entry.target = read_link_in(folder, name);
+    write_all(fd, parcel_head(entry));
+  } else if (S_ISREG(info->st_mode)) {
+    const Fd file(::openat(folder.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (!file) fail(Status::usage, "cannot read {}: {}", path, errno_text());
+    entry.size = info->st_size;
+    write_all(fd, parcel_head(entry));
+    Reader(file.get()).pass(entry.size, into(fd));
+  } else if (const auto inner = folder.child(name)) {
+    if (depth > deepest_tree) fail(Status::usage, "folders are nested over {} deep; copy less", deepest_tree);
+    if (::faccessat(inner->fd(), ".", R_OK | X_OK, AT_EACCESS) < 0)
+      fail(Status::usage, "cannot read {}: {}", path, errno_text());
+    entry.kind = ParcelEntry::Kind::folder;
+    write_all(fd, parcel_head(entry));
+    for (const auto& child : inner->entries())
+      send_entry(*inner, child.name, path + "/" + child.name, depth + 1, fd);
+  } else if (depth == 0) {
+    fail(Status::usage, "{} is neither a file nor a folder", path);
+  } else {
+    say(text("left out {}, which is neither a file nor a folder", path));
+  }
+}
+
+// With `..` only at its start: after a name, which may be a link itself, `..` could lead anywhere.
+bool leads_within_parcel(const ParcelEntry& link) {
+  auto levels = std::ranges::count(link.path, '/') - 1;
+  if (link.target.starts_with('/') || levels < 0) return false;
+  for (const auto& name : split(link.target, '/')) {
+    if (name == ".." && levels-- <= 0) return false;
+    if (name != ".." && name != ".") levels = 0;
+  }
+  return true;
+}
+
+void place_entry(ParcelReader& parcel, const ParcelEntry& entry, const Folder& parent, const Path& name) {
+  if (entry.kind == ParcelEntry::Kind::symlink) {
+    ::unlinkat(parent.fd(), name.c_str(), 0);
+    check(::symlinkat(entry.target.c_str(), parent.fd(), name.c_str()), "create {}", entry.path);
+    return;
+  }
+  // Under another name first, so that a broken transfer leaves the old file.
+  const std::string draft = ".hive-" + random_hex(6);
+  const Fd file(
+      check(::openat(parent.fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry.mode),
+            "create {}", entry.path));
+  try {
+    parcel.pass_content(entry, into(file.get()));
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {entry.modified, 0}}};
+    ::futimens(file.get(), times.data());
+    check(::renameat(parent.fd(), draft.c_str(), parent.fd(), name.c_str()), "create {}", entry.path);
+  } catch (const Error&) {
+    ::unlinkat(parent.fd(), draft.c_str(), 0);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::string parcel_head(const ParcelEntry& entry) {
+  const std::string fields = pack({{static_cast<char>(entry.kind)},
+                                   entry.path,
+                                   text("{}", entry.mode),
+                                   text("{}", entry.modified),
+                                   text("{}", entry.size),
+                                   entry.target});
+  return text("{}\n{}", fields.size(), fields);
+}
+
+bool stays_below(std::string_view path) {
+  const Strings names = split(path, '/');
+  return !names.empty() && join(names, "/") == path && !contains(names, "..") && !contains(names, ".") &&
+         path.find('\0') == std::string_view::npos;
+}
+
+std::optional<ParcelEntry> ParcelReader::next() {
+  using Kind = ParcelEntry::Kind;
+  const auto size = number_in<size_t>(reader_.until('\n', 20));
+  if (size == 0) return std::nullopt;
+  const Strings fields = size <= largest_entry ? unpack(reader_.take(size)) : Strings{};
+  if (fields.size() != 6 || !contains(Strings{"f", "d", "l"}, fields[0]))
+    fail(Status::boundary_failed, "the files came damaged");
+  ParcelEntry entry{static_cast<Kind>(fields[0][0]),     fields[1],
+                    number_in<mode_t>(fields[2]) & 0777, number_in<std::int64_t>(fields[3]),
+                    number_in<std::uint64_t>(fields[4]), fields[5]};
+  const std::string_view path = entry.path;
+  const bool can_be_top =
+      path == "." ? entry.kind == Kind::folder : stays_below(path) && !mentions(path, "/");
+  const bool fits = entries_ == 0 ? can_be_top && (top_.empty() || path == top_)
+                                  : path.starts_with(top_ + "/") && stays_below(path.substr(top_.size() + 1));
+  if (!fits || std::ranges::count(path, '/') > deepest_tree)
+    fail(Status::refused, "the path '{}' leaves its folder or is too deep", path);
+  if (entries_ == 0) top_ = path;
+  if (++entries_ > most_parcel_entries)
+    fail(Status::refused, "there are over {} files; take fewer at a time", most_parcel_entries);
+  if (entry.size > most_bytes_ - bytes_)
+    fail(Status::refused, "the files hold over {} bytes; raise --max-size to allow more", most_bytes_);
+  bytes_ += entry.size;
+  return entry;
+}
+
+std::string parcel_top(const Path& source) {
+  const Path name = (source.has_filename() ? source : source.parent_path()).filename();
+  return stays_below(name.native()) && source != "~" ? name.native() : ".";
+}
+
+void send_parcel(const Path& source, int fd) {
+  const auto real = real_path(source);
+  if (!real) fail(Status::usage, "cannot read {}: {}", source, errno_text());
+  send_entry(Folder::at(real->parent_path()), real->has_filename() ? real->filename().native() : ".",
+             parcel_top(source), 0, fd);
+  write_all(fd, parcel_end);
+}
+
+void receive_parcel(ParcelReader& parcel, const Path& destination, Symlinks symlinks) {
+  auto entry = parcel.next();
+  if (!entry) return;
+  const size_t top_size = entry->path.size();
+  std::error_code error;
+  const bool goes_below = !destination.has_filename() || std::filesystem::is_directory(destination, error);
+  const Path whole = std::filesystem::absolute(destination);
+  const Path top = tidy(real_path(whole).value_or(whole) / (goes_below ? entry->path : "."));
+  std::filesystem::create_directories(top.parent_path(), error);
+  if (error) fail(Status::usage, "cannot create {}: {}", top.parent_path(), error.message());
+  const Folder base = Folder::at(top.parent_path());
+  for (; entry; entry = parcel.next()) {
+    const Path path = top.filename().native() + entry->path.substr(top_size);
+    if (entry->kind == ParcelEntry::Kind::folder) {
+      const bool is_new = !base.child(path);
+      const Folder made = base.make_child(path);
+      if (is_new) ::chmod(fd_path(made.fd()).c_str(), (entry->mode & 0755) | 0700);
+    } else if (entry->kind == ParcelEntry::Kind::symlink && symlinks == Symlinks::within_parcel &&
+               !leads_within_parcel(*entry)) {
+      say(text("left out {}, a link to {}, which would lead elsewhere here", entry->path, entry->target));
+    } else {
+      place_entry(parcel, *entry, base.make_child(path.parent_path()), path.filename());
+    }
+  }
+}
+
+}  // namespace hive
