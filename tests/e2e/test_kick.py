@@ -127,7 +127,7 @@ def test_an_agent_cannot_spoil_the_mirror_or_have_us_write_through_a_link(box):
     box.sh(f"ln -s {box.home} .hive; git add -A; git commit -qm link", cwd=box.top / "seed")
     configure(box)
     script = f"for f in $(find .git/objects -type f); do chmod +w $f; echo junk > $f; done; ln -s {target} .hive/sandbox-transcript.log; ln -s {target} agent-report.json"
-    spoiled = kick(box, box.top / "seed", f"{script}; echo said", status=77)
+    spoiled = kick(box, box.top / "seed", f"{script}; echo said")
     assert target.read_text() == "untouched" and not (box.home / "kick-prompt.txt").exists() and spoiled["log"] == "said\n"
     assert "untouched" not in json.dumps(spoiled) and not spoiled["reports"][0]["valid"]
     assert kick(box, box.top / "seed", "git fsck; cat file")["log"].endswith("one\n")

@@ -93,5 +93,5 @@ def test_the_real_claude_uses_it(box):
     box.use_real_clis()
     servers = {"mcpServers": {"box": {"command": LAUNCHER, "args": ["mcp", "s", "--commands", "sh"]}}}
     with Model("mcp__box__sandbox_exec", {"command": "sh", "args": ["-c", "pwd | tee seen"]}) as model:
-        ok(box.run("claude", "-p", "go", "--mcp-config", json.dumps(servers), "--allowedTools", model.tool, env=model.env))
+        ok(box.run("claude", "-p", "go", "--mcp-config", json.dumps(servers), "--allowedTools", model.tool, env={**model.env, "ENABLE_TOOL_SEARCH": "false"}))
     assert "/workspace" in model.results[0] and ok(box.within("s", "cat seen")) == "/workspace\n"

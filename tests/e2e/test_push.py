@@ -109,7 +109,7 @@ def test_nothing_of_the_workspaces_config_or_hooks_runs(work):
 
 
 def test_a_replacement_or_a_forged_object_cannot_show_the_scan_something_else(work):
-    work.sh(f"echo {TOKEN} > notes; {SAVE} m; git replace HEAD:notes $(echo clean | git hash-object -w --stdin)")
+    work.sh(f"echo new {TOKEN} > notes; {SAVE} m; git replace HEAD:notes $(echo clean | git hash-object -w --stdin)")
     assert work.sh("git show HEAD:notes") == "clean\n"
     rejects(work, "notes", "github-token")
     work.sh("git replace -d $(git replace -l); file() { git rev-parse $1 | sed 's#..#.git/objects/&/#'; }; cp -f $(file $(echo clean | git hash-object --stdin)) $(file HEAD:notes)")

@@ -124,6 +124,10 @@ def test_a_shell_without_a_terminal_saves_only_if_told(box):
 
 @boxes("rootless", "rootful", "docker")
 def test_a_containers_snapshot_holds_its_system(box):
+    def engines_things():
+        return [ok(box.run(box.env["HIVE_CONTAINER_RUNTIME"], kind, "--all", "--quiet", uid=box.runs_as)) for kind in ("images", "ps")]
+
+    before = engines_things()
     box.configure(environments={"e": {"provider": "container", "init": "echo installed > /bin/package; mkdir d; chown 123 d"},
                                 "own": {"provider": "container", "policy": {"security": {"read_only_root": False, "run_as_non_root": False, "drop_capabilities": False}}}})
     assert new(box, "cat /bin/package; ! touch /bin/other; touch d/mine; test $(id -u) != 0") == "installed\n"
@@ -132,8 +136,7 @@ def test_a_containers_snapshot_holds_its_system(box):
     assert ok(box.within("s", "cat /bin/package")) == "later\n"
     ok(box.sandbox("destroy", "s"))
     ok(snapshot(box, "rm", "e"))
-    engine = [box.env["HIVE_CONTAINER_RUNTIME"]]
-    assert "hive-s" not in ok(box.run(*engine, "images", uid=box.runs_as)) + ok(box.run(*engine, "ps", "--all", uid=box.runs_as))
+    assert engines_things() == before
     assert not os.listdir(box.home / ".local/state/hive/sandboxes")
 
 
