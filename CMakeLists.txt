@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(hive-launch VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HIVE_TESTS "Build the unit tests" OFF)
-option(HIVE_SANITIZE "Build with ASan and UBSan" OFF)
+option(HIVE_SANITIZE "Build with ASan, UBSan and coverage for libFuzzer, which needs Clang" OFF)
 option(HIVE_UNITY "Compile each layer as one unit" ON)
 option(HIVE_WERROR "Treat warnings as errors" OFF)
 
@@ -51,10 +51,12 @@ target_link_libraries(hive-launch-proxy PRIVATE hive_egress hive_options)
 add_executable(hive-launch-helper src/helper/main.cpp)
 target_link_libraries(hive-launch-helper PRIVATE hive_helper hive_options)
 
-install(TARGETS hive-launch hive-launch-proxy hive-launch-helper)
-install(FILES packaging/hive-launch.apparmor DESTINATION share/hive-launch)
+# For the end-to-end tests.
+add_executable(fail-call EXCLUDE_FROM_ALL tests/e2e/fail_call.cpp)
 
 if(HIVE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+else()
+  include(cmake/Packaging.cmake)
 endif()

@@ -31,3 +31,11 @@ lint *args:
 # Measure speed and memory beside other tools.
 bench *args:
     @scripts/bench "$@"
+
+# Fuzz the parsers: [seconds for each] [targets].
+fuzz *args:
+    @scripts/fuzz "$@"
+
+# Build a .deb and a tarball.
+package:
+    @scripts/package

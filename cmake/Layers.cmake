@@ -8,7 +8,7 @@ target_compile_options(hive_options INTERFACE
 target_compile_definitions(hive_options INTERFACE _GLIBCXX_ASSERTIONS HIVE_VERSION="${PROJECT_VERSION}")
 target_link_options(hive_options INTERFACE LINKER:--gc-sections)
 if(HIVE_SANITIZE)
-  target_compile_options(hive_options INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(hive_options INTERFACE -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   target_link_options(hive_options INTERFACE -fsanitize=address,undefined)
 endif()
 

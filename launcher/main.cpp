@@ -1,9 +1,12 @@
 #include <csignal>
 
 #include "launcher/commands.h"
+#include "launcher/describe.h"
 
 namespace hive {
 namespace {
+
+int describe(const Arguments& arguments);
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all{run_command(),    plan_command(),   exec_command(),   container_init_command(),
@@ -16,7 +19,14 @@ std::vector<Subcommand> subcommands() {
   append(all, snapshot_commands());
   append(all, std::array{mcp_command(), kick_command(), push_command()});
   append(all, check_commands());
+  all.push_back({.name = "describe", .most_operands = 1, .run = describe});
   return all;
+}
+
+int describe(const Arguments& arguments) {
+  const std::string& what = arguments.operand(0, "man, bash, zsh or fish");
+  print(what == "man" ? manual_page(subcommands()) : completions_for(what, subcommands()));
+  return 0;
 }
 
 // Of the commands whose names begin with `group`.
@@ -28,15 +38,6 @@ std::string overview(const std::vector<Subcommand>& commands, const std::string&
   }
   return "Starts coding agents inside a real boundary.\n\nusage: hive-launch COMMAND [--help]\n\n" +
          columns(rows);
-}
-
-Strings next_words(const std::vector<Subcommand>& commands, const std::string& group) {
-  Strings words;
-  for (const Subcommand& command : commands) {
-    if (!command.summary.empty() && command.name.starts_with(group))
-      append_unique(words, split(command.name.substr(group.size()), ' ').at(0));
-  }
-  return words;
 }
 
 std::string help(const Subcommand& command) {

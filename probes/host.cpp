@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
 #include "probes/ask.h"
 #include "probes/cgroups.h"
 #include "probes/engine.h"
@@ -13,6 +14,18 @@
 #include "support/files.h"
 
 namespace hive {
+namespace {
+
+// A fault must not pass for absence: what seems absent is neither hidden nor locked.
+bool is_found(long result, const Path& path) {
+  if (result < 0 &&
+      !contains(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG, EINVAL, ENOTCONN, ESTALE},
+                errno))
+    check(result, "inspect {}", path);
+  return result >= 0;
+}
+
+}  // namespace
 
 Host::Host(Environment env, ProbeCache::Use use, Manner manner)
     : env_(std::move(env)), cache_(user_folders(env_).state / "probes", use), manner_(manner) {}
@@ -23,8 +36,10 @@ Account Host::account() {
 
 std::optional<FileFacts> Host::inspect(const Path& path) {
   struct stat info {};
-  if (::stat(path.c_str(), &info) < 0) return std::nullopt;
-  return FileFacts{real_path(path).value_or(path),
+  if (!is_found(::stat(path.c_str(), &info), path)) return std::nullopt;
+  const auto real = real_path(path);
+  is_found(real ? 0 : -1, path);
+  return FileFacts{real.value_or(path),
                    S_ISDIR(info.st_mode),
                    {info.st_uid, info.st_gid},
                    S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0};
@@ -100,8 +115,13 @@ Answer Host::jail_namespaces() {
 
 int Host::landlock_abi() {
   constexpr unsigned ask_for_version = 1;
-  static const long abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version);
-  return std::max(0, static_cast<int>(abi));
+  static const long abi = [] {
+    const long answer = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version);
+    return answer < 0 && contains(std::array{ENOSYS, EOPNOTSUPP, EPERM}, errno)
+               ? 0
+               : check(answer, "ask for Landlock's version");
+  }();
+  return static_cast<int>(abi);
 }
 
 std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
@@ -110,13 +130,14 @@ std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
 }
 
 bool Host::exists(const Path& path) {
-  return ::faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS) == 0;
+  return is_found(::faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS), path);
 }
 
 std::optional<Path> Host::read_link(const Path& path) {
-  std::error_code error;
-  Path target = std::filesystem::read_symlink(path, error);
-  return error ? std::nullopt : std::optional(std::move(target));
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+  if (!is_found(size, path)) return std::nullopt;
+  return Path(std::string(target.data(), size));
 }
 
 Paths Host::links_in(const Path& folder) {

@@ -30,11 +30,22 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "Installing with apt-get: ${missing[*]}"
   as_root apt-get update -qq >&2 </dev/null || say "apt-get update failed; trying the lists that are there"
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null </dev/null
 }
 
 # Where a program may have come from elsewhere: need_program PROGRAM PACKAGE...
 need_program() { command -v "$1" >/dev/null || need_packages "${@:2}"; }
+
+need_sanitizer_packages() {
+  need_program clang++ clang
+  need_packages libgtest-dev libgmock-dev "libclang-rt-$(clang++ -dumpversion | cut -d . -f 1)-dev"
+}
+
+# shellcheck disable=SC2034
+engine_packages=(podman runc uidmap mmdebstrap busybox-static)
+
+# A build's output, unless it had nothing to do.
+quietly() { grep --line-buffered -v -e 'no work to do' -e 'Re-checking globbed' >&2 || true; }
 
 # The tests' engines make cgroups, which no namespace hides. One that is in use cannot be removed.
 remove_engine_cgroups() {

@@ -128,7 +128,7 @@ class Scan {
 }  // namespace
 
 std::vector<Objection> scan_commits(const Git& git, const Strings& commits, const Base& base,
-                                  const ScanRules& rules) {
+                                    const ScanRules& rules) {
   Scan scan(git, rules);
   for (const auto& commit : commits) scan.check_message(commit);
   each_change(git, join(commits, "\n") + "\n", [&](const Change& change) { scan.check_change(change); });

@@ -52,7 +52,8 @@ Identity choose_identity(Draft& draft, const Engine& engine, Account owner) {
   if (self != superuser && owner.uid != self.uid)
     refuse("the workspace is not yours, so the agent could not write it", "");
   if (engine.rootless) {
-    if (engine.is_podman || wanted == superuser) return {security.account || wanted == superuser ? wanted : self, self};
+    if (engine.is_podman || wanted == superuser)
+      return {security.account || wanted == superuser ? wanted : self, self};
     const char* why = "rootless Docker maps only the container's root to you";
     if (security.account)
       fail(Status::refused, "{}; use Podman, or leave out the uid in run_as_non_root", why);

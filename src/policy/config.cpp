@@ -5,17 +5,18 @@
 namespace hive {
 namespace {
 
-// Other sections are left alone, but not one that only a character nobody can see keeps from being ours.
+// Other sections are left alone, but not one that is ours but for a slip: its settings would be dropped
+// unseen.
 void reject_lookalike(const Node& section) {
-  const size_t start = section.key.find_first_of("abcdefghijklmnopqrstuvwxyz");
-  for (const char* ours : {"policy", "environments", "kubernetes", "agent_sandbox", "agents"}) {
-    if (start == std::string::npos || section.key == ours || !section.key.substr(start).starts_with(ours))
-      continue;
-    const std::string around =
-        replace_all(section.key.substr(0, start + std::string_view(ours).size() + 1), ours, "");
-    if (around.starts_with(':') || std::ranges::all_of(around, [](unsigned char c) { return c >= 0x80; }))
-      section.reject(text("there is an odd character beside '{}'; type that line again", ours));
-  }
+  const Strings ours{"policy", "environments", "kubernetes", "agent_sandbox", "agents"};
+  std::string plain = lower(section.key.substr(0, section.key.find(':')));
+  std::erase_if(plain, [](unsigned char c) { return c >= 0x80 || c == ' '; });
+  if (contains(ours, plain) && section.key != plain)
+    section.reject(
+        text("this is almost the section '{}'; type the line again, in small letters and with plain spaces",
+             plain));
+  if (contains(Strings{"write", "read", "network", "resources", "denied_commands"}, plain))
+    section.reject(text("'{}' belongs under 'policy'; indent it, with plain spaces", plain));
 }
 
 }  // namespace

@@ -95,8 +95,8 @@ class LaunchingProvider : public Provider {
   int launch_resident(const Sandbox& sandbox) {
     Matrix matrix;
     Request request = request_for(sandbox, sandbox.tree(), matrix);
- adapt(sandbox, request);
- return launch(request);
+    adapt(sandbox, request);
+    return launch(request);
   }
 
   Mode mode_;

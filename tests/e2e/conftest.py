@@ -14,6 +14,18 @@ def pytest_sessionstart(session):
         pytest.exit("These tests change /etc and start daemons. Run them with scripts/test, which isolates them.", 2)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "engines: needs Podman, Docker or the cluster; scripts/test runs these beside the rest")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        kind = item.callspec.params.get("box", "") if hasattr(item, "callspec") else ""
+        if {kind.partition(":")[0], *item.fixturenames} & {"rootless", "rootful", "docker", "kubernetes", "cluster"}:
+            item.add_marker("engines")
+
+
 @pytest.fixture
 def op():
     top = Path(tempfile.mkdtemp(dir="/home"))

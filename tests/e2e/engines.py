@@ -12,6 +12,11 @@ PREPARED = CHECKOUT / "build/engines"
 SCRATCH = Path("/mnt/scratch")
 
 
+def backends_in_image():
+    built = PREPARED / "backends"
+    return (built if built.exists() else CHECKOUT / "tests/e2e/image-backends").read_text().split()
+
+
 def load(env, image, uid=0):
     full = {"PATH": os.environ["PATH"], "HOME": "/home/tester" if uid else "/root", **env}
     argv = [env["HIVE_CONTAINER_RUNTIME"], "load", "-q", "-i", PREPARED / f"{image}.tar"]

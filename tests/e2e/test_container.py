@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from engines import backends_in_image
 from harness import LAUNCHER, boxes, ok, one_error, wait_for
 
 engines = boxes("rootless", "rootful", "docker")
@@ -141,7 +142,7 @@ def test_the_jail_works_inside_a_container(box):
 
 
 @boxes("docker:full")
-@pytest.mark.parametrize("backend", ["claude", "litellm", "codex", "copilot", "opencode", "pi", "gemini"])
+@pytest.mark.parametrize("backend", backends_in_image())
 def test_verify_passes(box, backend):
     for trial in json.loads(ok(box.hive("verify", backend, "--mode", "container", "--format", "json"))):
         assert trial["checks"]["key-delivered"]["result"] == "works" and trial["checks"]["model-key"]["result"] == "stopped"

@@ -1,0 +1,126 @@
+// One libFuzzer program for all that we parse ourselves. HIVE_FUZZ_TARGET picks the target.
+// Bad input may be rejected with an Error. Any other exception, and any broken promise, is a finding.
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cstdlib>
+
+#include "broker/protected_paths.h"
+#include "broker/secrets.h"
+#include "egress/proxy.h"
+#include "guard/guard.h"
+#include "kick/report.h"
+#include "mcp/protocol.h"
+#include "plan/pod.h"
+#include "policy/load.h"
+#include "support/parcel.h"
+
+namespace hive {
+namespace {
+
+void promise(bool is_kept) {
+  if (!is_kept) std::abort();
+}
+
+void fuzz_matrix(std::string_view input) {
+  parse_matrix(parse_yaml(input, "matrix"));
+}
+
+void fuzz_config(std::string_view input) {
+  const Config config = parse_config(input, "/config/launch.yaml", "/home/u");
+  network_policy("name", load_own_policy(config, {}, {}, {}).network);
+  for (const auto& name : recipe_names(config))
+    load_own_policy(config, read_recipe(config, name).policy, {}, {});
+  posture_warnings(read_fleet(config));
+  read_github_app(config, {});
+}
+
+// With network `none`, so that nothing is ever looked up or dialled.
+void fuzz_proxy(std::string_view input) {
+  static const EgressSpec spec{.mode = NetworkMode::none};
+  static const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  Journal journal(nowhere.get());
+  std::array<int, 2> ends{};
+  check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "create a connection");
+  const Fd agent(ends[0]);
+  Stream client{Fd(ends[1])};
+  write_all(agent.get(), input);
+  ::shutdown(agent.get(), SHUT_WR);
+  Proxy(spec, journal, {}).serve_client(client);
+}
+
+void fuzz_http(std::string_view input) {
+  std::string pending(input);
+  announce_close(pending);
+  pending = input;
+  if (const auto head = take_request_head(pending)) {
+    const std::string forwarded = forwarded_head(*head, head->target, "host", "");
+    promise(forwarded.find("\r\n\r\n") == forwarded.size() - 4);
+  }
+  fuzz_proxy(input);
+}
+
+void fuzz_socks(std::string_view input) {
+  fuzz_proxy("\5" + std::string(input));
+}
+
+void fuzz_dns(std::string_view input) {
+  promise(answer_query(input, [](const std::string&) { return Address::from_v4(1); }).size() <=
+          input.size() + 16);
+}
+
+void fuzz_guard(std::string_view input) {
+  check_command_line(input, {{"sudo"}});
+  check_command_line(input, {{}, Strings{"ls"}});
+}
+
+void fuzz_mcp(std::string_view input) {
+  const McpStep step = read_mcp_message({{"node"}, true}, input);
+  if (step.reply) show_json(*step.reply);
+  if (!step.call) return;
+  const Errand errand = unpack_errand(pack_errand(step.call->errand));
+  promise(errand.kind != Errand::Kind::command ||
+          (errand.command.argv.at(0) == "node" && !errand.command.env.contains("PATH")));
+}
+
+void fuzz_report(std::string_view input) {
+  report_faults(parse_json(input));
+}
+
+void fuzz_parcel(std::string_view input) {
+  const Fd file = memory_file(input);
+  ParcelReader parcel(file.get(), 4096);
+  while (const auto entry = parcel.next()) {
+    promise(is_within(tidy("/top" / Path(entry->path)), "/top"));
+    parcel.pass_content(*entry, [](std::string_view) {});
+  }
+}
+
+void fuzz_scan(std::string_view input) {
+  const std::string content(input);
+  promise(holds_secret(content + " AKIA" + std::string(16, 'A'), {}));
+  is_protected(content.substr(0, 200), {"docs/**/*.md", "!x"});
+}
+
+auto chosen_target() {
+  const std::map<std::string, void (*)(std::string_view)> targets{
+      {"matrix", fuzz_matrix}, {"config", fuzz_config}, {"http", fuzz_http}, {"socks", fuzz_socks},
+      {"dns", fuzz_dns},       {"guard", fuzz_guard},   {"mcp", fuzz_mcp},   {"report", fuzz_report},
+      {"parcel", fuzz_parcel}, {"scan", fuzz_scan}};
+  return targets.at(current_environment()["HIVE_FUZZ_TARGET"]);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  static const auto target = chosen_target();
+  try {
+    target({data, size});
+  } catch (const Error&) {
+    // Rejected, with a reason.
+  }
+  return 0;
+}
+
+}  // namespace hive
