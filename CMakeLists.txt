@@ -18,6 +18,8 @@ include(cmake/Embed.cmake)
 
 hive_layer(support src/support USES hive::fmt hive::yaml nlohmann_json::nlohmann_json Boost::headers)
 hive_layer(matrix src/matrix USES hive_support)
+# It needs the built-in matrix, which the rest of its layer helps to make.
+set_source_files_properties(src/matrix/load.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 hive_embed(builtin_matrix SOURCES src/matrix/main.cpp USES hive_matrix INPUT ${PROJECT_SOURCE_DIR}/backends.conf)
 hive_layer(policy src/policy USES hive_support)
 hive_layer(plan src/plan USES hive_matrix hive_builtin_matrix hive_policy)

@@ -32,6 +32,10 @@ class Checkup {
     attempt("agent " + agent.name, [&] { check_cluster("agent " + agent.name, agent.job.cluster, policy); });
   }
 
+  void check_app(const GitHubApp& app) {
+    attempt("github", [&] { GitHub(app, {}); });
+  }
+
   Strings problems;
   Strings notes;
 
@@ -70,7 +74,7 @@ int check_config(const Arguments& arguments) {
   Checkup checkup(arguments);
   for (const auto& name : environments.empty() && !config.root["agent_sandbox"] ? Strings{""} : environments)
     checkup.check_environment(name);
-  if (fleet.enabled) read_github_app(config, env);
+  if (const auto app = fleet.enabled ? read_github_app(config, env) : std::nullopt) checkup.check_app(*app);
   for (const AgentSettings& agent : fleet.agents) {
     if (fleet.enabled && posture_warnings({true, {}, {agent}}).empty()) checkup.check_agent(config, agent);
   }

@@ -11,12 +11,19 @@ int kick(const Arguments& arguments) {
   if (arguments.has("status")) {
     const Json all =
         agent_statuses(arguments.operands.empty() ? std::nullopt : std::optional(arguments.operands[0]));
+    if (!arguments.operands.empty() && all[0]["last"].is_null() && all[0]["busy"].empty()) {
+      const Environment env = current_environment();
+      kickable_agent(read_fleet(load_config(arguments.flags, env, current_folder(env))),
+                     arguments.operands[0]);
+    }
     print(show_json(arguments.operands.empty() ? all : all[0]) + "\n");
     return 0;
   }
   const Order order = make_order(arguments.operand(0, "an agent"), arguments.flags, arguments.rest);
   if (arguments.has("dry-run")) {
-    print(preview(order));
+    const Preview shown = preview(order);
+    for (const auto& warning : shown.warnings) say(warning);
+    print(shown.plan);
     return 0;
   }
   const Json result = run_kick(order);

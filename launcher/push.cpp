@@ -73,12 +73,14 @@ int push(const Arguments& arguments) {
          "the remote lies in the workspace, and a push would run its hooks; name one elsewhere");
   if (arguments.has("pr") && !find_program("gh", request.own_env))
     fail(Status::not_found, "--pr needs gh; install it, or leave out --pr");
-  Strings protected_paths = read_fleet(load_config(arguments.flags, request.env, current_folder(request.env)))
-                                .shared.protected_paths;
-  if (arguments.has("protect")) append(protected_paths, arguments.flags.at("protect"));
+  const AgentSettings shared =
+      read_fleet(load_config(arguments.flags, request.env, current_folder(request.env))).shared;
+  ScanRules rules{held_secrets(request, remote), shared.protected_paths, shared.fixture_paths};
+  if (arguments.has("protect")) append(rules.protected_paths, arguments.flags.at("protect"));
+  if (arguments.has("fixture")) append(rules.fixture_paths, arguments.flags.at("fixture"));
 
   const Base base = Mirror(remote).find_base(arguments.value("base"), branch);
-  const Submission work(*workspace, base, branch, {held_secrets(request, remote), protected_paths});
+  const Submission work(*workspace, base, branch, rules);
   Json result = work.facts();
   result.update({{"pushed", false}, {"pull_request", nullptr}});
   if (!work.findings().empty() && arguments.has("json")) print(show_json(result) + "\n");
@@ -112,6 +114,7 @@ Subcommand push_command() {
                     {"branch", "NAME", "the branch to create or fast-forward"},
                     {"pr", "", "open a pull request through gh"},
                     {"protect", "PATTERN", "one more protected path; !PATTERN lifts one", true},
+                    {"fixture", "PATTERN", "files whose tokens are dummies", true},
                     {"dry-run", "", "scan, and push nothing"},
                     {"workspace", "DIR", "the repository (default: the current folder)"},
                     json_flag,

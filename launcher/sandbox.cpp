@@ -46,7 +46,10 @@ int open_shell(const Arguments& arguments) {
   Lease lease = Lease::acquire(name, arguments.flags);
   const int status =
       attend_command(lease, {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"});
-  if (status == exit_code(Status::timed_out)) return status;
+  if (status == exit_code(Status::timed_out) || (status != 0 && own_terminal_size().empty())) {
+    if (arguments.has("save")) say("the shell failed, so nothing was saved");
+    return status;
+  }
   if (arguments.has("save") || (can_save && !wanted.evolving && agrees_to_save(wanted))) save_sandbox(name);
   return status;
 }

@@ -21,7 +21,7 @@ Snapshots line_of(const Arguments& arguments) {
 int initialise(const Arguments& arguments) {
   if (arguments.has("tenant"))
     fail(Status::usage, "init makes the snapshot that all tenants start from; leave out --tenant");
-  initialise_snapshot(environment_of(arguments));
+  initialise_snapshot(environment_of(arguments), arguments.flags);
   return 0;
 }
 

@@ -17,8 +17,9 @@ int list_sandboxes(const Arguments& arguments) {
   Json all = all_sandboxes();
   std::vector<Strings> rows{{"NAME", "STATE", "PROVIDER", "ENVIRONMENT", "TENANT", "TIME LEFT"}};
   for (const Json& one : all) {
-    rows.push_back({one["name"], one["state"], one["provider"], or_dash(one["environment"]),
-                    or_dash(one["tenant"]), span_of(one["time_left_s"])});
+    rows.push_back({one["name"], words_of(one["state"]) + (one.value("unsaved", false) ? ", unsaved" : ""),
+                    one["provider"], or_dash(one["environment"]), or_dash(one["tenant"]),
+                    span_of(one["time_left_s"])});
   }
   print(arguments.has("json") ? show_json(all) + "\n" : columns(rows));
   return 0;

@@ -12,6 +12,24 @@ constexpr size_t most_commits = 10'000;
 constexpr size_t longest_title = 200;
 constexpr size_t longest_body = 20'000;
 
+// Not in the middle of a character.
+std::string shortened(const std::string& words, size_t most) {
+  while (most > 0 && most < words.size() && (words[most] & 0xc0) == 0x80) --most;
+  return words.substr(0, most);
+}
+
+// A server's hook explains itself over several lines.
+std::string push_complaint(const Captured& pushed) {
+  constexpr std::string_view prefix = "remote:";
+  Strings reasons;
+  for (const auto& line : split(pushed.out + pushed.err, '\n')) {
+    if (line.starts_with("!\t")) reasons.push_back(line.substr(line.rfind('\t') + 1));
+    if (line.starts_with(prefix) && trim(line) != prefix)
+      reasons.emplace_back(trim(line.substr(prefix.size())));
+  }
+  return reasons.empty() ? git_complaint(pushed) : shortened(join(reasons, " "), 2000);
+}
+
 }  // namespace
 
 Submission::Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules)
@@ -22,10 +40,9 @@ Submission::Submission(const Path& workspace, Base base, std::string branch, con
       scratch_(base_.mirror.parent_path()),
       own_(take_in(workspace, tip_, base_, scratch_.path())) {
   const Git git(own_);
-  commits_ = split(
-      git.insist("list the new commits", {"rev-list", "--topo-order", "--reverse", tip_, "^" + base_.commit,
-                                          "^" + base_.published.value_or(base_.commit)}),
-      '\n');
+  Strings listing{"rev-list", "--topo-order", "--reverse", tip_};
+  append(listing, base_.exclusions());
+  commits_ = split(git.insist("list the new commits", listing), '\n');
   if (commits_.size() > most_commits)
     fail(Status::refused, "there are over {} new commits; check the base", most_commits);
   if (!commits_.empty()) findings_ = scan_commits(git, commits_, base_, rules);
@@ -44,13 +61,26 @@ Json Submission::facts() const {
 
 PullRequestText Submission::describe() const {
   const auto log = [&](const char* format) {
-    return Git(own_).insist(
-        "read the commits' messages",
-        {"log", "--reverse", "--max-count=200", text("--format={}", format), tip_, "^" + base_.commit});
+    return Git(own_).insist("read the commits' messages",
+                            {"log", "--reverse", "--max-count=200", text("--format={}", format), tip_,
+                             "^" + base_.commit, "^" + base_.branch_tip.value_or(base_.commit)});
   };
   const Strings subjects = split(log("%s"), '\n');
-  return {subjects.empty() ? branch_ : subjects[0].substr(0, longest_title),
-          log(subjects.size() == 1 ? "%b" : "- %s").substr(0, longest_body)};
+  return {subjects.empty() ? branch_ : shortened(subjects[0], longest_title),
+          shortened(log(subjects.size() == 1 ? "%b" : "- %s"), longest_body)};
+}
+
+bool Submission::leaves_work_behind() const {
+  const Git git(own_);
+  // With an index and a config of our own, git only compares the files, and runs nothing that they name.
+  const Captured differing =
+      git.ask({"read-tree", tip_}).ok()
+          ? capture(git.command({"-C", workspace_, "--work-tree=.", "ls-files", "--modified", "--others",
+                                 "--exclude-standard", "--directory", "--no-empty-directory",
+                                 "--exclude=/.hive", "--exclude=/agent-report*.json"}),
+                    std::chrono::minutes(2))
+          : Captured{};
+  return !differing.ok() || !differing.out.empty();
 }
 
 void Submission::refuse_findings() const {
@@ -78,7 +108,7 @@ void Submission::push(const Remote& remote) const {
          branch_, workspace_);
   }
   fail(Status::boundary_failed, "cannot push to {}: {}; the work stays in {}", remote.url,
-       git_complaint(pushed), workspace_);
+       push_complaint(pushed), workspace_);
 }
 
 }  // namespace hive

@@ -24,6 +24,8 @@ class Submission {
   [[nodiscard]] bool has_work() const {
     return !commits_.empty() || (base_.published == tip_ && tip_ != base_.commit);
   }
+  // Whether the workspace has changes that no commit holds, or might have.
+  [[nodiscard]] bool leaves_work_behind() const;
   [[nodiscard]] Json facts() const;
   // From the commits' messages, which were scanned.
   [[nodiscard]] PullRequestText describe() const;

@@ -17,6 +17,9 @@ Environment environment_for(const Path& git_folder, Environment env) {
   env["LC_ALL"] = "C";
   const Environment settings{{"core.hooksPath", "/dev/null"},
                              {"gc.autoDetach", "false"},
+                             // A stalled fetch holds the mirror's lock.
+                             {"http.lowSpeedLimit", "1"},
+                             {"http.lowSpeedTime", "120"},
                              {"maintenance.autoDetach", "false"},
                              // So that memory does not grow with a file or a pack.
                              {"core.bigFileThreshold", "4m"},

@@ -54,6 +54,7 @@ struct GitHub::Reply {
   }
 
   [[nodiscard]] std::string_view fix() const {
+    if (status / 100 == 3) return "; the repository has moved, so give --repo its new name";
     if (status == 401) return "; check github.app_id, github.key_file and this machine's clock";
     if (status == 404) return "; install the App on that repository, and check github.installation_id";
     return status == 403 || mentions(message, "permissions")
@@ -79,6 +80,7 @@ GitHub::GitHub(GitHubApp app, HostedRepository repository)
     : app_(std::move(app)), repository_(std::move(repository)), key_(read_file(app_.key_file).value_or("")) {
   if (key_.empty())
     fail(Status::usage, "the App's key {} is missing; correct github.key_file", app_.key_file);
+  std::ignore = jwt();  // So that a key which cannot sign is named before anything starts.
 }
 
 Strings GitHub::secrets() const {

@@ -92,8 +92,7 @@ Path take_in(const Path& workspace, const std::string& tip, const Base& base, co
   take_objects(open_git_folder(repository_in(workspace).git_folder), Folder::at(base.mirror / "objects"),
                Folder::at(scratch / "unchecked/objects"));
 
-  const Fd wanted =
-      memory_file(text("{}\n^{}\n^{}\n", tip, base.commit, base.published.value_or(base.commit)));
+  const Fd wanted = memory_file(text("{}\n{}\n", tip, join(base.exclusions(), "\n")));
   const Fd complaints = memory_file("");
   Pipe pack = make_pipe();
   Child sender = spawn(

@@ -46,7 +46,7 @@ Base Mirror::find_base(const std::optional<std::string>& ref, const std::string&
   const std::string wanted = ref.value_or(default_branch_);
   if (wanted.empty())
     fail(Status::usage, "{} has no default branch; push a first commit, or name the base", remote_.url);
-  Base base{folder_, {}, default_branch_, default_branch_, git.commit_of("refs/heads/" + branch)};
+  Base base{folder_, {}, default_branch_, default_branch_, {}, git.commit_of("refs/heads/" + branch)};
   std::optional<std::string> commit;
   for (const std::string_view prefix : {"", "refs/heads/", "origin/"}) {
     if (commit || !wanted.starts_with(prefix)) continue;
@@ -57,6 +57,11 @@ Base Mirror::find_base(const std::optional<std::string>& ref, const std::string&
   if (!commit)
     fail(Status::usage, "{} has no branch, tag or commit '{}'; name one that is there", remote_.url, wanted);
   base.commit = *commit;
+  base.branch_tip = git.commit_of("refs/heads/" + base.branch);
+  if (base.branch_tip && base.branch_tip != commit &&
+      !git.ask({"merge-base", "--is-ancestor", *commit, *base.branch_tip}).ok())
+    say(text("'{}' is not on {}, so a pull request would also bring the commits that lead to it", wanted,
+             base.branch));
   if (branch == base.branch || branch == default_branch_)
     fail(Status::refused,
          "'{}' is the base or the default branch, which is never pushed; name another with --branch", branch);

@@ -10,7 +10,13 @@ struct Base {
   std::string commit;
   std::string branch;  // That a pull request goes into.
   std::string default_branch;
-  std::optional<std::string> published;  // The tip of the work's own branch, if the remote has it already.
+  std::optional<std::string> branch_tip;  // Beyond `commit`, if that is a tag's or an old one.
+  std::optional<std::string> published;   // The tip of the work's own branch, if the remote has it already.
+
+  // As arguments that leave out what the remote has already.
+  [[nodiscard]] Strings exclusions() const {
+    return {"^" + commit, "^" + branch_tip.value_or(commit), "^" + published.value_or(commit)};
+  }
 };
 
 // A cached bare copy of a remote, brought up to date and locked for as long as this lives.

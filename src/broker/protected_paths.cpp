@@ -19,7 +19,8 @@ bool covers(std::string pattern, const std::string& path) {
   pattern.erase(0, pattern.starts_with("**/") ? 3 : pattern.starts_with('/') ? 1 : 0);
   // A link or a submodule in place of a folder above it would stand in for all below.
   if (!at_any_depth && lower(pattern).starts_with(lower(path) + "/")) return true;
-  const int flags = FNM_CASEFOLD | FNM_LEADING_DIR | (mentions(pattern, "**") ? 0 : FNM_PATHNAME);
+  const int flags =
+      (at_any_depth ? 0 : FNM_CASEFOLD) | FNM_LEADING_DIR | (mentions(pattern, "**") ? 0 : FNM_PATHNAME);
   for (size_t start = 0;; ++start) {
     for (const auto& form : {pattern, replace_all(pattern, "/**/", "/")}) {
       if (::fnmatch(form.c_str(), path.c_str() + start, flags) == 0) return true;
@@ -38,6 +39,10 @@ bool is_protected(const std::string& path, const Strings& patterns) {
     if (covers(pattern.substr(lifts ? 1 : 0), path)) is_it = !lifts;
   }
   return is_it || covers("/.hive", path);
+}
+
+bool matches_a_pattern(const std::string& path, const Strings& patterns) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return covers(pattern, path); });
 }
 
 }  // namespace hive

@@ -70,30 +70,56 @@ class Scan {
     const std::string file = name_is_secret ? "(a file whose name holds a secret)" : change.path;
     if (name_is_secret && change.old_blobs.empty()) add({change.commit, file, "secret-in-name"});
     if (is_protected(change.path, rules_.protected_paths)) add({change.commit, file, "protected-path"});
+    append(old_blobs_[change.commit], change.old_blobs);
     if (change.new_blob.empty() || clean_blobs_.contains(change.new_blob)) return;
     SecretFinder::Found found = secrets_of(change.new_blob);
     if (found.empty()) clean_blobs_.insert(change.new_blob);
-    const bool is_whole = found.size() < SecretFinder::most_found;
-    for (const auto& old_blob : found.empty() || !is_whole ? Strings{} : change.old_blobs) {
-      for (const auto& known : secrets_of(old_blob)) found.erase(known.first);
+    if (is_lfs_pointer_ && !contains(change.old_blobs, change.new_blob))
+      add({change.commit, file, "lfs-pointer"});
+    if (matches_a_pattern(change.path, rules_.fixture_paths) && found.size() < SecretFinder::most_found)
+      std::erase_if(found, [](const auto& secret) { return secret.second != held_rule; });
+    if (!found.empty()) suspects_[change.commit].emplace_back(file, std::move(found));
+  }
+
+  // A secret that the commit only keeps or moves was there before.
+  void judge_suspects(const std::string& commit) {
+    auto& suspects = suspects_[commit];
+    for (const auto& old_blob : suspects.empty() ? Strings{} : old_blobs_[commit]) {
+      for (const auto& known : secrets_of(old_blob)) {
+        for (auto& suspect : suspects) {
+          if (suspect.second.size() < SecretFinder::most_found) suspect.second.erase(known.first);
+        }
+      }
     }
-    for (const auto& secret : found) add({change.commit, file, secret.second});
+    for (const auto& [file, found] : suspects) {
+      for (const auto& secret : found) add({commit, file, secret.second});
+    }
   }
 
   // A merge can bring back an old version of a file without any commit changing it.
   void check_net_change(const std::string& tip, const Base& base) {
-    const auto protected_since = [&](const std::string& start) {
+    const auto fork_of = [&](const std::string& commit) {
+      return std::string(
+          trim(git_.ask({"merge-base", commit, base.commit, base.branch_tip.value_or(base.commit)}).out));
+    };
+    const auto protected_between = [&](const std::string& later, const std::string& earlier) {
       std::set<std::string> paths;
-      each_change(git_, text("{} {}\n", tip, start), [&](const Change& change) {
+      each_change(git_, text("{} {}\n", later, earlier.empty() ? later : earlier), [&](const Change& change) {
         if (is_protected(change.path, rules_.protected_paths)) paths.insert(change.path);
       });
       return paths;
     };
-    const Captured fork = git_.ask({"merge-base", tip, base.commit});
-    if (!fork.ok()) return add({tip, "(history)", "unrelated-to-base"});
-    const auto own = protected_since(base.published.value_or(std::string(trim(fork.out))));
-    for (const auto& path : protected_since(std::string(trim(fork.out)))) {
-      if (own.contains(path) && findings_.empty()) check_change({tip, path});
+    const std::string fork = fork_of(tip);
+    if (fork.empty()) return add({tip, "(history)", "unrelated-to-base"});
+    if (!findings_.empty()) return;
+    // What someone pushed to the branch before, and is as they left it.
+    std::set<std::string> excused;
+    if (const auto& published = base.published) {
+      excused = protected_between(*published, fork_of(*published));
+      for (const auto& path : protected_between(tip, *published)) excused.erase(path);
+    }
+    for (const auto& path : protected_between(tip, fork)) {
+      if (!excused.contains(path)) check_change({tip, path});
     }
   }
 
@@ -110,7 +136,12 @@ class Scan {
     if (head.size() != 3)
       fail(Status::boundary_failed, "git could not read {}, so nothing was pushed", object);
     SecretFinder finder(rules_.held);
-    reader_.pass(parse_whole(head[2], 0, UINT64_MAX), [&](std::string_view more) { finder.feed(more); });
+    constexpr std::string_view lfs_start = "version https://git-lfs.github.com/spec/";
+    const std::uint64_t size = parse_whole(head[2], 0, UINT64_MAX);
+    const std::string start = reader_.take(std::min<std::uint64_t>(size, lfs_start.size()));
+    is_lfs_pointer_ = start == lfs_start;
+    finder.feed(start);
+    reader_.pass(size - start.size(), [&](std::string_view more) { finder.feed(more); });
     reader_.take(1);
     return finder.finish();
   }
@@ -121,7 +152,11 @@ class Scan {
   Pipe answers_ = make_pipe();
   Child objects_;
   Reader reader_{answers_.read.get()};
+  bool is_lfs_pointer_ =
+      false;  // The last object read. What it points to would be neither scanned nor pushed.
   std::set<std::string> clean_blobs_;
+  std::map<std::string, Strings> old_blobs_;  // By commit, as are the suspects.
+  std::map<std::string, std::vector<std::pair<std::string, SecretFinder::Found>>> suspects_;
   std::vector<Objection> findings_;
 };
 
@@ -132,6 +167,7 @@ std::vector<Objection> scan_commits(const Git& git, const Strings& commits, cons
   Scan scan(git, rules);
   for (const auto& commit : commits) scan.check_message(commit);
   each_change(git, join(commits, "\n") + "\n", [&](const Change& change) { scan.check_change(change); });
+  for (const auto& commit : commits) scan.judge_suspects(commit);
   scan.check_net_change(commits.back(), base);
   return scan.take();
 }

@@ -15,12 +15,13 @@ struct Objection {
 struct ScanRules {
   Strings held;  // From held_forms().
   Strings protected_paths;
+  Strings fixture_paths;  // Where a token's look is no finding.
 };
 
 constexpr size_t most_findings = 50;
 
 // Looks at each of the commits: its message and authors, every path that it touches, and every file that it
-// adds or changes. A secret that the file had before is not the commit's doing.
+// adds or changes. A secret that one of those files had before is not the commit's doing.
 std::vector<Objection> scan_commits(const Git& git, const Strings& commits, const Base& base,
                                     const ScanRules& rules);
 

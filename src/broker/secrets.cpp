@@ -51,8 +51,9 @@ constexpr std::array<Shape, 23> shapes{{
     {"jwt", "eyJ", url_safe, 8},
 }};
 constexpr std::string_view key_start = "-----BEGIN ";
-constexpr std::array<std::string_view, 3> aws_names{"secret_access_key", "SECRET_ACCESS_KEY",
-                                                    "SecretAccessKey"};
+constexpr std::string_view encoded_key_start = "LS0tLS1CRUdJTi";
+constexpr std::array<std::string_view, 4> aws_names{"secretAccessKey", "secret_access_key",
+                                                    "SECRET_ACCESS_KEY", "SecretAccessKey"};
 
 bool is_in(Alphabet alphabet, char c) {
   if ((c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z')) return true;
@@ -69,7 +70,7 @@ const std::bitset<65536>& first_pairs() {
     std::bitset<65536> found;
     for (const Shape& shape : shapes) found.set(pair_at(shape.prefix, 0));
     for (const std::string_view start : aws_names) found.set(pair_at(start, 0));
-    return found.set(pair_at(key_start, 0));
+    return found.set(pair_at(key_start, 0)).set(pair_at(encoded_key_start, 0));
   }();
   return pairs;
 }
@@ -85,7 +86,14 @@ class Matcher {
       // With some of its body, so that one key is not taken for another.
       const std::string_view line =
           rest.substr(0, std::min(rest.substr(0, 64).find("-----", key_start.size()), size_t{64}));
-      if (mentions(line, "PRIVATE KEY")) return {{"private-key", rest.substr(0, 256)}};
+      if (mentions(line, "PRIVATE KEY") && !is_quoted_alone(start + line.size()))
+        return {{"private-key", rest.substr(0, 256)}};
+    }
+    if (rest.starts_with(encoded_key_start)) {
+      // "PRIVATE " at each of base64's alignments.
+      const auto follows = [&](std::string_view part) { return mentions(rest.substr(0, 64), part); };
+      if (follows("UFJJVkFURS") || follows("BSSVZBVEUg") || follows("QUklWQVRFI"))
+        return {{"private-key", rest.substr(0, 256)}};
     }
     for (const std::string_view name : aws_names) {
       if (!rest.starts_with(name)) continue;
@@ -95,9 +103,7 @@ class Matcher {
         return {{"aws-key", text_.substr(value, 40)}};
     }
     for (const Shape& shape : shapes) {
-      if (!rest.starts_with(shape.prefix) ||
-          (shape.starts_word && start > 0 && is_in(base64_signs, text_[start - 1])))
-        continue;
+      if (!rest.starts_with(shape.prefix) || (shape.starts_word && !starts_word(start))) continue;
       const size_t body = start + shape.prefix.size();
       size_t end = run_end(shape.alphabet, body);
       if (end - body < shape.least || (shape.most != any && end - body > shape.most)) continue;
@@ -108,6 +114,22 @@ class Matcher {
   }
 
  private:
+  // Also after an escape, such as \n or %3D.
+  [[nodiscard]] bool starts_word(size_t at) const {
+    return at == 0 || !is_in(base64_signs, text_[at - 1]) || (at > 1 && text_[at - 2] == '\\') ||
+           (at > 2 && text_[at - 3] == '%');
+  }
+
+  // As in code that looks for keys: the heading ends a string, and no body follows.
+  bool is_quoted_alone(size_t dashes) {
+    const std::string_view rest = text_.substr(std::min(dashes + 5, text_.size()), 128);
+    if (rest.find_first_of("\"'`") != 0) return false;
+    for (size_t at = dashes; at < dashes + rest.size(); ++at) {
+      if (run_end(base64_signs, at) >= at + 40) return false;
+    }
+    return true;
+  }
+
   // Remembered, or a long run that is full of prefixes would be measured again for each.
   size_t run_end(Alphabet alphabet, size_t from) {
     auto& [first, end] = runs_.at(alphabet);
@@ -154,11 +176,11 @@ void SecretFinder::search(Window& window, bool is_last) {
   }
   for (const auto& secret : held_) {
     if (::memmem(text.data(), text.size(), secret.data(), secret.size()) != nullptr)
-      found_.emplace(digest(secret), "held-secret");
+      found_.emplace(digest(secret), held_rule);
   }
   if (is_last) return;
-  window.text.erase(0, end - 1);
-  window.searched = 1;  // One character stays, to tell where a word starts.
+  window.searched = 3;  // So much stays, to tell where a word starts.
+  window.text.erase(0, end - window.searched);
 }
 
 void SecretFinder::feed(std::string_view more) {
@@ -201,7 +223,19 @@ Strings held_forms(const Strings& secrets) {
 Strings secrets_in(const Environment& env) {
   Strings secrets;
   for (const auto& [name, value] : env) {
-    if (is_credential_name(name) && !value.starts_with('/')) secrets.push_back(value);
+    const auto ends = [&name = name](const char* ending) { return name.ends_with(ending); };
+    const bool names_one =
+        value.starts_with('/') || std::ranges::any_of(std::array{"_NAME", "_FILE", "_URL"}, ends);
+    std::string secret = is_credential_name(name) && !names_one ? value : "";
+    if (const size_t scheme = value.find("://"); scheme != std::string::npos) {
+      const std::string authority = value.substr(scheme + 3, value.find('/', scheme + 3) - scheme - 3);
+      const size_t colon = authority.find(':');
+      if (mentions(authority, "@") && colon < authority.rfind('@'))
+        secret = authority.substr(colon + 1, authority.rfind('@') - colon - 1);
+    }
+    // One short word, such as `postgres`, is in many files.
+    if (secret.size() >= 12 || secret.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+      secrets.push_back(secret);
   }
   return secrets;
 }

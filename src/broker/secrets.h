@@ -6,6 +6,8 @@
 
 namespace hive {
 
+inline constexpr const char* held_rule = "held-secret";
+
 // Finds tokens and keys in a stream of any length, in one pass and bounded memory.
 class SecretFinder {
  public:

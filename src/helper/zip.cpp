@@ -92,6 +92,9 @@ void zip(int in, int out, std::uint64_t most_bytes) {
   ParcelReader parcel(in, most_bytes, ".");
   while (const auto entry = parcel.next()) {
     if (entry->path == ".") continue;
+    if (std::mbstowcs(nullptr, entry->path.c_str(), 0) == static_cast<size_t>(-1))
+      fail(Status::usage, "the name of {} is not UTF-8, as a ZIP file needs; rename it, or use `sandbox cp`",
+           entry->path);
     const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> header(::archive_entry_new(),
                                                                                ::archive_entry_free);
     ::archive_entry_set_pathname(header.get(), entry->path.substr(2).c_str());

@@ -48,6 +48,7 @@ class Kick {
                {"branch", order.branch},
                {"commits", Json::array()},
                {"findings", Json::array()},
+               {"uncommitted", nullptr},
                {"pushed", false},
                {"pull_request", nullptr}};
     append(secrets_, order.remote.secrets());
@@ -93,6 +94,7 @@ class Kick {
     // Its own .gitignore outranks any rule of the repository's.
     Folder::at(workspace_).make_child(".git/info").replace("exclude", "/.hive\n/agent-report*.json\n", 0644);
     put_in_hive(workspace_, ".gitignore", "*\n");
+    if (order_.runtime == Runtime::job) put_in_hive(workspace_, "gitconfig", own_git_config());
     put_in_hive(workspace_, "kick-prompt.txt", order_.prompt);
     return base;
   }
@@ -102,6 +104,7 @@ class Kick {
     put_in_hive(workspace_, transcript_name, run.transcript);
     const Path transcript = workspace_ / ".hive" / transcript_name;
     result_["transcript"] = transcript.native();
+    if (run.failure) std::rethrow_exception(run.failure);
     result_["reports"] = collect_reports(Folder::at(workspace_), held_forms(secrets_));
     for (const Json& report : result_["reports"]) {
       if (report["valid"] == false)
@@ -116,17 +119,22 @@ class Kick {
         say("from the transcript: " + line.substr(ours.size(), 1000));
     }
     if (run.status == 0) return;
-    const bool timed_out = run.status == exit_code(Status::timed_out);
-    result_["outcome"] = timed_out ? "timed-out" : "agent-failed";
+    result_["outcome"] = run.timed_out ? "timed-out" : "agent-failed";
     fail(static_cast<Status>(run.status), "the agent {}, so nothing was pushed; see {}",
-         timed_out ? "timed out" : text("ended with status {}", run.status), transcript);
+         run.timed_out ? "timed out" : text("ended with status {}", run.status), transcript);
   }
 
   void submit(const Base& base) {
     try {
       const Submission work(workspace_, base, order_.branch,
-                            {held_forms(secrets_), order_.agent.protected_paths});
+                            {held_forms(secrets_), order_.agent.protected_paths, order_.agent.fixture_paths});
       result_.update(work.facts());
+      result_["uncommitted"] = work.leaves_work_behind();
+      if (result_["uncommitted"] == true)
+        say(
+            text("the agent left changes that it did not commit, and they stay in {}; ask for a commit in "
+                 "the prompt",
+                 workspace_));
       work.refuse_findings();
       if (work.has_work()) publish(work, base);
       result_["outcome"] = work.commits().empty() ? "no-commits" : "pushed";
@@ -146,7 +154,7 @@ class Kick {
     work.push(token.for_git(order_.remote));
     result_["pushed"] = !work.commits().empty();
     PullRequestText words = work.describe();
-    words.body += text("\n\nMade by the agent {} in kick {}.", order_.agent.name, order_.id);
+    words.body += text("\n\nOpened for the agent {} by kick {}.", order_.agent.name, order_.id);
     result_["pull_request"] = order_.github->open_pull_request(token, order_.branch, base.branch, words);
   }
 

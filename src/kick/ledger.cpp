@@ -34,14 +34,16 @@ std::optional<Json> read_entry(const Path& folder) {
   return entry;
 }
 
-// A workspace goes with its entry only if all its work was pushed.
+// A workspace goes only if it holds nothing that was not pushed, and an entry only with its workspace.
 void forget_old_kicks(const Path& agents_folder) {
   const Strings ids = names_in(agents_folder);
   for (size_t i = 0; i < ids.size(); ++i) {
     const Json entry = read_entry(agents_folder / ids[i]).value_or(Json::object());
     if (i + kicks_remembered >= ids.size() || entry.value("status", "") == "busy") continue;
-    if (entry.value("outcome", "") == "pushed") remove_tree(Path(entry.value("workspace", "")).parent_path());
-    remove_tree(agents_folder / ids[i]);
+    const Path workspace = entry.value("workspace", "");
+    if (entry.value("status", "") == "idle" && entry.value("uncommitted", Json()) == false)
+      remove_tree(workspace.parent_path());
+    if (!Folder::open(workspace)) remove_tree(agents_folder / ids[i]);
   }
 }
 

@@ -37,10 +37,10 @@ int run_here(const Request& request, const Sink& transcript) {
 
 }  // namespace
 
-std::string preview(const Order& order) {
+Preview preview(const Order& order) {
   if (order.runtime == Runtime::job) {
     const ClusterPlan plan = job_plan(order);
-    return text("{}\n---\n{}\n", show_json(plan.workload), show_json(plan.network_policy));
+    return {text("{}\n---\n{}\n", show_json(plan.workload), show_json(plan.network_policy)), plan.warnings};
   }
   const TempFolder stand_in(temp_folder(order.request.env));
   Request request = order.request;
@@ -48,19 +48,28 @@ std::string preview(const Order& order) {
   request.own.value().home = stand_in.path() / "home";
   prepare_own_place(request);
   Host host(request.own_env, ProbeCache::Use::read_only);
-  return replace_all(plan_as_json(decide(request, host)), stand_in.path().native(),
-                     order.request.policy.workspace.parent_path().native());
+  const Plan plan = decide(request, host);
+  return {replace_all(plan_as_json(plan), stand_in.path().native(),
+                      order.request.policy.workspace.parent_path().native()),
+          plan.warnings};
 }
 
 RunResult run_confined(const Order& order) {
   const Request& request = order.request;
   prepare_own_place(request);
   CappedText transcript(largest_transcript);
-  const int status = order.runtime == Runtime::job
-                         ? run_job(Cluster(order.agent.job.cluster), job_plan(order), request.policy.timeout,
-                                   transcript.sink())
-                         : run_here(request, transcript.sink());
-  return {status, transcript.show()};
+  RunResult result;
+  const Deadline limit = deadline_after(request.policy.timeout);
+  try {
+    result.status = order.runtime == Runtime::job ? run_job(Cluster(order.agent.job.cluster), job_plan(order),
+                                                            request.policy.timeout, transcript.sink())
+                                                  : run_here(request, transcript.sink());
+  } catch (const Error&) {
+    result.failure = std::current_exception();
+  }
+  result.timed_out = result.status == exit_code(Status::timed_out) && has_passed(limit);
+  result.transcript = transcript.show();
+  return result;
 }
 
 }  // namespace hive

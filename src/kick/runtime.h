@@ -4,13 +4,18 @@
 
 namespace hive {
 
-// What --dry-run prints: a job's manifest, or else the boundary's plan. Throws what the kick would be refused
-// for.
-std::string preview(const Order& order);
+struct Preview {
+  std::string plan;  // A job's manifests, or else the boundary's plan.
+  Strings warnings;
+};
+// Throws what the kick would be refused for.
+Preview preview(const Order& order);
 
 struct RunResult {
-  int status;
-  std::string transcript;  // Its start and its end, if it is over 16 MiB.
+  int status = 0;
+  bool timed_out = false;
+  std::exception_ptr failure;  // Of the runtime, which may have had some output by then.
+  std::string transcript;      // Its start and its end, if it is over 16 MiB.
 };
 // Runs the agent on its workspace, in its runtime.
 RunResult run_confined(const Order& order);

@@ -89,8 +89,6 @@ void pass_certificates(Draft& draft, const Path& temp);
 // Where the agent sees a path of the host's.
 Path inside_path(const Draft& draft, const Path& path);
 void set_own_variables(Draft& draft, const Path& home, const Path& temp);
-// So that a commit just works.
-GitSettings own_git_settings();
 void give_own_git_identity(Draft& draft, const Path& temp);
 
 // network.cpp

@@ -4,12 +4,14 @@
 namespace hive {
 namespace {
 
-// The operator's programs, but none from the home folder.
+// The system's programs on the operator's PATH: root's, and not in the home folder.
 std::string search_path_of_sandbox(Draft& draft) {
   const Path home = resolved(draft.machine, draft.folders.home);
   Paths entries;
   for (const Path& entry : search_path(draft.request.env)) {
-    if (!is_within(entry, draft.folders.home) && !is_within(resolved(draft.machine, entry), home))
+    const auto facts = draft.machine.inspect(entry);
+    if (facts && facts->owner.uid == 0 && !is_within(entry, draft.folders.home) &&
+        !is_within(facts->real, home))
       entries.push_back(entry);
   }
   for (const char* folder : {"/usr/local/bin", "/usr/bin", "/bin"}) append_unique(entries, Path(folder));
@@ -39,17 +41,15 @@ void set_own_variables(Draft& draft, const Path& home, const Path& temp) {
   if (draft.plan.jail) env["PATH"] = search_path_of_sandbox(draft);
 }
 
-GitSettings own_git_settings() {
-  return {{"user.name", "hive-launch agent"},
-          {"user.email", "agent@hive-launch.invalid"},
-          {"safe.directory", "*"}};
+std::string own_git_config() {
+  return show_git_config({{"user.name", "hive-launch agent"},
+                          {"user.email", "agent@hive-launch.invalid"},
+                          {"safe.directory", "*"},
+                          {"include.path", "/etc/gitconfig"}});
 }
 
 void give_own_git_identity(Draft& draft, const Path& temp) {
-  GitSettings settings = own_git_settings();
-  settings.push_back({"include.path", "/etc/gitconfig"});
-  // As the system's file, so that `git config --global` works and outranks it.
-  draft.plan.inside_files[temp / ".gitconfig"] = show_git_config(settings);
+  draft.plan.inside_files[temp / ".gitconfig"] = own_git_config();
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
 }
 

@@ -21,6 +21,8 @@ struct OwnPlace {
 inline constexpr const char* inside_workspace = "/workspace";
 inline constexpr const char* inside_home = "/home/dev";
 inline constexpr const char* resident_command = "sandbox-resident";
+// So that a commit just works. As the system's file, so that `git config` outranks it.
+std::string own_git_config();
 // Who root, which no container's agent may be, hands such a place to.
 Account own_place_account(const Policy& policy);
 

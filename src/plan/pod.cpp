@@ -60,8 +60,7 @@ Json variables_of(Environment env) {
   env.emplace("HOME", inside_home);
   env.emplace("TMPDIR", "/tmp");
   env.emplace("LANG", "C.UTF-8");
-  for (const GitSetting& setting : own_git_settings())
-    add_git_setting(env, setting.key, setting.value.value_or(""));
+
   Json list = Json::array();
   for (const auto& [name, value] : env) list.push_back({{"name", name}, {"value", literal(value)}});
   return list;
@@ -130,6 +129,7 @@ Command job_command(const Request& request, Machine& machine) {
   std::erase_if(command.env, [&](const auto& variable) {
     return is_credential_name(variable.first) || contains(draft.plan.secret_variables, variable.first);
   });
+  command.env.emplace("GIT_CONFIG_SYSTEM", text("{}/.hive/gitconfig", inside_workspace));
   return command;
 }
 
@@ -160,7 +160,8 @@ ClusterPlan decide_pod(const std::string& name, const Policy& policy, bool has_c
   const Strings warnings = judge_policy(policy);
   const Account account = own_place_account(policy);
   const Command wait{{"sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"},
-                     {{"npm_config_prefix", text("{}/.local", inside_home)}}};
+                     {{"npm_config_prefix", text("{}/.local", inside_home)},
+                      {"GIT_CONFIG_SYSTEM", text("{}.gitconfig", launcher_in_pod)}}};
   Json pod{{"apiVersion", "v1"}, {"kind", "Pod"}};
   pod.update(pod_template(labels_of(name, "hive-launch"), policy, wait, account));
   pod["metadata"]["name"] = name;
@@ -186,7 +187,13 @@ Json sandbox_claim(const std::string& name, const Policy& policy, const ClusterS
 
 ClusterPlan decide_job(const Request& request, Machine& machine, const JobSettings& job, Account account) {
   const Policy& policy = request.policy;
-  const Strings warnings = judge_policy(policy);
+  Strings warnings = judge_policy(policy);
+  const auto is_range = [](const HostRule& rule) { return rule.range.has_value(); };
+  if (request.backend != nullptr && policy.network.mode.value == NetworkMode::restricted &&
+      std::ranges::none_of(policy.network.allow, is_range))
+    warnings.emplace_back(
+        "where they are enforced, this Job cannot reach its model; allow its CIDR in policy.network.allow, "
+        "or set network_mode: open");
   const Path workspace = resolved(machine, policy.workspace);
   const Path mount = resolved(machine, job.claim_mount);
   if (!is_within(workspace, mount)) {

@@ -53,7 +53,7 @@ void read_job(const Config& config, const Node& node, JobSettings& job) {
 // In Hive's files, an empty text and a zero stand for "not set".
 void read_sandbox(const Config& config, const Node& node, AgentSettings& agent) {
   node.allow_keys({"enabled", "runtime", "image", "env_allowlist", "network_mode", "timeout_s",
-                   "workspace_dir", "protected_paths", "job"});
+                   "workspace_dir", "protected_paths", "fixture_paths", "job"});
   const auto has = [&](const char* key) { return !node[key].text_or("").empty(); };
   agent.enabled = node["enabled"] && node["enabled"].as_bool();
   if (has("runtime")) agent.runtime = lower(node["runtime"].as_text());
@@ -66,6 +66,7 @@ void read_sandbox(const Config& config, const Node& node, AgentSettings& agent) 
     agent.timeout = seconds_in(node["timeout_s"]);
   if (has("workspace_dir")) agent.workspace_dir = config.path(node["workspace_dir"]);
   append(agent.protected_paths, node["protected_paths"].as_texts());
+  append(agent.fixture_paths, node["fixture_paths"].as_texts());
   read_job(config, node["job"], agent.job);
 }
 

@@ -45,6 +45,7 @@ struct AgentSettings {
   std::optional<Duration> timeout;
   std::optional<Path> workspace_dir;
   Strings protected_paths;
+  Strings fixture_paths;
   JobSettings job;
   std::string backend;
   std::string model;

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include <climits>
 #include "boundary/common/protocol.h"
 #include "boundary/common/terminal.h"
 #include "policy/units.h"
@@ -16,6 +17,21 @@ namespace {
 // The runner enforces the time limit. This much later we stop waiting for it.
 constexpr std::chrono::seconds runner_grace{5};
 constexpr int failed = exit_code(Status::boundary_failed);
+
+// Signals are blocked meanwhile, so a reader that has stalled would otherwise keep us from ever ending.
+Sink interruptibly_into(int fd) {
+  return [fd](std::string_view data) {
+    for (std::vector<pollfd> room{{fd, POLLOUT, 0}}; !data.empty();) {
+      if (wait_for_events(room, deadline_after(Duration(500)))) {
+        write_all(fd, data.substr(0, PIPE_BUF));
+        data.remove_prefix(std::min<size_t>(PIPE_BUF, data.size()));
+      } else if (const int signal = SignalReader({SIGHUP, SIGINT, SIGQUIT, SIGTERM}).next()) {
+        errno = 0;
+        throw AlreadySaid(static_cast<Status>(128 + signal));
+      }
+    }
+  };
+}
 
 class RawTerminal {
  public:
@@ -121,7 +137,7 @@ class Conversation {
 }  // namespace
 
 Streams Streams::standard() {
-  return {STDIN_FILENO, into(STDOUT_FILENO), into(STDERR_FILENO), true};
+  return {STDIN_FILENO, interruptibly_into(STDOUT_FILENO), interruptibly_into(STDERR_FILENO), true};
 }
 
 Outcome converse(Wire& wire, const Errand& errand, const Streams& streams, Duration patience) {
@@ -133,7 +149,9 @@ Outcome converse(Wire& wire, const Errand& errand, const Streams& streams, Durat
 
 std::string own_terminal_size() {
   winsize size{};
-  if (!Terminal().is_interactive() || ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0) return {};
+  if (::isatty(STDERR_FILENO) == 0 || !Terminal().is_interactive() ||
+      ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+    return {};
   return {reinterpret_cast<const char*>(&size), sizeof size};
 }
 

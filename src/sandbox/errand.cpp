@@ -36,12 +36,20 @@ constexpr std::chrono::seconds server_patience{30};
   exec(command);
 }
 
-Fd open_plain_file(const Path& path, int flags) {
-  Fd file(::open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666));
+Fd open_plain_file(const Path& path) {
+  Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
   if (!file || ::fstat(file.get(), &info) < 0) fail(Status::no, "cannot open {}: {}", path, errno_text());
   if (!S_ISREG(info.st_mode)) fail(Status::no, "{} is not a file", path);
   return file;
+}
+
+void replace_with_input(const Path& path) {
+  std::error_code named_below;
+  std::filesystem::create_directories(path.parent_path(), named_below);
+  struct stat old {};
+  const mode_t mode = ::stat(path.c_str(), &old) == 0 ? old.st_mode & 0777 : 0644;
+  replace_file(real_path(path).value_or(path), read_all(STDIN_FILENO, SIZE_MAX), mode);
 }
 
 void list_folder(const Path& path) {
@@ -64,7 +72,17 @@ void dial(Port port) {
     pass_all(STDIN_FILENO, into(server.get()));
     return ::shutdown(server.get(), SHUT_WR);
   });
-  pass_all(server.get(), into(STDOUT_FILENO));
+  // A visitor who has finished sending may be gone, and only writing to it would tell.
+  const Fd upload_ended = upload.watch();
+  for (bool has_ended = false;;) {
+    const auto ready = wait_readable({server.get(), has_ended ? -1 : upload_ended.get()},
+                                     has_ended ? deadline_after(server_patience) : std::nullopt);
+    has_ended = has_ended || ready == upload_ended.get();
+    if (ready == upload_ended.get()) continue;
+    const std::string more = ready ? read_some(server.get()) : "";
+    if (more.empty()) return;
+    write_all(STDOUT_FILENO, more);
+  }
 }
 
 }  // namespace
@@ -98,18 +116,15 @@ int perform(const Errand& errand) {
       break;
     case Errand::Kind::receive_parcel: {
       ParcelReader parcel(STDIN_FILENO, UINT64_MAX);
-      receive_parcel(parcel, path, Symlinks::all);
+      receive_parcel(parcel, path, Side::sandbox);
       break;
     }
     case Errand::Kind::read_file:
-      pass_all(open_plain_file(path, O_RDONLY).get(), into(STDOUT_FILENO));
+      pass_all(open_plain_file(path).get(), into(STDOUT_FILENO));
       break;
-    case Errand::Kind::write_file: {
-      std::error_code named_by_open;
-      std::filesystem::create_directories(path.parent_path(), named_by_open);
-      pass_all(STDIN_FILENO, into(open_plain_file(path, O_WRONLY | O_CREAT | O_TRUNC).get()));
+    case Errand::Kind::write_file:
+      replace_with_input(std::filesystem::absolute(path));
       break;
-    }
     case Errand::Kind::list_folder:
       list_folder(path);
       break;

@@ -9,8 +9,8 @@
 
 #include "policy/units.h"
 #include "sandbox/conversation.h"
+#include "sandbox/evolution.h"
 #include "sandbox/setup.h"
-#include "sandbox/snapshots.h"
 #include "sandbox/words.h"
 #include "support/json.h"
 #include "support/store.h"
@@ -32,7 +32,7 @@ class Holder {
   explicit Holder(Sandbox sandbox)
       : sandbox_(std::move(sandbox)),
         provider_(provider_for(sandbox_.provider)),
-        lifetime_(sandbox_.recipe.lifetime) {}
+        lifetime_(with_flags(sandbox_.recipe.lifetime, sandbox_.flags)) {}
 
   void run() {
     try {
@@ -58,6 +58,8 @@ class Holder {
   };
 
   void start() {
+    if (sandbox_.policy.disk && provider_->uses_tree())
+      say("resources.disk is not in force: only a claim on Kubernetes has a size");
     const bool is_bare = provider_->start(sandbox_);
     const auto run = [&](const Errand& errand) {
       Line line = provider_->connect(sandbox_, provider_->resident());
@@ -90,6 +92,7 @@ class Holder {
       wait_for_events(watched, idle && deadline_ ? std::min(idle, deadline_) : idle ? idle : deadline_);
       if (watched[0].revents != 0) return {"its first process ended", Status::boundary_failed, false};
       if (watched[1].revents != 0) return {"its holder was told to end"};
+      if (is_busy() && has_passed(deadline_)) note_activity();
       if (has_passed(deadline_))
         return {"its deadline came; `sandbox renew` or --auto-extend put that off", Status::timed_out};
       if (auto ending = hear_callers(watched.begin() + 3)) return *ending;
@@ -190,14 +193,6 @@ int hold_sandbox(const std::string& name) {
   if (!record) fail(Status::boundary_failed, "the sandbox {} was removed while it started", name);
   Holder(describe_sandbox(std::move(*record), {})).run();
   return 0;
-}
-
-void save_unsaved_work(const SandboxRecord& record) {
-  if (!record.evolving || !read_file(record.unsaved_mark())) return;
-  const Snapshots snapshots(record);
-  snapshots.save(record, Snapshots::Save::unless_overtaken);
-  remove_tree(record.unsaved_mark());
-  snapshots.make_spare_in_background();
 }
 
 }  // namespace hive

@@ -11,7 +11,4 @@ namespace hive {
 int hold_sandbox(const std::string& name);
 inline constexpr const char* holder_command = "sandbox-holder";
 
-// With the run folder locked and nothing running: saves an evolving sandbox's work.
-void save_unsaved_work(const SandboxRecord& record);
-
 }  // namespace hive

@@ -5,6 +5,7 @@
 
 #include <ctime>
 
+#include "sandbox/evolution.h"
 #include "sandbox/holder.h"
 #include "sandbox/lifecycle.h"
 #include "sandbox/snapshots.h"
@@ -94,6 +95,17 @@ Lease Lease::acquire(const std::string& name, const Flags& flags, Use use) {
   return start(std::move(sandbox), use);
 }
 
+Lease Lease::acquire_again(const SandboxRecord& known) {
+  const Fd changing = lock_folder(known.folder);
+  auto record = find_sandbox(known.name);
+  if (!record) remove_tree(known.folder);
+  if (!record || record->id != known.id)
+    fail(Status::boundary_failed, "the sandbox {} was destroyed meanwhile", known.name);
+  Sandbox sandbox = describe_sandbox(std::move(*record), {});
+  if (auto lease = attach(sandbox)) return std::move(*lease);
+  return start(std::move(sandbox), Use::command);
+}
+
 Lease Lease::start(Sandbox sandbox, Use use) {
   Fd running = lock_folder(sandbox.run_folder());
   const auto before = find_sandbox(sandbox.name);
@@ -106,7 +118,7 @@ Lease Lease::start(Sandbox sandbox, Use use) {
     repeat_last_words(sandbox);
     const auto origin =
         provider->uses_tree() && !Folder::open(sandbox.tree()) ? give_first_tree(sandbox) : std::nullopt;
-    if (sandbox.evolving) write_file(sandbox.unsaved_mark(), "");
+    if (sandbox.evolving) mark_unsaved(sandbox);
     Channel holder = start_holder(sandbox, std::move(running), use);
     if (origin) origin->make_spare_in_background();
     return {std::move(sandbox), std::move(holder)};
@@ -135,7 +147,7 @@ Outcome Lease::run(const Errand& errand, const Streams& streams) {
     const auto ending = await_ending(is_over ? Duration(0) : std::chrono::seconds(1));
     if (is_over && (!ending || outcome.status == 0)) return outcome;
     if (outcome.kind == Outcome::Kind::never_started && ending && may_retry) {
-      *this = acquire(sandbox_.name, {});
+      holder_ = std::move(acquire_again(sandbox_).holder_);
     } else if (ending) {
       fail(static_cast<Status>(ending->value), "the sandbox {} was stopped, and keeps its files: {}",
            sandbox_.name, ending->text);

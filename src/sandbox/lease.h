@@ -12,6 +12,8 @@ class Lease {
 
   // Creates, restarts or reattaches. Of many callers that race, one starts it and all get it.
   static Lease acquire(const std::string& name, const Flags& flags, Use use = Use::command);
+  // The same, but never for another sandbox that has taken the name since, or none.
+  static Lease acquire_again(const SandboxRecord& known);
   // None unless it is running.
   static std::optional<Lease> attach(const Sandbox& sandbox, Use use = Use::command);
   // For one that is not running, with its folder locked.

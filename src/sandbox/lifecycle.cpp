@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "sandbox/holder.h"
+#include "sandbox/evolution.h"
 #include "sandbox/lease.h"
 #include "sandbox/setup.h"
 #include "sandbox/words.h"
@@ -40,7 +40,7 @@ Path provisioning_folder(const Sandbox& like) {
 }
 
 // With the provisioning folder locked.
-void provision(const Sandbox& like) {
+void provision(const Sandbox& like, const Flags& flags) {
   const Path folder = provisioning_folder(like);
   if (const auto interrupted = find_sandbox(folder.filename())) {
     const Fd running = stop_holder(*interrupted);
@@ -54,7 +54,7 @@ void provision(const Sandbox& like) {
   record.id = random_hex(8);
   record.tenant.clear();
   record.provisions = true;
-  Sandbox sandbox = describe_sandbox(record, {});
+  Sandbox sandbox = describe_sandbox(record, flags);
   cli_packages(sandbox);
   Lease lease = Lease::start(std::move(sandbox), Lease::Use::command);
   const auto provider = provider_for(like.provider);
@@ -97,7 +97,12 @@ void save_sandbox(const std::string& name) {
 }
 
 void destroy_sandbox(const std::string& name) {
-  with_stopped(name, erase_sandbox);
+  with_stopped(name, [](const SandboxRecord& record) {
+    if (has_unsaved_work(record))
+      say(text("{} had work that is not in the snapshot of {}, which only a release saves", record.name,
+               record.environment));
+    erase_sandbox(record);
+  });
 }
 
 void erase_sandbox(const SandboxRecord& record) {
@@ -113,10 +118,10 @@ void erase_sandbox(const SandboxRecord& record) {
   if (Folder::open(trash)) say(text("some files belong to another user, and are left in {}", trash));
 }
 
-void initialise_snapshot(const Sandbox& like) {
+void initialise_snapshot(const Sandbox& like, const Flags& flags) {
   refuse_without_tree(like);
   const Fd changing = lock_folder(provisioning_folder(like));
-  provision(like);
+  provision(like, flags);
   try {
     Snapshots::base_of(like).make_spare();
   } catch (const Error& error) {
@@ -133,7 +138,9 @@ std::optional<Snapshots> give_first_tree(const Sandbox& sandbox) {
     if (needs_setup(sandbox.recipe)) {
       const Path folder = provisioning_folder(sandbox);
       const Fd changing = lock_folder(folder);
-      base.index().current.empty() ? provision(sandbox) : remove_tree(folder);
+      Sandbox like = sandbox;  // What one caller was granted must not end up in what all start from.
+      for (const char* grant : {"read", "write", "publish"}) like.flags.erase(grant);
+      base.index().current.empty() ? provision(like, {}) : remove_tree(folder);
       if (base.give_copy(sandbox)) return base;
       fail(Status::boundary_failed, "the snapshot of {} was removed meanwhile; try again",
            sandbox.environment);

@@ -13,7 +13,7 @@ void destroy_sandbox(const std::string& name);
 void erase_sandbox(const SandboxRecord& record);
 
 // Runs the environment's set-up on a fresh machine, and makes the result its shared snapshot.
-void initialise_snapshot(const Sandbox& like);
+void initialise_snapshot(const Sandbox& like, const Flags& flags);
 
 // From its tenant's snapshot or the shared one, which is made at first need. Gives the line that it came
 // from.

@@ -30,13 +30,12 @@ std::string host_of(const RequestHead& head) {
 }
 
 Lease reach(const Site& site) {
-  // A visit must not bring back a sandbox that was destroyed.
+  // A visit must neither bring back a sandbox that was destroyed, nor reach another tenant's of that name.
   auto record = find_sandbox(site.sandbox);
-  if (!record) throw Rejection(404, "this sandbox is gone");
-  if (site.wakes) return Lease::acquire(site.sandbox, {});
-  auto lease = Lease::attach(describe_sandbox(std::move(*record), {}));
-  if (!lease) throw Rejection(503, "this sandbox is stopped, and a visit does not wake it");
-  return std::move(*lease);
+  if (!record || site_owner(*record) != site.owner) throw Rejection(404, "this sandbox is gone");
+  if (auto lease = Lease::attach(describe_sandbox(*record, {}))) return std::move(*lease);
+  if (!site.wakes) throw Rejection(503, "this sandbox is stopped, and a visit does not wake it");
+  return Lease::acquire_again(*record);
 }
 
 // One request for each connection, since a reverse proxy may send the next one for another tenant's host.
@@ -103,6 +102,10 @@ int attend_visitor(const Fd& visitor, const std::vector<Site>& sites) {
 
 }  // namespace
 
+std::string site_owner(const SandboxRecord& record) {
+  return pack(record.environment.empty() ? Strings{record.name} : Strings{record.environment, record.tenant});
+}
+
 std::string site_label(const Sandbox& sandbox) {
   const std::string& slug = sandbox.recipe.publishing.slug;
   if (!slug.empty() && sandbox.tenant.empty()) return slug;
@@ -110,9 +113,9 @@ std::string site_label(const Sandbox& sandbox) {
   const Path folder = user_folders(current_environment()).state / "publish";
   const Fd lock = lock_folder(folder);
   if (!read_file(folder / "salt")) replace_file(folder / "salt", random_hex(16));
-  const Strings whose =
-      sandbox.environment.empty() ? Strings{sandbox.name} : Strings{sandbox.environment, sandbox.tenant};
-  const std::string opaque = digest(read_file(folder / "salt").value_or("") + pack(whose)).substr(0, 16);
+
+  const std::string opaque =
+      digest(read_file(folder / "salt").value_or("") + site_owner(sandbox)).substr(0, 16);
   return slug.empty() ? "s" + opaque : text("{}-{}", slug.substr(0, 46), opaque);
 }
 

@@ -31,9 +31,7 @@ class Runner {
     wire_.send(Wire::Word::started);
     while (!status_ && !wire_.is_closed()) step();
     if (!status_ || timed_out_) end_descendants();
-    // Only what is there now: something that it left running may write on and on.
-    constexpr int chunks_in_a_full_pipe = 32;
-    for (int i = 0; i < chunks_in_a_full_pipe && pass_output();) ++i;
+    pass_last_output();
     wire_.send(timed_out_ ? Wire::Word::timed_out : Wire::Word::exited, text("{}", status_.value_or(0)));
     wire_.flush();
     wire_.close();
@@ -110,17 +108,24 @@ class Runner {
     if (frame.word == Wire::Word::resize) resize(frame.data);
   }
 
-  // Whether there was any.
-  bool pass_output() {
-    bool any = false;
+  // A `tee` that it started may be a moment behind, but a server may write on and on.
+  void pass_last_output() {
+    constexpr Duration quiet{50};
+    constexpr size_t most = size_t{4} << 20;
+    for (const Deadline last = deadline_after(10 * quiet);
+         (outputs_[0] || outputs_[1]) && !has_passed(last) && wire_.unsent() < most;) {
+      if (!wait_readable({outputs_[0].get(), outputs_[1].get()}, deadline_after(quiet))) return;
+      pass_output();
+    }
+  }
+
+  void pass_output() {
     for (Fd& output : outputs_) {
       const auto data = output ? read_now(output.get()) : std::nullopt;
       if (!data) output.reset();
       if (!data || data->empty()) continue;
       wire_.send(&output == outputs_.data() ? Wire::Word::out : Wire::Word::err, *data);
-      any = true;
     }
-    return any;
   }
 
   void reap() {

@@ -15,8 +15,12 @@ Flags only(Flags flags, const Strings& names) {
   return flags;
 }
 
+Strings lifetime_names() {
+  return {"idle-timeout", "deadline", "auto-extend", "persist"};
+}
+
 Flags sticky_flags(const Flags& given, const Environment& env) {
-  Strings names;
+  Strings names = lifetime_names();
   for (const FlagSpec& flag : policy_flags()) names.emplace_back(flag.name);
   std::erase_if(names, [](const auto& name) { return name == "env" || name == "timeout"; });
   return with_whole_paths(only(given, names), env);
@@ -138,7 +142,11 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   if (is_new) record.environment = last_value(flags, "environment").value_or("");
   if (!is_new) check_identity(record, flags);
   Sandbox sandbox{std::move(record)};
-  for (auto& [name, values] : sticky_flags(flags, env)) sandbox.flags[name] = values;
+  for (const auto& [name, values] : sticky_flags(flags, env)) {
+    Strings& stored = sandbox.flags[name];
+    if (name != "deny") stored.clear();
+    for (const auto& value : values) append_unique(stored, value);
+  }
   const Config config = load_config(sandbox.flags, env, "/");
   sandbox.recipe = read_recipe(config, sandbox.environment);
   if (is_new) settle_identity(sandbox, flags, env);
@@ -152,7 +160,7 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   // As in a Containerfile, the init script may install system packages.
   if (sandbox.provisions && sandbox.provider == ProviderKind::container && !sandbox.policy.security.asked)
     sandbox.policy.security = {.drop_capabilities = false, .read_only_root = false, .run_as_non_root = false};
-  sandbox.lifetime_flags = only(flags, {"idle-timeout", "deadline", "auto-extend", "persist"});
+  sandbox.lifetime_flags = only(flags, lifetime_names());
   with_flags({}, sandbox.lifetime_flags);  // So that a bad value is this caller's error.
   return sandbox;
 }

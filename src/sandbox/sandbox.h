@@ -28,7 +28,7 @@ struct SandboxRecord {
   [[nodiscard]] Path history() const { return folder / "commands.jsonl"; }
   // For a provider with no snapshots: there once the environment's set-up has run.
   [[nodiscard]] Path set_up_mark() const { return folder / "set-up"; }
-  // There while an evolving sandbox has work that no snapshot holds.
+  // There from when an evolving sandbox starts until it is saved.
   [[nodiscard]] Path unsaved_mark() const { return folder / "unsaved"; }
 };
 

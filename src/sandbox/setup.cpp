@@ -23,7 +23,8 @@ Strings cli_packages(const Sandbox& sandbox) {
 void set_up(const Sandbox& sandbox, const std::function<int(const Errand&)>& run) {
   const auto step = [&](const std::string& what, Strings argv) {
     say(text("{}: {}", sandbox.environment, what));
-    const int status = run({.command = {std::move(argv), sandbox.command_variables(), "."}});
+    const int status = run({.command = {std::move(argv), sandbox.command_variables(), "."},
+                            .timeout = sandbox.provisions ? sandbox.policy.timeout : std::nullopt});
     if (status != 0)
       fail(Status::boundary_failed, "{}: {} failed with status {}, so nothing was saved", sandbox.environment,
            what, status);

@@ -42,14 +42,19 @@ Path snapshots_folder() {
   return user_folders(current_environment()).state / "snapshots";
 }
 
+std::string aside_key(const SandboxRecord& sandbox) {
+  return text("{} ({})", sandbox.name, sandbox.id);
+}
+
 std::string recipe_digest(const Sandbox& sandbox) {
-  return digest(pack({sandbox.recipe.init, pack(sandbox.recipe.clis), sandbox.recipe.image.value_or("")}));
+  return digest(pack({sandbox.recipe.init, pack(sandbox.recipe.clis), sandbox.recipe.image.value_or(""),
+                      sandbox.policy.config_file.value_or("")}));
 }
 
 void give_empty_tree(const Sandbox& sandbox) {
   const Path draft = sandbox.tree().native() + ".new";
   remove_tree(draft);
-  make_private_folder(draft);
+  for (const char* part : {"workspace", "home"}) make_private_folder(draft / part);
   if (!sandbox.environment.empty()) store_record(draft / origin_file, {{"recipe", recipe_digest(sandbox)}});
   move_path(draft, sandbox.tree());
 }
@@ -101,7 +106,8 @@ bool Snapshots::give_copy(const Sandbox& sandbox) const {
   const Json origin = origin_of(generation / "tree");
   if (origin.value("recipe", "") != recipe_digest(sandbox)) {
     say(
-        text("{0}'s init, clis or image changed after this snapshot was made; `hive-launch sandbox snapshot "
+        text("{0}'s init, clis, image or config file changed after this snapshot was made; `hive-launch "
+             "sandbox snapshot "
              "init {0}` "
              "makes the shared one anew",
              sandbox.environment));
@@ -144,11 +150,11 @@ void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
   const bool is_overtaken = how == Save::unless_overtaken && !now.current.empty() &&
                             now.current != based_on && now.saved_by != sandbox.id;
   if (is_overtaken) {
-    now.set_aside[sandbox.name] = id;
+    now.set_aside[aside_key(sandbox)] = id;
   } else {
     now.previous = std::exchange(now.current, id);
     now.saved_by = sandbox.id;
-    now.set_aside.erase(sandbox.name);
+    now.set_aside.erase(aside_key(sandbox));
   }
   store(now);
   writing.reset();

@@ -15,7 +15,7 @@ class Snapshots {
     std::string current;
     std::string previous;
     std::string saved_by;   // The id of the sandbox that `current` was copied from.
-    Environment set_aside;  // By the name of a sandbox that lost a race.
+    Environment set_aside;  // By the aside_key() of a sandbox that lost a race.
   };
 
   // The tenant's line if the record has a tenant.
@@ -53,6 +53,7 @@ class Snapshots {
 Path snapshots_folder();
 inline constexpr const char* spare_command = "sandbox-spare";
 
+std::string aside_key(const SandboxRecord& sandbox);
 // Of what the init script's result depends on.
 std::string recipe_digest(const Sandbox& sandbox);
 // A tree with nothing in it.

@@ -1,6 +1,7 @@
 #include "sandbox/status.h"
 
 #include "policy/units.h"
+#include "sandbox/evolution.h"
 #include "sandbox/snapshots.h"
 #include "sandbox/words.h"
 #include "support/json.h"
@@ -36,9 +37,9 @@ Json ask_holder(const SandboxRecord& record, SandboxWord question, const std::st
 Json sandbox_status(const SandboxRecord& record) {
   Json status = ask_holder(record, SandboxWord::report, "");
   if (record.environment.empty()) return status;
-  status["unsaved"] = read_file(record.unsaved_mark()).has_value();
+  status["unsaved"] = status["state"] == "stopped" && has_unsaved_work(record);
   const Environment set_aside = Snapshots(record).index().set_aside;
-  if (const auto generation = lookup(set_aside, record.name)) status["set_aside_as"] = *generation;
+  if (const auto generation = lookup(set_aside, aside_key(record))) status["set_aside_as"] = *generation;
   return status;
 }
 

@@ -82,24 +82,27 @@ int copy_out(Lease& lease, const std::string& inside, const Path& outside, std::
     return in_copy(fd, [&] {
       // The sandbox must not choose which of the folder's files it replaces.
       ParcelReader parcel(fd, most_bytes, parcel_top(inside));
-      receive_parcel(parcel, outside, Symlinks::within_parcel);
+      receive_parcel(parcel, outside, Side::host);
     });
   });
 }
 
 int export_zip(Lease& lease, const std::string& inside, const Path& archive, std::uint64_t most_bytes) {
-  const Path draft = text("{}.{}", archive, random_hex(4));
-  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  // Nameless until it is whole, so that an interruption leaves nothing. Not every filesystem can do that.
+  const Path whole = std::filesystem::absolute(archive);
+  Fd file(::open(whole.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666));
+  if (!file && errno == EOPNOTSUPP) file = memory_file("");
   if (!file) fail(Status::usage, "cannot write {}: {}", archive, errno_text());
-  try {
-    const int status = drain_sandbox(lease, inside + "/.",
-                                     [&](int fd) { return run_helper("zip", most_bytes, fd, file.get()); });
-    status == 0 ? move_path(draft, archive) : remove_tree(draft);
-    return status;
-  } catch (const Error&) {
-    remove_tree(draft);
-    throw;
-  }
+  const int status = drain_sandbox(lease, inside + "/.",
+                                   [&](int fd) { return run_helper("zip", most_bytes, fd, file.get()); });
+  if (status != 0) return status;
+  const Path draft = text("{}.{}", whole, random_hex(4));
+  if (::linkat(AT_FDCWD, fd_path(file.get()).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) < 0)
+    std::filesystem::copy_file(fd_path(file.get()), draft);
+  if (::rename(draft.c_str(), whole.c_str()) == 0) return 0;
+  const std::string reason = errno_text();
+  remove_tree(draft);
+  fail(Status::usage, "cannot write {}: {}", archive, reason);
 }
 
 Fd checked_zip(const Path& archive, std::uint64_t most_bytes) {

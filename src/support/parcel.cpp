@@ -63,12 +63,26 @@ bool leads_within_parcel(const ParcelEntry& link) {
   return true;
 }
 
+// What the operator's git would run or obey.
+bool steers_git(const Path& path, ParcelEntry::Kind kind) {
+  const Strings names = split(lower(path.native()), '/');
+  const auto git = std::ranges::find(names, ".git");
+  if (git == names.end() || kind == ParcelEntry::Kind::folder) return false;
+  if (git + 1 == names.end() || kind == ParcelEntry::Kind::symlink) return true;
+  return git[1] != "refs" && git[1] != "logs" &&
+         (std::find(git, names.end(), "hooks") != names.end() ||
+          contains(Strings{"config", "config.worktree", "commondir"}, names.back()));
+}
+
 void place_entry(ParcelReader& parcel, const ParcelEntry& entry, const Folder& parent, const Path& name) {
   if (entry.kind == ParcelEntry::Kind::symlink) {
     ::unlinkat(parent.fd(), name.c_str(), 0);
     check(::symlinkat(entry.target.c_str(), parent.fd(), name.c_str()), "create {}", entry.path);
     return;
   }
+  const auto old = parent.status(name);
+  if (old && !S_ISREG(old->st_mode) && !S_ISLNK(old->st_mode))
+    fail(Status::usage, "{} is in the way, and is not a file; what came before it was copied", name);
   // Under another name first, so that a broken transfer leaves the old file.
   const std::string draft = ".hive-" + random_hex(6);
   const Fd file(
@@ -77,6 +91,8 @@ void place_entry(ParcelReader& parcel, const ParcelEntry& entry, const Folder& p
   try {
     parcel.pass_content(entry, into(file.get()));
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {entry.modified, 0}}};
+    if (old && S_ISREG(old->st_mode))
+      ::fchmod(file.get(), (old->st_mode & 0666) | (entry.mode & 0111 & old->st_mode >> 2));
     ::futimens(file.get(), times.data());
     check(::renameat(parent.fd(), draft.c_str(), parent.fd(), name.c_str()), "create {}", entry.path);
   } catch (const Error&) {
@@ -142,7 +158,7 @@ void send_parcel(const Path& source, int fd) {
   write_all(fd, parcel_end);
 }
 
-void receive_parcel(ParcelReader& parcel, const Path& destination, Symlinks symlinks) {
+void receive_parcel(ParcelReader& parcel, const Path& destination, Side side) {
   auto entry = parcel.next();
   if (!entry) return;
   const size_t top_size = entry->path.size();
@@ -159,9 +175,13 @@ void receive_parcel(ParcelReader& parcel, const Path& destination, Symlinks syml
       const bool is_new = !base.child(path);
       const Folder made = base.make_child(path);
       if (is_new) ::chmod(fd_path(made.fd()).c_str(), (entry->mode & 0755) | 0700);
-    } else if (entry->kind == ParcelEntry::Kind::symlink && symlinks == Symlinks::within_parcel &&
+    } else if (entry->kind == ParcelEntry::Kind::symlink && side == Side::host &&
                !leads_within_parcel(*entry)) {
       say(text("left out {}, a link to {}, which would lead elsewhere here", entry->path, entry->target));
+    } else if (side == Side::host && steers_git(top.parent_path() / path, entry->kind)) {
+      if (!entry->path.ends_with(".sample"))
+        say(text("left out {}, which your git would run or obey", entry->path));
+      if (entry->kind == ParcelEntry::Kind::file) parcel.pass_content(*entry, [](std::string_view) {});
     } else {
       place_entry(parcel, *entry, base.make_child(path.parent_path()), path.filename());
     }

@@ -50,8 +50,9 @@ std::string parcel_top(const Path& source);
 // Follows `source` itself if it is a symlink, and none below it.
 void send_parcel(const Path& source, int fd);
 
-enum class Symlinks { all, within_parcel };
+// The host takes no link that leads out of the parcel, and no git hooks or config.
+enum class Side { sandbox, host };
 // As `cp -R`: into `destination` if that is a folder, else under that name.
-void receive_parcel(ParcelReader& parcel, const Path& destination, Symlinks symlinks);
+void receive_parcel(ParcelReader& parcel, const Path& destination, Side side);
 
 }  // namespace hive

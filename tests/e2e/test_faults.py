@@ -20,7 +20,7 @@ LOOK = """echo started; exec 2>/dev/null; grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs
     [ -e /proc/$OUTSIDER ] || while read -r _ _ _ _ place options _; do echo $place $options; done < /proc/self/mountinfo
     for file in $SECRET $SHOWN_TOKEN; do read -r line < $file && echo read $line; done
     for file in $SECRET /etc/open/x .git/hooks/x; do true >> $file && echo wrote $file; done; rm -f .git/hooks/x
-    sudo; mknod whiteout c 0 0 && rm whiteout && echo no Landlock; true"""
+    sudo; kill -0 $PPID && echo no Landlock; true"""
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="fail-call knows only x86-64's registers")

@@ -142,6 +142,7 @@ def test_the_status_follows_the_kick_however_it_ends(box):
     assert (late["outcome"], agent_status(box)["status"]) == ("timed-out", "failed") and "begun" in late["log"]
     assert kick(box, bare, f"{COMMIT}; exit 3", status=3)["outcome"] == "agent-failed" and branches(box, bare) == ["main"]
     idle = kick(box, bare, "echo '{\"lane\": 1}' > agent-report-x.json")
+    assert idle["uncommitted"] is False and "did not commit" in kick(box, bare, "echo more >> file")["said"]
     assert (idle["outcome"], agent_status(box)["status"]) == ("no-commits", "idle") and "kind is missing" in idle["reports"][0]["errors"]
 
     process = box.start(LAUNCHER, "kick", "scanner", "--repo", bare, "--prompt", "p", "--timeout", "1m", "--", "sleep", "7192")
@@ -192,7 +193,8 @@ def test_a_wrong_key_is_named(box, github):
     configure(box, {**github.section, "key_file": str(box.ws / "other.pem")})
     assert "401" in (error := kick(box, github.repo, COMMIT, status=125)["error"]) and "github.key_file" in error
     configure(box, {**github.section, "key_file": str(box.home / ".gitconfig")})
-    assert "not an RSA private key" in kick(box, github.repo, COMMIT, status=2)["error"]
+    one_error(box.hive("kick", "scanner", "--repo", github.repo, "--prompt", "p", "--", "true"), 2, "not an RSA private key")
+    assert "not an RSA private key" in box.hive("check").stdout
 
 
 @jail

@@ -44,6 +44,14 @@ def test_a_kick_goes_through_to_a_pushed_branch(hub):
     assert result["branch"] in branches(hub, hub.bare) and "/agents/sandbox/" in result["workspace"] and left(hub) == []
 
 
+def test_a_short_outage_loses_neither_the_job_nor_its_log(hub):
+    down = hub.home / "down"
+    hub.tool("kubectl", f"""if [ -s {down} ]; then sed -i 1d {down}; echo 'connection refused' >&2; exit 1; fi
+        if [ $1 = logs ] && [ ! -e {down} ]; then seq 2 > {down}; exec timeout 1 {hub.cluster.bin}/kubectl "$@"; fi; exec {hub.cluster.bin}/kubectl "$@" """)
+    assert kick(hub, hub.bare, "echo one; sleep 2; echo two", env={"PATH": f"{hub.bin}:{hub.env['PATH']}"})["log"] == "one\ntwo\n"
+    assert down.read_text() == "" and left(hub) == []
+
+
 def test_a_failed_job_stays_for_its_ttl_and_is_not_retried(hub):
     hub.set_up(ttl_seconds=4)
     assert kick(hub, hub.bare, "echo once; exit 3", status=3)["log"] == "once\n"

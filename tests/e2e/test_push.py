@@ -13,7 +13,7 @@ SECRETS = {
     "aws-key": "AKIA" + "DUMMY0123456789X",
     "model-key": "sk-" + "ant-api03-" + "dummy_0123" * 4,
     "jwt": ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in (b'{"alg":"HS256"}', b'{"sub":"dummy"}', b"signature")),
-    "private-key": "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
+    "private-key": "-----BEGIN OPENSSH " + "PRIVATE KEY-----\\nbody",
     "held-secret": "plain words that this run held",
 }
 SAVE = "git add -Af; git commit -q --allow-empty -m"
@@ -57,6 +57,9 @@ def test_a_secret_is_found_even_if_a_later_commit_removes_it(work, rule):
     (f"(head -c 5000000 /dev/urandom; printf '\\0{TOKEN}\\0') > blob; echo '* binary' > .gitattributes; {SAVE} m", "blob", "github-token"),
     (f"echo {TOKEN} | iconv -t UTF-16 > wide; {SAVE} m", "wide", "github-token"),
     (f"echo 'x:{SECRETS['held-secret']}' | base64 > coded; {SAVE} m", "coded", "held-secret"),
+    (f"printf %s 'a\\nAIza{'x' * 35}' > notebook; {SAVE} m", "notebook", "model-key"),
+    (f"openssl genrsa 2048 | base64 > secret.yaml; {SAVE} m", "secret.yaml", "private-key"),
+    (f"echo version https://git-lfs.github.com/spec/v1 > large; {SAVE} m", "large", "lfs-pointer"),
     (f"ln -s {TOKEN} link; {SAVE} m", "link", "github-token"),
     (f"touch {TOKEN}; {SAVE} m", "(a file whose name holds a secret)", "secret-in-name"),
     (f"git checkout -qb side; {SAVE} side; git checkout -q -; {SAVE} m; git merge -q --no-commit side; echo {TOKEN} > evil; {SAVE} merge", "evil", "github-token"),
@@ -82,7 +85,8 @@ def test_protected_paths_can_be_added_and_lifted(work):
 
 def test_ordinary_work_goes_through_as_a_new_branch_or_a_fast_forward(work):
     assert "no new commits" in push(work).stderr and not pushed(work)
-    work.sh(f"echo more >> fixture; echo 'task-{'a' * 40} eyJ' > text; {SAVE} one; git gc -q")
+    work.write("home/ws/owners/parser.py", f"HEAD = '{SECRETS['private-key'][:-6]}'\n")
+    work.sh(f"git mv fixture moved; echo more >> moved; echo 'task-{'a' * 40} eyJ' > text; {SAVE} one; git gc -q")
     assert "pass the scan" in push(work, "--dry-run").stderr and not pushed(work)
     assert json.loads(ok(push(work, "--json")))["pushed"] and pushed(work) == work.sh("git rev-parse HEAD")
     # The base moves on, with a change to a protected file, and is merged.
@@ -95,6 +99,27 @@ def test_ordinary_work_goes_through_as_a_new_branch_or_a_fast_forward(work):
     one_error(push(work, "--branch", "main"), 77, "never pushed")
     one_error(push(work, "--remote", "origin"), 2, "not a remote's name")
     assert pushed(work) == tip
+
+
+def test_a_merge_cannot_undo_the_bases_protected_change_on_a_published_branch(work):
+    work.sh(f"{SAVE} m")
+    ok(push(work))
+    work.sh(f"echo newer > .github/workflows/ci.yml; {SAVE} four; git push -q ../origin.git main", cwd=work.top / "seed")
+    work.sh("git fetch -q; git merge -q -s ours origin/main")
+    assert "ci.yml: protected-path" in push(work).stderr and pushed(work) == work.sh("git rev-parse HEAD~")
+
+
+def test_a_fixture_may_look_like_a_token_but_not_be_one_of_ours(work):
+    work.sh(f"mkdir testdata; echo new {TOKEN} > testdata/t; {SAVE} m")
+    ok(push(work, "--fixture", "testdata/", "--dry-run"))
+    work.sh(f"echo '{SECRETS['held-secret']}' > testdata/t; {SAVE} m")
+    rejects(work, "testdata/t", "held-secret", "HEAD", "--fixture", "testdata/")
+
+
+def test_a_servers_reason_is_passed_on(work):
+    work.write(work.bare / "hooks/pre-receive", "#!/bin/sh\necho; echo 'rule 1:'; echo sign it; exit 1\n", 0o755)
+    work.sh(f"{SAVE} m")
+    one_error(push(work), 125, "hook declined", "rule 1: sign it")
 
 
 def test_nothing_of_the_workspaces_config_or_hooks_runs(work):

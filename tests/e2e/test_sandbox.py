@@ -109,6 +109,7 @@ def test_late_activity_extends_the_deadline_if_asked(box, flags, survives):
     ok(box.within("s", "touch $TMPDIR/warm; sleep 1.2", "--deadline", "2s", *flags))
     time.sleep(1.1)
     assert (box.within("s", "test -e $TMPDIR/warm").returncode == 0) == survives
+    assert (box.within("s", "sleep 1", "--deadline", "500ms").returncode == 0) == survives
 
 
 @jail
@@ -169,6 +170,12 @@ def test_signals_reach_the_command_and_status_shows_it(box):
     caller.send_signal(signal.SIGTERM)
     assert caller.wait() == 9
     assert [(note["status"], "trap" in note["command"]) for note in status(box)["commands"]] == [(9, True)]
+    stalled = box.start_in("s", "yes")
+    stalled.stdout.readline()
+    time.sleep(0.2)
+    stalled.terminate()
+    assert stalled.wait(10) == 143
+    assert ok(box.sandbox("exec", "s", "--", "bash", "-c", "exec > >(tee log); echo late")) == "late\n"
     assert box.sh(f"{LAUNCHER} sandbox exec s -- yes | head -1") == "y\n"
     assert ok(box.within("s", "git init -q r; cd r; git commit -q --allow-empty -m one; git log --format=%an")) == "hive-launch agent\n"
 
@@ -231,6 +238,27 @@ def test_links_resolve_inside_and_never_on_the_host(box):
     ok(box.within("s", "truncate -s 2M big"))
     one_error(box.sandbox("cp", "s", ":big", ".", "--max-size", "1m"), 77, "--max-size")
     assert not (box.ws / "big").exists()
+
+
+@jail
+def test_a_repository_comes_back_without_hooks_or_config(box):
+    box.repository()
+    config = (box.ws / ".git/config").read_text()
+    ok(box.sandbox("cp", "s", ".", ":"))
+    ok(box.within("s", "git checkout -qb config; git commit -q --allow-empty -m inside; git config core.fsmonitor planted; touch .git/hooks/pre-commit"))
+    assert "left out ./.git/hooks/pre-commit" in box.sandbox("cp", "s", ":", ".").stderr
+    assert (box.ws / ".git/config").read_text() == config and not (box.ws / ".git/hooks/pre-commit").exists()
+    assert box.sh("git log -1 --format=%s") == "inside\n"
+
+
+@jail
+def test_a_destroy_in_a_race_never_brings_it_back_with_less_policy(box):
+    for _ in range(10):
+        ok(box.within("s", "true", "--network", "none"))
+        racers = [box.start_in("s", "true", "--network", "none") for _ in range(4)]
+        box.sandbox("destroy", "s")
+        assert {racer.wait() for racer in racers} <= {0, 125}
+        assert all('"none"' in record.read_text() for record in box.home.glob(".local/state/hive/sandboxes/s/sandbox.json"))
 
 
 @boxes("jail", "docker")
@@ -313,6 +341,10 @@ ThreadingHTTPServer(("", 80), Echo).serve_forever()"""
         both = [word for host in seen[0] for word in ("--next", "-H", f"Host: {host}", "-d", "@big", "http://127.0.0.1:8123")]
         box.write("home/ws/big", "x" * 1_000_000)
         assert ok(box.run("curl", "-sS", *both[1:])) == f"a{'x' * 1_000_000}b{'x' * 1_000_000}"
+        if len(seen) == 2:
+            ok(box.sandbox("destroy", "a"))
+            ok(box.within("a", "true", "--environment", "web", "--tenant", "other"))
+            assert visit(box, "http://127.0.0.1:8123", "-H", f"Host: {seen[0][0]}").endswith(" 404")
         server.kill()
         server.wait()
     assert seen[0] == seen[1] and "tenant" not in "".join(seen[0])

@@ -89,8 +89,28 @@ def test_an_evolving_snapshot_takes_each_release_and_loses_no_race(box):
     assert "saved" in box.sandbox("release", winner).stderr and new(box, "ls") == f"{winner}\nmore\n"
     generation = json.loads(ok(box.sandbox("status", loser, "--json")))["set_aside_as"]
     ok(box.sandbox("destroy", loser))
+    ok(box.within(loser, "touch namesake", "--environment", "e"))
+    ok(box.sandbox("release", loser))
     ok(snapshot(box, "restore", "e", "--generation", generation))
     assert new(box, "ls") == f"{loser}\n"
+
+
+@jail
+def test_a_sandbox_that_only_looked_saves_nothing(box):
+    box.configure(environments={"e": {"snapshot": "evolving", "init": "touch f"}})
+    ok(snapshot(box, "init", "e"))
+    ok(box.within("worker", "touch -d 2001-01-01 f", "--environment", "e"))
+    ok(box.within("reader", "cat f", "--environment", "e"))
+    assert box.sandbox("release", "reader").stderr == "" and "saved" in box.sandbox("release", "worker").stderr
+
+
+@jail
+def test_only_an_explicit_init_gets_the_callers_grants(box):
+    file = box.write("home/private", "private\n")
+    box.configure(environments={"e": {"init": f"cat {file} > copy || true; echo $V >> copy"}})
+    assert new(box, "cat copy", "--read", file, "--env", "V=1") == "\n"
+    ok(snapshot(box, "init", "e", "--read", file, "--env", "V=1"))
+    assert new(box, "cat copy") == "private\n1\n"
 
 
 @jail

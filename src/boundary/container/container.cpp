@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "boundary/common/family.h"
 #include "boundary/container/job.h"
 #include "support/files.h"
 #include "support/sockets.h"
@@ -15,6 +16,24 @@ namespace {
 constexpr std::chrono::seconds engine_patience{30};
 
 constexpr std::chrono::minutes commit_patience{30};
+
+// Podman that is killed between creating a container and starting it loses track of both processes.
+void end_stray_monitor(const std::string& name) {
+  const std::vector<pid_t> all = all_processes();
+  for (const pid_t monitor : all) {
+    const auto folder = Folder::open(text("/proc/{}", monitor));
+    try {
+      if (!folder || folder->read("comm") != "conmon\n" ||
+          !contains(split(folder->read("cmdline").value_or(""), '\0'), name))
+        continue;
+    } catch (const Error&) {
+      continue;  // It ended while we read.
+    }
+    for (const pid_t pid : all) {
+      if (parent_of(pid) == monitor) ::kill(pid, SIGKILL);
+    }
+  }
+}
 
 class ContainerRemoval : public Duty {
  public:
@@ -122,6 +141,7 @@ bool remove_container(const ContainerSpec& spec) {
     }
   }
   engine({"rm", "--force", spec.name});
+  end_stray_monitor(spec.name);
   return true;
 }
 

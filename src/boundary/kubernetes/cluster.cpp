@@ -58,6 +58,12 @@ Cluster::Cluster(ClusterSettings settings) : settings_(std::move(settings)) {
     fail(Status::boundary_failed, "kubectl is not on PATH; install it");
 }
 
+Cluster Cluster::riding_out_outages() const {
+  Cluster patient = *this;
+  patient.outage_patience_ = std::chrono::minutes(5);
+  return patient;
+}
+
 Command Cluster::command(const Strings& words) const {
   // Relative paths in KUBECONFIG start here.
   Command kubectl{{"kubectl"}, current_environment(), real_path(".").value_or("/")};
@@ -72,6 +78,11 @@ Captured Cluster::ask(const Strings& words, std::string_view input) const {
 
 std::string Cluster::insist(std::string_view what, const Strings& words, std::string_view input) const {
   Captured answer = ask(words, input);
+  for (const Deadline last = deadline_after(outage_patience_);
+       !answer.ok() && !mentions(answer.err, "(Forbidden)") && !has_passed(last);) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    answer = ask(words, input);
+  }
   if (!answer.ok()) fail(Status::boundary_failed, "cannot {}: {}", what, answer.complaint());
   return std::move(answer.out);
 }
@@ -140,7 +151,8 @@ Json Cluster::start_pod(const ClusterPlan& plan) const {
   }
   insist("put hive-launch into the Pod, whose node must have this machine's architecture",
          {"exec", "--stdin", plan.name, "--container=agent", "--", "sh", "-ec",
-          R"(cat >"$0"; chmod 755 "$0"; "$0" --version)", launcher_in_pod},
+          R"(cat >"$0"; chmod 755 "$0"; printf %s "$1" >"$0.gitconfig"; "$0" --version)", launcher_in_pod,
+          own_git_config()},
          read_file("/proc/self/exe", SIZE_MAX).value_or(""));
   return pod;
 }

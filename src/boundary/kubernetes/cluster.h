@@ -9,6 +9,9 @@ class Cluster {
  public:
   explicit Cluster(ClusterSettings settings);
 
+  // For requests that can be repeated, once something is running that must not be lost sight of.
+  [[nodiscard]] Cluster riding_out_outages() const;
+
   [[nodiscard]] Command command(const Strings& words) const;
   [[nodiscard]] Captured ask(const Strings& words, std::string_view input = {}) const;
   // These throw the cluster's reason.
@@ -28,6 +31,7 @@ class Cluster {
 
  private:
   ClusterSettings settings_;
+  Duration outage_patience_{0};
 };
 
 // Null where there is none.

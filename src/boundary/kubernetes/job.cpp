@@ -69,8 +69,10 @@ std::optional<int> await_exit(const Cluster& cluster, const ClusterPlan& plan,
 
 int run_job(const Cluster& cluster, const ClusterPlan& plan, std::optional<Duration> timeout,
             const Sink& log) {
+  std::ignore = cluster.list("jobs", plan.name);  // A cluster that is not there at all is not waited for.
+  const Cluster patient = cluster.riding_out_outages();
   Duties duties;
-  duties.push_back(std::make_unique<JobRemoval>(cluster, plan.name));
+  duties.push_back(std::make_unique<JobRemoval>(patient, plan.name));
   const Warden warden(std::move(duties));
   warden.await_start();
   for (const auto& warning : plan.warnings) say(warning);
@@ -78,13 +80,13 @@ int run_job(const Cluster& cluster, const ClusterPlan& plan, std::optional<Durat
   std::optional<int> status;
   try {
     cluster.create(plan.workload);
-    status = await_exit(cluster, plan, timeout, log);
+    status = await_exit(patient, plan, timeout, log);
   } catch (const Error&) {
-    cluster.remove("jobs", plan.name);  // Or it might yet start, with nobody waiting.
+    patient.remove("jobs", plan.name);  // Or it might yet start, with nobody waiting.
     throw;
   }
   if (status.value_or(0) == 0) {
-    cluster.remove("jobs", plan.name);
+    patient.remove("jobs", plan.name);
   } else {
     say(text("the failed Job stays for its ttl_seconds; see `kubectl describe job {}`", plan.name));
   }
