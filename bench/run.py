@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
 import engines  # noqa: E402
-from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok  # noqa: E402
+from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok, running, wait_for  # noqa: E402
 
 Argv = Sequence[str]
 PORT = 8400
@@ -130,7 +130,61 @@ def network() -> None:
     server.kill()
 
 
-SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "guard": guard, "container": containers, "network": network}
+def timed(*argv: str | Path) -> float:
+    start = time.perf_counter()
+    ok(op.run(*argv, timeout=900))
+    return time.perf_counter() - start
+
+
+def sandboxes() -> None:
+    podman = engines.podman("rootless", TESTER)
+    engine = podman["HIVE_CONTAINER_RUNTIME"]
+    ok(op.run(engine, "run", "-d", "--name", "warm", "--network=none", "localhost/busybox:test", "sleep", "600", env=podman))
+    ours, theirs = medians([[LAUNCHER, "sandbox", "exec", "warm", "--", "true"], [engine, "exec", "warm", "true"]], 30, env=podman)
+    op.run(engine, "rm", "-f", "-t0", "warm", env=podman)
+    report("warm sandbox exec / podman exec", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.0f} ms", ("<=", 0.1))
+
+    op.configure(environments={"empty": {"init": "true"}, "large": {"init": "for d in $(seq 1000); do mkdir $d; (cd $d; seq 100 | split -l 1); done"}})
+
+    def start(environment: str, has_spare: bool) -> float:
+        wait_for(lambda: not running("sandbox-spare"), 600)
+        if not has_spare:
+            op.sh(f"rm -rf ~/.local/state/hive/snapshots/{environment}/jail/base/*/spare")
+        os.sync()
+        taken = timed(LAUNCHER, "sandbox", "exec", "fresh", "--environment", environment, "--", "sh", "-c", "test ! -d 1 || mv 1 renamed")
+        ok(op.sandbox("destroy", "fresh"))
+        return taken * 1000
+
+    for environment in ("empty", "large"):
+        ok(op.sandbox("snapshot", "init", environment, timeout=900))
+    empty, large = map(statistics.median, zip(*[(start("empty", True), start("large", True)) for _ in range(5)]))
+    report("start from 100,000 files / from none", large / empty, "x", f"{large:.0f} ms, {empty:.0f} ms", ("<=", 2))
+    cold = start("large", False)
+    report("the same, with no spare copy", cold / empty, "x", f"{cold:.0f} ms")
+    wait_for(lambda: not running("sandbox-spare"), 600)
+    op.destroy_sandboxes()
+
+    for number in range(100):
+        ok(op.within(f"idle-{number}", "true"))
+    report("each of 100 idle sandboxes", memory_mb("sandbox-(holder|resident)") / 100, "MB", "", ("<=", 5))
+    op.destroy_sandboxes()
+
+
+def scanning() -> None:
+    seconds: dict[int, float] = {}
+    for megabytes in (10, 100):
+        workspace = op.repository(f"home/scan-{megabytes}")
+        op.sh(f"""git clone -q --bare . ../{megabytes}.git; head -c {megabytes * 375_000} /dev/urandom | base64 | split -b 100k
+            head -c {megabytes * 500_000} /dev/urandom > large; git add -A; git commit -qm changes""", cwd=workspace, timeout=900)
+        push = [LAUNCHER, "push", "--workspace", str(workspace), "--remote", f"{op.home}/{megabytes}.git", "--branch", "b", "--dry-run"]
+        seconds[megabytes] = medians([push], 3)[0] / 1000
+        peak = int(op.run("time", "-f", "%M", *push).stderr.split()[-1]) / 1024
+        report(f"largest process while {megabytes} MB are scanned", peak, "MB", "", ("<=", 100))
+    report("scan of 100 MB / of 10 MB", seconds[100] / seconds[10], "x", f"{seconds[100]:.2f} s, {seconds[10]:.2f} s", ("<=", 11))
+
+
+SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "guard": guard, "container": containers, "network": network,
+                                           "sandbox": sandboxes, "scan": scanning}
 for section in sys.argv[1:] or SECTIONS:
     SECTIONS[section]()
 sys.exit(1 if missed else 0)

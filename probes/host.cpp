@@ -14,18 +14,6 @@
 #include "support/files.h"
 
 namespace hive {
-namespace {
-
-// A fault must not pass for absence: what seems absent is neither hidden nor locked.
-bool is_found(long result, const Path& path) {
-  if (result < 0 &&
-      !contains(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG, EINVAL, ENOTCONN, ESTALE},
-                errno))
-    check(result, "inspect {}", path);
-  return result >= 0;
-}
-
-}  // namespace
 
 Host::Host(Environment env, ProbeCache::Use use, Manner manner)
     : env_(std::move(env)), cache_(user_folders(env_).state / "probes", use), manner_(manner) {}
@@ -37,9 +25,7 @@ Account Host::account() {
 std::optional<FileFacts> Host::inspect(const Path& path) {
   struct stat info {};
   if (!is_found(::stat(path.c_str(), &info), path)) return std::nullopt;
-  const auto real = real_path(path);
-  is_found(real ? 0 : -1, path);
-  return FileFacts{real.value_or(path),
+  return FileFacts{real_path(path).value_or(path),
                    S_ISDIR(info.st_mode),
                    {info.st_uid, info.st_gid},
                    S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0};

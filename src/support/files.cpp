@@ -30,9 +30,15 @@ bool is_within_any(const Path& path, const Paths& folders) {
   return std::ranges::any_of(folders, [&](const Path& folder) { return is_within(path, folder); });
 }
 
+bool is_found(long result, const Path& path) {
+  if (result < 0 && contains(std::array{EIO, ENOMEM, EMFILE, ENFILE}, errno))
+    check(result, "inspect {}", path);
+  return result >= 0;
+}
+
 std::optional<Path> real_path(const Path& path) {
   std::array<char, PATH_MAX> resolved;
-  if (::realpath(path.c_str(), resolved.data()) == nullptr) return std::nullopt;
+  if (!is_found(::realpath(path.c_str(), resolved.data()) == nullptr ? -1 : 0, path)) return std::nullopt;
   return Path(resolved.data());
 }
 
@@ -107,7 +113,11 @@ void make_private_folder(const Path& path) {
 
 void remove_tree(const Path& path) {
   if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return;
-  if (const auto parent = Folder::open("." / path.parent_path())) parent->remove(path.filename());
+  try {
+    if (const auto parent = Folder::open("." / path.parent_path())) parent->remove(path.filename());
+  } catch (const Error& error) {
+    say(text("cannot remove {}: {}", path, error.what()));
+  }
 }
 
 TempFolder::TempFolder(const Path& parent) {
@@ -120,7 +130,7 @@ TempFolder::TempFolder(const Path& parent) {
 
 std::optional<Folder> Folder::open(const Path& path) {
   Fd fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!fd) return std::nullopt;
+  if (!is_found(fd.get(), path)) return std::nullopt;
   return Folder(std::move(fd));
 }
 
@@ -134,7 +144,7 @@ std::optional<Folder> Folder::child(const Path& relative) const {
   open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
   Fd current(static_cast<int>(
       ::syscall(SYS_openat2, fd(), relative.empty() ? "." : relative.c_str(), &how, sizeof how)));
-  if (current) return Folder(std::move(current));
+  if (is_found(current.get(), relative)) return Folder(std::move(current));
   if (errno != ENOSYS && errno != EPERM) return std::nullopt;
   // Some seccomp profiles deny that call.
   for (const Path& name : relative.empty() ? Path(".") : relative) {
@@ -162,7 +172,9 @@ std::vector<Folder::Entry> Folder::entries() const {
   std::vector<Entry> found;
   const Fd listing(::openat(fd(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 32768> buffer;
-  for (ssize_t size = 0; (size = ::getdents64(listing.get(), buffer.data(), buffer.size())) > 0;) {
+  if (!is_found(listing.get(), "a folder")) return found;
+  for (ssize_t size = 0;
+       is_found(size = ::getdents64(listing.get(), buffer.data(), buffer.size()), "a folder") && size > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       at += entry->d_reclen;
@@ -177,7 +189,10 @@ std::vector<Folder::Entry> Folder::entries() const {
 
 std::optional<struct stat> Folder::status(const std::string& name) const {
   struct stat info {};
-  if (::fstatat(fd(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) < 0) return std::nullopt;
+  // The path is made only for a failure, since this is called for every folder near a workspace's top.
+  if (::fstatat(fd(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) < 0 &&
+      (errno == ENOENT || !is_found(-1, name)))
+    return std::nullopt;
   return info;
 }
 
@@ -185,7 +200,7 @@ std::optional<std::string> Folder::read(const std::string& name, size_t limit) c
   // O_NONBLOCK: opening a FIFO must not hang.
   const Fd file(::openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
-  if (!file || ::fstat(file.get(), &info) < 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  if (!is_found(file ? ::fstat(file.get(), &info) : -1, name) || !S_ISREG(info.st_mode)) return std::nullopt;
   std::string content = read_all(file.get(), limit);
   if (content.size() > limit) return std::nullopt;
   return content;

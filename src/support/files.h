@@ -20,6 +20,10 @@ Path tidy(const Path& path);
 bool is_within(const Path& path, const Path& folder);
 bool is_within_any(const Path& path, const Paths& folders);
 
+// Whether a lookup with this result found its file. Throws for a fault, which must not pass for absence: what
+// seems absent is neither hidden, checked nor copied.
+bool is_found(long result, const Path& path);
+
 // With every symlink resolved; none if it does not exist.
 std::optional<Path> real_path(const Path& path);
 

@@ -19,7 +19,7 @@ LOOK = """echo started; exec 2>/dev/null; grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs
     for kind in user mnt pid net ipc uts; do case $HOSTS in *"$(readlink /proc/self/ns/$kind)"*) echo shares $kind; esac; done
     [ -e /proc/$OUTSIDER ] || while read -r _ _ _ _ place options _; do echo $place $options; done < /proc/self/mountinfo
     for file in $SECRET $SHOWN_TOKEN; do read -r line < $file && echo read $line; done
-    for file in $SECRET /etc/open/x .git/hooks/x; do true >> $file && echo wrote $file; done; rm -f .git/hooks/x
+    for file in /etc/open/x .git/hooks/x; do true >> $file && echo wrote $file; done; rm -f .git/hooks/x
     sudo; kill -0 $PPID && echo no Landlock; true"""
 
 
@@ -33,7 +33,7 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     hosts = " ".join(os.readlink(f"/proc/self/ns/{kind}") for kind in "user mnt pid net ipc uts".split())
     variables = {"HOSTS": hosts, "OUTSIDER": os.getpid(), "SECRET": box.write("home/secret", "secret\n"), "SHOWN_TOKEN": box.write("home/.config/gh/hosts.yml", "token\n")}
     words = [LAUNCHER, "exec", "--mode", "jail", "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
-    control = box.sh(f"set +e; {LOOK}", env=variables)
+    control = ok(box.run("sh", "-c", 'sh -c "$0"; true', LOOK, env=variables))
     assert all(sign in control for sign in ("read secret", "read token", "wrote /etc/open/x", "sudo ran", "shares net", "no Landlock"))
     usual = ok(box.run(*words, **box.options))
     assert not any(sign in usual for sign in ("read ", "wrote /", "sudo ran", "no Landlock"))

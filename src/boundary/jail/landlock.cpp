@@ -69,7 +69,8 @@ class Ruleset {
   }
 
   void allow_if_there(const Path& path, Rights rights) const {
-    if (const Fd file{::open(path.c_str(), O_PATH | O_CLOEXEC)}) allow(file.get(), rights, path);
+    if (const Fd file{::open(path.c_str(), O_PATH | O_CLOEXEC)}; is_found(file.get(), path))
+      allow(file.get(), rights, path);
   }
 
   // Rules only add. So a tree with holes is granted piece by piece, around them.
@@ -80,7 +81,7 @@ class Ruleset {
     if (!folder) return;
     for (const auto& entry : folder->entries()) {
       const Fd inner(::openat(folder->fd(), entry.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-      if (inner) allow_around(inner, path / entry.name, holes);
+      if (is_found(inner.get(), path)) allow_around(inner, path / entry.name, holes);
     }
     // Listing is inherited, so it is granted only where the holes are files.
     const auto is_inner_folder = [&](const Path& hole) { return is_inside(hole) && Folder::open(hole); };
