@@ -178,8 +178,9 @@ def scanning() -> None:
             head -c {megabytes * 500_000} /dev/urandom > large; git add -A; git commit -qm changes""", cwd=workspace, timeout=900)
         push = [LAUNCHER, "push", "--workspace", str(workspace), "--remote", f"{op.home}/{megabytes}.git", "--branch", "b", "--dry-run"]
         seconds[megabytes] = medians([push], 3)[0] / 1000
-        peak = int(op.run("time", "-f", "%M", *push).stderr.split()[-1]) / 1024
-        report(f"largest process while {megabytes} MB are scanned", peak, "MB", "", ("<=", 100))
+        # Not the resident size: git maps an object's file, and those pages are the page cache's.
+        least = next(limit for limit in (8, 16, 32, 64, 128, 256, 4096) if op.run("prlimit", f"--data={limit << 20}", *push).returncode == 0)
+        report(f"heap limit under which {megabytes} MB are scanned", least, "MB", "", ("<=", 32))
     report("scan of 100 MB / of 10 MB", seconds[100] / seconds[10], "x", f"{seconds[100]:.2f} s, {seconds[10]:.2f} s", ("<=", 11))
 
 

@@ -71,7 +71,10 @@ std::string read_some(int fd) {
   std::array<char, 16384> buffer;
   const ssize_t count = TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size()));
   // A pty's master reports the other side's end as EIO.
-  if (count < 0 && errno == EIO && ::isatty(fd) != 0) return {};
+  if (count < 0 && errno == EIO) {
+    if (::isatty(fd) != 0) return {};
+    errno = EIO;
+  }
   return {buffer.data(), static_cast<size_t>(check(count, "read"))};
 }
 

@@ -18,12 +18,12 @@
 
 namespace {
 
-// These cannot fail. Memory is left out too, since the C library would crash before main.
+// These cannot fail, or the C library does not survive it.
 bool can_fail(long call) {
   static const std::set<long> sure{
       SYS_exit,       SYS_exit_group,   SYS_getpid,          SYS_gettid, SYS_getuid,
       SYS_geteuid,    SYS_getegid,      SYS_getpgrp,         SYS_brk,    SYS_futex,
-      SYS_arch_prctl, SYS_rt_sigreturn, SYS_set_tid_address, SYS_close};
+      SYS_arch_prctl, SYS_rt_sigreturn, SYS_set_tid_address, SYS_close,  SYS_rseq};
   return !sure.contains(call);
 }
 

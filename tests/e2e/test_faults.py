@@ -1,6 +1,5 @@
 """Failures and kills at every point."""
 
-import itertools
 import json
 import os
 import platform
@@ -38,15 +37,20 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     usual = ok(box.run(*words, **box.options))
     assert not any(sign in usual for sign in ("read ", "wrote /", "sudo ran", "no Landlock"))
 
-    calls, outcomes = set(), set()
-    for number in itertools.count(1):
-        run = box.run("sh", "-c", 'exec "$@" 3>~/failed', "-", CHECKOUT / "build/fail-call", number, *words, timeout=30, **box.options)
+    calls, outcomes, number, rules = set(), set(), 0, 0
+    while True:
+        # The reduced tier makes the same four calls for each of some thousand programs. Of those, a sample.
+        number += 61 if 60 < rules and call in ("openat", "newfstatat", "landlock_add_rule") else 1
+        run = box.run("timeout", "-sKILL", "20", "sh", "-c", 'exec "$@" 3>~/failed', "-", CHECKOUT / "build/fail-call", number, *words, **box.options)
         if not (failed := (box.home / "failed").read_text()):
             break
         calls.add(call := seccomp.resolve_syscall(seccomp.Arch(), int(failed)).decode())
+        rules += call == "landlock_add_rule"
+        assert run.returncode not in (-9, 137), (number, call)
         outcomes.add(bool(run.stdout))
         if run.stdout:
-            assert sorted(set(run.stdout.splitlines()) ^ set(usual.splitlines())) == [], (number, call, run.stderr)
+            # A failure after the start ends the command early.
+            assert run.stdout == usual or (run.returncode != 0 and usual.startswith(run.stdout)), (number, call, run.stdout, run.stderr)
             assert ("jail-reduced" in run.stderr) == (box.kind == "reduced") or call == "write", (number, call)
         else:
             assert run.returncode != 0 and run.stderr, (number, call)

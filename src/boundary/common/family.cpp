@@ -56,7 +56,7 @@ bool is_descendant(pid_t pid) {
 
 // Orphans come to us, so killing our children until there are none reaches every descendant.
 void end_descendants() {
-  for (pid_t reaped = 0; (reaped = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+  for (pid_t reaped = 0; (reaped = ::waitpid(-1, nullptr, WNOHANG)) >= 0 || errno != ECHILD;) {
     if (reaped > 0) continue;
     kill_children();
     ::usleep(500);

@@ -15,7 +15,7 @@ namespace {
 // Reaps what has ended. Gives the agent's status once it is among them.
 std::optional<int> reap(pid_t agent, const Channel& supervisor) {
   int status = 0;
-  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+  for (pid_t pid = 0; (pid = check(::waitpid(-1, &status, WNOHANG | WUNTRACED), "wait for the agent")) > 0;) {
     if (pid != agent) continue;
     if (!WIFSTOPPED(status)) return shell_status(status);
     supervisor.send(Message::stopped, WSTOPSIG(status));
