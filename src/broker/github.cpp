@@ -108,7 +108,7 @@ GitHub::Reply GitHub::send(const char* method, const std::string& path, const st
                            const Json& body) const {
   const Strings headers{"Authorization: Bearer " + bearer, "Accept: application/vnd.github+json",
                         "Content-Type: application/json", "X-GitHub-Api-Version: 2022-11-28",
-                        "User-Agent: hive-launch/" HIVE_VERSION};
+                        text("User-Agent: hive-launch/{}", HIVE_VERSION)};
   const Json request{{"method", method},
                      {"url", app_.api_url + path},
                      {"headers", headers},

@@ -92,19 +92,24 @@ class Holder {
       wait_for_events(watched, idle && deadline_ ? std::min(idle, deadline_) : idle ? idle : deadline_);
       if (watched[0].revents != 0) return {"its first process ended", Status::boundary_failed, false};
       if (watched[1].revents != 0) return {"its holder was told to end"};
-      if (is_busy() && has_passed(deadline_)) note_activity();
-      if (has_passed(deadline_))
-        return {"its deadline came; `sandbox renew` or --auto-extend put that off", Status::timed_out};
       if (auto ending = hear_callers(watched.begin() + 3)) return *ending;
       if (watched[2].revents != 0) {
         if (Fd caller{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)})
           callers_.push_back({Channel(std::move(caller))});
       }
-      const bool was_left = was_leased_ && (sandbox_.provisions || (is_agents_ && !lifetime_.persist));
-      if (callers_.empty() && was_left) return {"its agent ended"};
-      if (was_leased_ ? has_passed(idle_at()) : callers_.empty() && has_passed(idle_at()))
-        return {"it was idle"};
+      if (is_busy() && has_passed(deadline_)) note_activity();
+      if (auto ending = natural_end()) return *ending;
     }
+  }
+
+  [[nodiscard]] std::optional<Ending> natural_end() const {
+    if (has_passed(deadline_))
+      return Ending{"its deadline came; `sandbox renew` or --auto-extend put that off", Status::timed_out};
+    const bool ends_with_callers = sandbox_.provisions || (is_agents_ && !lifetime_.persist);
+    if (was_leased_ && ends_with_callers && callers_.empty()) return Ending{"its agent ended"};
+    // Not before the caller that started it has been heard.
+    if ((was_leased_ || callers_.empty()) && has_passed(idle_at())) return Ending{"it was idle"};
+    return std::nullopt;
   }
 
   std::optional<Ending> hear_callers(std::vector<pollfd>::const_iterator event) {

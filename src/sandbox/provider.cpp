@@ -4,7 +4,8 @@ namespace hive {
 
 std::unique_ptr<Provider> provider_for(ProviderKind kind) {
   if (kind == ProviderKind::kubernetes) return kubernetes_provider();
-  return kind == ProviderKind::container ? container_provider() : jail_provider();
+  if (kind == ProviderKind::container) return container_provider();
+  return jail_provider();
 }
 
 }  // namespace hive

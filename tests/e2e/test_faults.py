@@ -1,9 +1,11 @@
 """Failures and kills at every point."""
 
+import itertools
 import json
 import os
 import platform
 import random
+import re
 import signal
 import subprocess
 import time
@@ -19,7 +21,7 @@ LOOK = """echo started; exec 2>/dev/null; grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs
     [ -e /proc/$OUTSIDER ] || while read -r _ _ _ _ place options _; do echo $place $options; done < /proc/self/mountinfo
     for file in $SECRET $SHOWN_TOKEN; do read -r line < $file && echo read $line; done
     for file in /etc/open/x .git/hooks/x; do true >> $file && echo wrote $file; done; rm -f .git/hooks/x
-    sudo; kill -0 $PPID && echo no Landlock; true"""
+    bootc; kill -0 $PPID && echo no Landlock; true"""
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="fail-call knows only x86-64's registers")
@@ -28,24 +30,23 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     box.repository()
     Path("/etc/open").mkdir(exist_ok=True)
     Path("/etc/open").chmod(0o777)
-    box.tool("sudo", "echo sudo ran")
+    box.tool("bootc", "echo bootc ran")
+    # With a denied program in /usr/bin, the reduced tier would make the same four calls for each of its neighbours.
+    matrix = box.write("matrix", re.sub("(?m)^denied_commands: .*", "denied_commands: [bootc]", (CHECKOUT / "backends.conf").read_text()))
     hosts = " ".join(os.readlink(f"/proc/self/ns/{kind}") for kind in "user mnt pid net ipc uts".split())
     variables = {"HOSTS": hosts, "OUTSIDER": os.getpid(), "SECRET": box.write("home/secret", "secret\n"), "SHOWN_TOKEN": box.write("home/.config/gh/hosts.yml", "token\n")}
-    words = [LAUNCHER, "exec", "--mode", "jail", "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
+    words = [LAUNCHER, "exec", "--mode", "jail", "--matrix", matrix, "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
     control = ok(box.run("sh", "-c", 'sh -c "$0"; true', LOOK, env=variables))
-    assert all(sign in control for sign in ("read secret", "read token", "wrote /etc/open/x", "sudo ran", "shares net", "no Landlock"))
+    assert all(sign in control for sign in ("read secret", "read token", "wrote /etc/open/x", "bootc ran", "shares net", "no Landlock"))
     usual = ok(box.run(*words, **box.options))
-    assert not any(sign in usual for sign in ("read ", "wrote /", "sudo ran", "no Landlock"))
+    assert not any(sign in usual for sign in ("read ", "wrote /", "bootc ran", "no Landlock"))
 
-    calls, outcomes, number, rules = set(), set(), 0, 0
-    while True:
-        # The reduced tier makes the same four calls for each of some thousand programs. Of those, a sample.
-        number += 61 if 60 < rules and call in ("openat", "newfstatat", "landlock_add_rule") else 1
+    calls, outcomes = set(), set()
+    for number in itertools.count(1):
         run = box.run("timeout", "-sKILL", "20", "sh", "-c", 'exec "$@" 3>~/failed', "-", CHECKOUT / "build/fail-call", number, *words, **box.options)
         if not (failed := (box.home / "failed").read_text()):
             break
         calls.add(call := seccomp.resolve_syscall(seccomp.Arch(), int(failed)).decode())
-        rules += call == "landlock_add_rule"
         assert run.returncode not in (-9, 137), (number, call)
         outcomes.add(bool(run.stdout))
         if run.stdout:
