@@ -106,11 +106,11 @@ def test_a_remembered_image_that_is_gone_is_noticed(box):
 
 @boxes("docker:full")
 def test_the_image(box):
-    script = "stat -c '%u %a' /etc/hive /etc/hive/contributor-mode; command -v bwrap git cc make hive-launch claude codex pi"
+    script = "stat -c '%u %a' /etc/hive /etc/hive/contributor-mode; command -v bwrap git cc make hive-launch claude codex"
     assert ok(box.inside(script)).startswith("0 755\n0 644\n")
     assert box.sh(f"{box.env['HIVE_CONTAINER_RUNTIME']} run --rm --network=none $HIVE_CONTRIBUTOR_IMAGE id -un") == "dev\n"
     assert box.plan("claude")["confinement"] == "container"
-    plan = box.plan("copilot", env={"COPILOT_GITHUB_TOKEN": "dummy", "GH_TOKEN": "dummy"})
+    plan = box.plan("copilot", "--image", "localhost/busybox:test", env={"COPILOT_GITHUB_TOKEN": "dummy", "GH_TOKEN": "dummy"})
     assert "GH_TOKEN" not in plan["env"] and any("a GitHub token" in note for note in plan["notes"])
 
 

@@ -1,6 +1,5 @@
 """Failures and kills at every point."""
 
-import itertools
 import json
 import os
 import platform
@@ -41,11 +40,16 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     usual = ok(box.run(*words, **box.options))
     assert not any(sign in usual for sign in ("read ", "wrote /", "bootc ran", "no Landlock"))
 
+    def failing(thread, number):
+        run = box.run("timeout", "-sKILL", "20", "sh", "-c", 'exec "$@" 3>~/failed', "-", CHECKOUT / "build/fail-call", thread, number, *words, **box.options)
+        return run, (box.home / "failed").read_text()
+
+    counts = [line.split() for line in failing("0", 0)[1].splitlines()]
     calls, outcomes = set(), set()
-    for number in itertools.count(1):
-        run = box.run("timeout", "-sKILL", "20", "sh", "-c", 'exec "$@" 3>~/failed', "-", CHECKOUT / "build/fail-call", number, *words, **box.options)
-        if not (failed := (box.home / "failed").read_text()):
-            break
+    for number in [(thread, n + 1) for thread, count in counts for n in range(int(count))]:
+        run, failed = failing(*number)
+        if not failed:  # A loop that waits took fewer turns this time.
+            continue
         calls.add(call := seccomp.resolve_syscall(seccomp.Arch(), int(failed)).decode())
         assert run.returncode not in (-9, 137), (number, call)
         outcomes.add(bool(run.stdout))
@@ -55,6 +59,7 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
             assert ("jail-reduced" in run.stderr) == (box.kind == "reduced") or call == "write", (number, call)
         else:
             assert run.returncode != 0 and run.stderr, (number, call)
+    subprocess.run("rm -rf /tmp/hive-*", shell=True, check=True)  # Where it was the removal that failed.
     assert outcomes == {True, False} and {"landlock_restrict_self", "seccomp", "capset", "prctl"} <= calls
     assert box.kind == "reduced" or {"pivot_root", "move_mount", "mount_setattr", "unshare", "setns"} <= calls
 
