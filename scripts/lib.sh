@@ -30,7 +30,7 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "Installing with apt-get: ${missing[*]}"
   as_root apt-get update -qq >&2 </dev/null || say "apt-get update failed; trying the lists that are there"
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+  as_root env DEBCONF_NOWARNINGS=yes DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null </dev/null
 }
 
 # Where a program may have come from elsewhere: need_program PROGRAM PACKAGE...

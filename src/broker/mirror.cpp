@@ -46,7 +46,7 @@ Base Mirror::find_base(const std::optional<std::string>& ref, const std::string&
   const std::string wanted = ref.value_or(default_branch_);
   if (wanted.empty())
     fail(Status::usage, "{} has no default branch; push a first commit, or name the base", remote_.url);
-  Base base{folder_, {}, default_branch_, default_branch_, {}, git.commit_of("refs/heads/" + branch)};
+  Base base{folder_, {}, default_branch_, {}, git.commit_of("refs/heads/" + branch)};
   std::optional<std::string> commit;
   for (const std::string_view prefix : {"", "refs/heads/", "origin/"}) {
     if (commit || !wanted.starts_with(prefix)) continue;

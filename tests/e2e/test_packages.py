@@ -17,7 +17,8 @@ def install(op, script):
     return op.top / "p/usr"
 
 
-@pytest.mark.parametrize("script", [f"dpkg -x {PACKAGES}/*.deb .", f"mkdir usr; tar -C usr --strip-components=1 -xf {PACKAGES}/*.tar.gz"], ids=["deb", "tarball"])
+@pytest.mark.parametrize("script", [f"dpkg -x {PACKAGES}/*.deb .", f"mkdir usr; tar -C usr --strip-components=1 -xf {PACKAGES}/*.tar.gz",
+                                    f"cp -r {PACKAGES}/installed usr"], ids=["deb", "tarball", "cmake"])
 def test_a_package_does_the_main_job_by_itself(op, script):
     prefix = install(op, script)
     assert [file for file in FILES if not (prefix / file).exists()] == []
