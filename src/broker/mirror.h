@@ -8,7 +8,7 @@ namespace hive {
 struct Base {
   Path mirror;
   std::string commit;
-  std::string branch;  // That a pull request goes into.
+  std::string branch;                     // That a pull request goes into.
   std::optional<std::string> branch_tip;  // Beyond `commit`, if that is a tag's or an old one.
   std::optional<std::string> published;   // The tip of the work's own branch, if the remote has it already.
 
