@@ -129,9 +129,12 @@ std::optional<Path> Host::read_link(const Path& path) {
 Paths Host::links_in(const Path& folder) {
   Paths links;
   std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (entry.is_symlink(error)) links.push_back(entry.path());
+  std::filesystem::directory_iterator entry(folder, error);
+  for (; !error && entry != end(entry); entry.increment(error)) {
+    if (std::error_code gone; entry->is_symlink(gone)) links.push_back(entry->path());
   }
+  errno = error.value();
+  is_found(error ? -1 : 0, folder);
   return links;
 }
 
