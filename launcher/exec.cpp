@@ -8,13 +8,15 @@ namespace {
 int execute(const Arguments& arguments) {
   if (arguments.rest.empty())
     fail(Status::usage, "name a command after --, as in `hive-launch exec -- make test`");
-  Request request = base_request(arguments);
-  request.mode = mode_names.parse(arguments.value("mode").value_or("auto"));
-  if (request.mode == Mode::local)
+  const Mode mode = mode_names.parse(arguments.value("mode").value_or("auto"));
+  if (mode == Mode::local)
     fail(Status::usage, "a plain command has no sandbox of its own; use --mode jail or container");
+  auto early = start_early(mode);
+  Request request = base_request(arguments);
+  request.mode = mode;
   const Matrix matrix = load_common(request.policy.matrix_file);
   request.matrix = &matrix;
-  return launch(request);
+  return launch(request, std::move(early));
 }
 
 }  // namespace

@@ -16,9 +16,9 @@
 namespace hive {
 namespace {
 
-std::unique_ptr<Boundary> boundary_for(const Plan& plan) {
+std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedKeeper> early) {
   if (plan.container) return container_boundary(plan);
-  return plan.jail ? jail_boundary(plan) : native_boundary(plan);
+  return plan.jail ? jail_boundary(plan, std::move(early)) : native_boundary(plan);
 }
 
 Duties duties_for(const Plan& plan, Boundary& boundary) {
@@ -35,14 +35,14 @@ void say_warnings(const Plan& plan) {
 }
 
 int conduct(const Plan& plan, Boundary& boundary, std::optional<Warden>& warden, std::optional<RunLog>& log) {
+  const auto start_warden = [&] { warden.emplace(duties_for(plan, boundary), boundary.can_leash()); };
   // The warden must be there before anything that it would have to remove. Otherwise the slower keeper goes
   // first.
-  if (plan.run_folder || (plan.jail && !plan.jail->cgroups.empty()))
-    warden.emplace(duties_for(plan, boundary));
+  if (plan.run_folder || (plan.jail && !plan.jail->cgroups.empty())) start_warden();
   if (plan.run_folder) make_private_folder(*plan.run_folder);
   Supervisor supervisor(boundary.shares_terminal());
   const Child& first_process = boundary.start(supervisor);
-  if (!warden) warden.emplace(duties_for(plan, boundary));
+  if (!warden) start_warden();
   warden->watch(first_process);
   // We hold the real keys. Only now, because a child that inherited this could not map its user.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
@@ -51,17 +51,17 @@ int conduct(const Plan& plan, Boundary& boundary, std::optional<Warden>& warden,
   std::vector<Fd> doors = supervisor.await_ready(keeper);
   std::optional<Gateway> gateway;
   if (plan.egress) gateway.emplace(*plan.egress, std::move(doors), log->fd());
-  warden->await_start();
+  const Fd leash = warden->await_start();
   // Only now is it certain that this plan is the one that runs.
   say_warnings(plan);
-  const auto status = supervisor.supervise(keeper, plan.timeout, gateway ? &*gateway : nullptr);
+  const auto status = supervisor.supervise(keeper, leash, plan.timeout, gateway ? &*gateway : nullptr);
   if (gateway) gateway->finish();
   if (!status)
     fail(Status::boundary_failed, "the boundary's first process ended unexpectedly, and the agent with it");
   return *status;
 }
 
-int carry_out(const Plan& plan) {
+int carry_out(const Plan& plan, std::optional<ForkedKeeper> early = {}) {
   prepare(plan);
   std::optional<RunLog> log;
   if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
@@ -69,7 +69,7 @@ int carry_out(const Plan& plan) {
     say_warnings(plan);
     exec(plan.command);
   }
-  const auto boundary = boundary_for(plan);
+  const auto boundary = boundary_for(plan, std::move(early));
   std::optional<Warden> warden;
   int status = exit_code(Status::boundary_failed);
   try {
@@ -92,11 +92,19 @@ int carry_out(const Plan& plan) {
 
 }  // namespace
 
+std::optional<ForkedKeeper> start_early(Mode mode) {
+  return mode == Mode::jail ? start_jail_early() : std::nullopt;
+}
+
 int launch(const Request& request) {
+  return launch(request, start_early(request.mode));
+}
+
+int launch(const Request& request, std::optional<ForkedKeeper> early) {
   Host hopeful(request.own_env, ProbeCache::Use::read_write, Host::Manner::hopeful);
   const Plan first = decide(request, hopeful);
   try {
-    return carry_out(first);
+    return carry_out(first, std::move(early));
   } catch (const NotStarted&) {
     // Nothing ran and nothing was promised. Fresh probes give the refusal, or the plan, that `plan` would.
     Host thorough(request.own_env, ProbeCache::Use::read_write);

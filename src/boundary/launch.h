@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "boundary/common/boundary.h"
 
 namespace hive {
 
@@ -12,5 +13,9 @@ void prepare_own_place(const Request& request);
 
 // Decides on the real machine, says the plan's warnings, carries it out, and gives the exit status.
 int launch(const Request& request);
+
+// For a caller that knows the mode before it has the request: begins what can be built without a plan.
+std::optional<ForkedKeeper> start_early(Mode mode);
+int launch(const Request& request, std::optional<ForkedKeeper> early);
 
 }  // namespace hive

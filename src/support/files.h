@@ -80,7 +80,8 @@ class Folder {
   [[nodiscard]] std::optional<Folder> child(const Path& relative) const;
   // As child(), creating what is missing.
   [[nodiscard]] Folder make_child(const Path& relative) const;
-  [[nodiscard]] std::vector<Entry> entries() const;
+  // Only some of them, if the deadline passes.
+  [[nodiscard]] std::vector<Entry> entries(Deadline deadline = {}) const;
   // `name` is one component, here and below.
   [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;
   // None unless it is a regular file within the limit.

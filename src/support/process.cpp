@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <memory>
 #include <numeric>
 
 #include "support/error.h"
@@ -37,6 +36,17 @@ void redirect(const SpawnOptions& options) {
     source = check(::fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, count), "copy a descriptor");
   for (int target = 0; target < count; ++target)
     check(::dup2(sources[target], target), "redirect a descriptor");
+}
+
+// In a frame of its own, below those that the parent of a vfork() comes back to.
+[[noreturn, gnu::noinline]] void exit_after(const std::function<void()>& body) {
+  int status = exit_code(Status::boundary_failed);
+  try {
+    body();
+  } catch (...) {
+    status = report_current_exception();
+  }
+  ::_exit(status);
 }
 
 }  // namespace
@@ -97,23 +107,13 @@ Child fork_child(const std::function<int()>& body, int namespaces) {
 }
 
 Child fork_to_exec(const std::function<void()>& body) {
-  constexpr size_t stack_size = size_t{8} << 20;
-  const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
-  const auto enter = [](void* argument) -> int {
-    int status = exit_code(Status::boundary_failed);
-    try {
-      (*static_cast<const std::function<void()>*>(argument))();
-    } catch (...) {
-      status = report_current_exception();
-    }
-    ::_exit(status);
-  };
-  return Child(check(::clone(enter, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD,
-                             const_cast<std::function<void()>*>(&body)),
-                     "start a process"));
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): posix_spawn cannot confine.
+  const pid_t pid = ::vfork();
+  if (pid == 0) exit_after(body);  // NOLINT(clang-analyzer-unix.Vfork)
+  return Child(check(pid, "start a process"));
 }
 
-void exec(const Command& command, int more_descriptors) {
+void exec(const Command& command, int more_descriptors, BlockedSignals blocked) {
   check(::chdir(command.cwd.c_str()), "enter {}", command.cwd);
   Strings argv = command.argv;
   const std::string& name = argv.at(0);
@@ -125,7 +125,7 @@ void exec(const Command& command, int more_descriptors) {
   std::vector<int> kept(more_descriptors);
   std::iota(kept.begin(), kept.end(), STDERR_FILENO + 1);
   close_all_except(kept);
-  unblock_all_signals();
+  if (blocked == BlockedSignals::none) unblock_all_signals();
   // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.
   ::execvpe(program->c_str(), pointers(argv).data(), pointers(variables).data());
   const int code = errno;

@@ -55,9 +55,10 @@ Child fork_child(const std::function<int()>& body, int namespaces = 0);
 // thread may be running, and it must leave our objects as they are.
 Child fork_to_exec(const std::function<void()>& body);
 
-// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited, and no
-// signal stays blocked.
-[[noreturn]] void exec(const Command& command, int more_descriptors = 0);
+enum class BlockedSignals { none, kept };
+
+// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited.
+[[noreturn]] void exec(const Command& command, int more_descriptors = 0, BlockedSignals blocked = BlockedSignals::none);
 
 struct SpawnOptions {
   std::array<int, 3> stdio{-1, -1, -1};  // -1 is /dev/null.

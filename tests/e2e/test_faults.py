@@ -61,7 +61,7 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
             assert run.returncode != 0 and run.stderr, (number, call)
     subprocess.run("rm -rf /tmp/hive-*", shell=True, check=True)  # Where it was the removal that failed.
     assert outcomes == {True, False} and {"landlock_restrict_self", "seccomp", "capset", "prctl"} <= calls
-    assert box.kind == "reduced" or {"pivot_root", "move_mount", "mount_setattr", "unshare", "setns"} <= calls
+    assert box.kind == "reduced" or {"pivot_root", "move_mount", "mount_setattr", "unshare"} <= calls
 
 
 def leftovers(op):

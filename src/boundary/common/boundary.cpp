@@ -1,33 +1,32 @@
 #include "boundary/common/boundary.h"
 
+
 namespace hive {
 
-const Child& ForkedBoundary::fork_keeper(const Supervisor& supervisor,
-                                         const std::function<int(const Channel&)>& body, int namespaces) {
+ForkedKeeper fork_keeper(const std::function<int(const Channel&)>& body, int namespaces) {
   auto ends = Channel::pair();
   const auto keeper = [&] {
-    close_all_except({ends.second.fd(), supervisor.terminal().fd()});
+    close_all_except({ends.second.fd()});
     return run_keeper(ends.second, body);
   };
   try {
-    keeper_.emplace(fork_child(keeper, namespaces));
+    Child process = fork_child(keeper, namespaces);
+    return {std::move(process), std::move(ends.first)};
   } catch (const Error& error) {
     throw NotStarted(error.what());
   }
-  channel_ = std::move(ends.first);
-  return *keeper_;
 }
 
 void ForkedBoundary::stop(bool is_over) {
-  channel_.close();
   if (!keeper_) return;
+  keeper_->channel.close();
+  Child& process = keeper_->process;
   if (is_over) {
-    keeper_->release();  // Only the keeper is left, and the kernel needs milliseconds to take down its
-                         // namespaces.
+    process.release();  // Only the keeper is left, and the kernel needs milliseconds to take down its namespaces.
     return;
   }
-  if (!keeper_->wait_until(deadline_after(kill_grace))) keeper_->kill();
-  keeper_->wait();
+  if (!process.wait_until(deadline_after(kill_grace))) process.kill();
+  process.wait();
 }
 
 }  // namespace hive

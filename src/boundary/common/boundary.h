@@ -15,6 +15,8 @@ class Boundary {
   virtual ~Boundary() = default;
 
   [[nodiscard]] virtual bool shares_terminal() const { return true; }
+  // Whether the agent may start on a Leash.
+  [[nodiscard]] virtual bool can_leash() const { return false; }
   virtual void add_duties(Duties& /*duties*/) {}
   // Gives the process whose end means that the boundary is gone.
   virtual const Child& start(const Supervisor& supervisor) = 0;
@@ -23,19 +25,23 @@ class Boundary {
   virtual void stop(bool is_over) = 0;
 };
 
-// A boundary whose keeper is a copy of the launcher.
+// A keeper that is a copy of the launcher.
+struct ForkedKeeper {
+  Child process;
+  Channel channel;
+};
+ForkedKeeper fork_keeper(const std::function<int(const Channel&)>& body, int namespaces = 0);
+
 class ForkedBoundary : public Boundary {
  public:
-  const Channel& connect(const Supervisor& /*supervisor*/) override { return channel_; }
+  const Channel& connect(const Supervisor& /*supervisor*/) override { return keeper_.value().channel; }
   void stop(bool is_over) override;
 
  protected:
-  const Child& fork_keeper(const Supervisor& supervisor, const std::function<int(const Channel&)>& body,
-                           int namespaces = 0);
+  const ForkedKeeper& adopt(ForkedKeeper keeper) { return keeper_.emplace(std::move(keeper)); }
 
  private:
-  Channel channel_;
-  std::optional<Child> keeper_;
+  std::optional<ForkedKeeper> keeper_;
 };
 
 }  // namespace hive

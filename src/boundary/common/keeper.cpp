@@ -8,27 +8,32 @@
 
 #include "boundary/common/family.h"
 #include "support/error.h"
+#include "boundary/common/leash.h"
 
 namespace hive {
 namespace {
 
 // Reaps what has ended. Gives the agent's status once it is among them.
-std::optional<int> reap(pid_t agent, const Channel& supervisor) {
+std::optional<int> reap(pid_t agent, Leash& leash, const Channel& supervisor) {
   int status = 0;
   for (pid_t pid = 0; (pid = check(::waitpid(-1, &status, WNOHANG | WUNTRACED), "wait for the agent")) > 0;) {
     if (pid != agent) continue;
     if (!WIFSTOPPED(status)) return shell_status(status);
+    if (leash.is_on()) {
+      leash.at_stop(agent, WSTOPSIG(status));
+      break;  // There is no other process yet.
+    }
     supervisor.send(Message::stopped, WSTOPSIG(status));
   }
   return std::nullopt;
 }
 
-int attend(pid_t agent, const SignalReader& children, const Channel& supervisor, const Terminal& terminal,
+int attend(pid_t agent, Leash& leash, Standby standby, const SignalReader& children, const Channel& supervisor, const Terminal& terminal,
            std::optional<Duration> timeout) {
   constexpr int killed = 128 + SIGKILL;
   Deadline deadline = deadline_after(timeout);
   for (bool time_is_up = false;;) {
-    const auto ready = wait_readable({supervisor.fd(), children.fd()}, deadline);
+    const auto ready = wait_readable({supervisor.fd(), children.fd(), leash.awaited(), standby.fd}, deadline);
     if (deadline && Clock::now() >= *deadline) {
       if (std::exchange(time_is_up, true)) return killed;
       supervisor.send(Message::timed_out);
@@ -37,7 +42,11 @@ int attend(pid_t agent, const SignalReader& children, const Channel& supervisor,
       deadline = deadline_after(kill_grace);
     } else if (ready == children.fd()) {
       [[maybe_unused]] const int drained = children.next();
-      if (const auto status = reap(agent, supervisor)) return *status;
+      if (const auto status = reap(agent, leash, supervisor)) return *status;
+    } else if (ready == leash.awaited()) {
+      leash.let_go(agent);
+    } else if (ready == standby.fd) {
+      std::exchange(standby, {}).wake();
     } else if (const auto packet = supervisor.receive(); !packet) {
       return killed;
     } else if (kind_of(*packet) == Message::signal) {
@@ -72,20 +81,22 @@ int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job) {
 
   supervisor.send(Message::ready, 0, {}, numbers_of(job.doors));
   job.doors.clear();  // So that they close if the proxy dies.
-  if (const auto answer = supervisor.receive(); !answer || kind_of(*answer) != Message::start) return 0;
+  auto answer = supervisor.receive();
+  if (!answer || kind_of(*answer) != Message::start) return 0;
+  Leash leash(Channel(answer->value == 0 ? Fd() : std::move(answer->descriptors.at(0))));
 
   Child agent = fork_to_exec([&] {
     // Its own group: `kill 0` must not reach the launcher or the script that called it.
     check(::setpgid(0, 0), "start a process group");
     check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the agent to its keeper");
     if (job.give_terminal) terminal.give_to(::getpid());
-    job.become_agent();
+    if (job.before_exec) job.before_exec();
+    exec(job.command, 0, leash.put_on());
   });
   const pid_t pid = agent.release();
   int status = exit_code(Status::boundary_failed);
   try {
-    if (job.after_start) job.after_start();
-    status = attend(pid, children, supervisor, terminal, job.timeout);
+    status = attend(pid, leash, job.after_start ? job.after_start() : Standby{}, children, supervisor, terminal, job.timeout);
   } catch (...) {
     report_current_exception();
   }

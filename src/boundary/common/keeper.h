@@ -8,14 +8,21 @@
 
 namespace hive {
 
+// Work that is put off until a descriptor is first readable, or closed.
+struct Standby {
+  int fd = -1;
+  std::function<void()> wake;
+};
+
 struct KeeperJob {
+  const Command& command;
   std::optional<Duration> timeout;
   bool give_terminal = false;
   std::vector<Fd> doors;  // Handed to the supervisor.
-  // Runs in the agent's process, and replaces it.
-  std::function<void()> become_agent;
+  // Runs in the agent's process, before the command replaces it.
+  std::function<void()> before_exec;
   // Runs in the keeper once the agent's process exists.
-  std::function<void()> after_start;
+  std::function<Standby()> after_start;
   // Runs once all processes are gone, before the supervisor hears of it.
   std::function<void()> after_end;
 };

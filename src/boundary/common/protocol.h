@@ -9,8 +9,8 @@ namespace hive {
 // Between the supervisor, outside a boundary, and the keeper, inside it. Closing the channel ends the run.
 enum class Message {
   // To the keeper.
-  job,     // A container's standard descriptors and packed job. value: nonzero to open a terminal.
-  start,   // All is prepared outside.
+  job,     // A container's standard descriptors, and the job's file. value: nonzero if a terminal is due.
+  start,   // All is prepared outside. value: nonzero if a Leash is needed, with its channel.
   signal,  // value: pass this signal to the agent.
   resume,  // value: nonzero to give the agent the terminal first.
   // To the supervisor.

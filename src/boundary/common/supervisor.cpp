@@ -99,13 +99,13 @@ bool Supervisor::await_packet(const Channel& keeper, Deadline deadline, Attendan
   return wait_readable({keeper.fd()}, Clock::now()).has_value();
 }
 
-std::optional<int> Supervisor::supervise(const Channel& keeper, std::optional<Duration> timeout,
+std::optional<int> Supervisor::supervise(const Channel& keeper, const Fd& leash, std::optional<Duration> timeout,
                                          Attendant* attendant) {
   for (const auto& notice : std::exchange(notices_, {})) say(notice);
   if (agents_terminal_) relay_.emplace(terminal_, std::move(agents_terminal_));
   const Deadline last =
       deadline_after(timeout ? std::optional(*timeout + kill_grace + keeper_grace) : std::nullopt);
-  keeper.send(Message::start);
+  keeper.send(Message::start, leash ? 1 : 0, {}, leash ? std::vector{leash.get()} : std::vector<int>{});
   std::optional<int> status;
   bool timed_out = false;
   while (!status) {

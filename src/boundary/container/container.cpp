@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "boundary/common/family.h"
-#include "boundary/container/job.h"
+#include "boundary/common/job.h"
 #include "support/files.h"
 #include "support/sockets.h"
 
@@ -68,7 +68,7 @@ class ContainerBoundary : public Boundary {
     channel_ = Channel(
         Fd(check(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept the container")));
     listener_.reset();
-    const Fd job = memory_file(pack_job(plan_));
+    const Fd job = job_file(plan_);
     channel_.send(Message::job, supervisor.terminal().is_interactive() ? 1 : 0, {},
                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, job.get()});
     return channel_;

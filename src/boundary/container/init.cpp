@@ -5,7 +5,7 @@
 #include "boundary/common/memory.h"
 #include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
-#include "boundary/container/job.h"
+#include "boundary/common/job.h"
 #include "boundary/network/doorway.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
@@ -14,7 +14,6 @@
 namespace hive {
 namespace {
 
-constexpr size_t largest_job = size_t{64} << 20;
 
 // The image's own variables lie under ours. An engine may add the operator's proxy, with its password.
 void add_image_environment(Command& command) {
@@ -53,7 +52,7 @@ int keep_container(const Channel& supervisor) {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     check(::dup2(packet->descriptors[fd].get(), fd), "take over a standard descriptor");
   }
-  const Plan plan = unpack_job(read_all(packet->descriptors[3].get(), largest_job));
+  const Plan plan = read_job(packet->descriptors[3]);
   packet->descriptors.clear();
   Command command = choose_posture(plan, supervisor);
   add_image_environment(command);
@@ -62,11 +61,10 @@ int keep_container(const Channel& supervisor) {
   const bool on_terminal = packet->value != 0;
   if (on_terminal) open_own_terminal(supervisor);
 
-  const auto become_agent = [&] {
+  const auto require_program = [&] {
     if (!mentions(command.argv[0], "/") && !find_program(command.argv[0], command.env)) {
       fail(Status::not_found, "{}", plan.container.value().when_not_found);
     }
-    exec(command);
   };
   const auto name_memory_kills = [&] {
     if (was_out_of_memory("/sys/fs/cgroup") || was_out_of_memory("/sys/fs/cgroup/memory")) {
@@ -77,11 +75,11 @@ int keep_container(const Channel& supervisor) {
   const bool counted_before =
       was_out_of_memory("/sys/fs/cgroup") || was_out_of_memory("/sys/fs/cgroup/memory");
   keep(supervisor, Terminal(),
-       {.timeout = plan.timeout,
+       {.command = command, .timeout = plan.timeout,
         .give_terminal = on_terminal,
         .doors = doorway.take_doors(),
-        .become_agent = become_agent,
-        .after_start = [&] { doorway.serve_published_ports(); },
+        .before_exec = require_program,
+        .after_start = [&] { doorway.serve_published_ports(); return Standby{}; },
         .after_end = counted_before ? nullptr : std::function<void()>(name_memory_kills)});
   return 0;  // The agent's status went through the socket, so any other status is the engine's own.
 }

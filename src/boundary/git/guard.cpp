@@ -4,7 +4,6 @@
 
 #include <cstdio>
 #include <ctime>
-#include <limits>
 
 #include "boundary/git/survey.h"
 #include "probes/git.h"
@@ -30,14 +29,46 @@ class GitGuard : public Duty {
       : work_folders_(repositories.work_folders),
         write_roots_(repositories.write_roots),
         roots_(roots_of(repositories)),
-        survey_(roots_, {std::numeric_limits<time_t>::max(), 0}) {
+        survey_(roots_, Survey::before_the_run) {
     for (const Repository& repository : repositories.at_top) granted_.push_back(repository.git_folder);
   }
 
   void begin() override {
-    timespec now{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &start_);  // The clock that stamps files.
     for (const Path& root : roots_) announce_run_in(root);
+  }
+
+  bool survey(Deadline deadline) override {
+    survey_ = Survey(roots_, Survey::before_the_run, deadline);
+    record_repositories();
+    if (has_passed(deadline)) {
+      links_.clear();
+      symlinks_.clear();
+      states_.clear();
+      return false;
+    }
+    survey_ = Survey(roots_, start_);
+    return true;
+  }
+
+  // Only the repositories that the operator already had: a test suite's own may need their hooks.
+  void patrol() override { sweep(known_); }
+
+  void review() override {
+    is_final_ = true;
+    accepted_.clear();
+    sweep(all_repositories());
+    // What was put back may be a link to something that changed.
+    if (!reports_.empty()) sweep(all_repositories());
+    for (const auto& report : reports_) say(report);
+    if (!failures_.empty()) {
+      fail(Status::boundary_failed, "WARNING: look at this before you run git there: {}",
+           join(failures_, "; "));
+    }
+  }
+
+ private:
+  void record_repositories() {
     known_ = all_repositories();
     for (const Path& repository : known_) {
       if (auto link = survey_.dot_git(repository)) links_.emplace(repository, std::move(*link));
@@ -52,28 +83,8 @@ class GitGuard : public Duty {
         state[name] = read_item(*folder, name);
       state["hooks"] = read_hooks(*folder, path);
     }
-    survey_ = Survey(roots_, now);
-    begun_ = true;
   }
 
-  // Only the repositories that the operator already had: a test suite's own may need their hooks.
-  void patrol() override { sweep(known_); }
-
-  void end() override {
-    if (!begun_) return;
-    is_final_ = true;
-    accepted_.clear();
-    sweep(all_repositories());
-    // What was put back may be a link to something that changed.
-    if (!reports_.empty()) sweep(all_repositories());
-    for (const auto& report : reports_) say(report);
-    if (!failures_.empty()) {
-      fail(Status::boundary_failed, "WARNING: look at this before you run git there: {}",
-           join(failures_, "; "));
-    }
-  }
-
- private:
   // What we find at the start may be another run's agent's work, about to be set aside. Then nothing is
   // put back. A folder takes no write lock, so this read lock stands in nobody's way.
   void announce_run_in(const Path& root) {
@@ -326,7 +337,7 @@ class GitGuard : public Duty {
   Paths surveyed_;
   bool is_final_ = false;
   Survey survey_;
-  bool begun_ = false;
+  timespec start_{};
   bool restores_ = true;
   std::vector<Fd> locks_;
   Paths known_;

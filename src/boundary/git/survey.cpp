@@ -8,6 +8,7 @@
 
 #include "support/error.h"
 #include "support/git_links.h"
+#include "boundary/common/cpus.h"
 
 namespace hive {
 namespace {
@@ -51,6 +52,14 @@ bool is_git_folder(const Folder& folder) {
   return folder.status("HEAD") && (folder.status("objects") || folder.status("commondir"));
 }
 
+// Only a hint, so it may pass through a symlink: Survey::open() has the last word.
+bool might_be_repository(const Folder& top, const std::string& folder) {
+  return std::ranges::any_of(std::array{"/.git", "/HEAD"}, [&](const char* name) {
+    return ::faccessat(top.fd(), (folder + name).c_str(), F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0 ||
+           (errno != ENOENT && errno != ENOTDIR);
+  });
+}
+
 }  // namespace
 
 Item read_item(const Folder& folder, const std::string& name) {
@@ -89,6 +98,7 @@ void Survey::reopen(const Folder& parent, const std::string& name, mode_t rights
 }
 
 std::optional<Folder> Survey::open(const Path& path) const {
+  if (has_passed(deadline_)) return std::nullopt;
   // The outermost root: an inner one could have been swapped for a symlink.
   const Path* outermost = nullptr;
   for (const Path& root : roots_) {
@@ -114,32 +124,35 @@ std::optional<Folder> Survey::open_to_change(const Path& path) const {
   return folder;
 }
 
-void Survey::find_repositories(const Folder& folder, const Path& path, int levels_left, Paths& found) const {
-  for (const auto& entry : folder.entries()) {
+void Survey::list_folders(const Folder& folder, const std::string& prefix, int levels_left, Strings& found) const {
+  for (const auto& entry : folder.entries(deadline_)) {
     if (!entry.is_folder || entry.name == ".git") continue;
-    if (levels_left > 1) {
+    if (levels_left > 1 && !has_passed(deadline_)) {
       const auto info = folder.status(entry.name);
       if (info && (info->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR)) {
         reopen(folder, entry.name, S_IRUSR | S_IXUSR);
       }
       // Two links mean no subfolders, which spares reading a folder of many files.
       if (const auto inner = info && info->st_nlink != 2 ? folder.child(entry.name) : std::nullopt) {
-        find_repositories(*inner, path / entry.name, levels_left - 1, found);
+        list_folders(*inner, prefix + entry.name + "/", levels_left - 1, found);
       }
     }
-    // Only a hint, so it may pass through a symlink: open() has the last word.
-    const auto holds = [&](const char* name) {
-      return ::faccessat(folder.fd(), (entry.name + name).c_str(), F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) ==
-                 0 ||
-             errno == EACCES;
-    };
-    if (holds("/.git") || holds("/HEAD")) found.push_back(path / entry.name);
+    found.push_back(prefix + entry.name);
   }
 }
 
 Paths Survey::repositories(const Path& top) const {
   Paths found{top};
-  if (const auto folder = open(top)) find_repositories(*folder, top, repository_depth, found);
+  const auto folder = open(top);
+  Strings below;
+  if (folder) list_folders(*folder, "", repository_depth, below);
+  std::vector<char> is_candidate(below.size());
+  share_out(below.size(), [&](size_t index) {
+    is_candidate[index] = static_cast<char>(!has_passed(deadline_) && might_be_repository(*folder, below[index]));
+  });
+  for (size_t index = 0; index < below.size(); ++index) {
+    if (is_candidate[index] != 0) found.push_back(top / below[index]);
+  }
   return found;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "support/files.h"
+#include <limits>
 
 namespace hive {
 
@@ -33,7 +34,9 @@ struct DotGit {
 class Survey {
  public:
   // A folder that was closed to its owner after `since` is opened again, since git could still enter it.
-  Survey(Paths roots, timespec since) : roots_(std::move(roots)), since_(since) {}
+  // After the deadline nothing more is found.
+  Survey(Paths roots, timespec since, Deadline deadline = {}) : roots_(std::move(roots)), since_(since), deadline_(deadline) {}
+  static constexpr timespec before_the_run{std::numeric_limits<time_t>::max(), 0};
 
   [[nodiscard]] std::optional<Folder> open(const Path& path) const;
   // As open(), with the right to change it.
@@ -53,12 +56,13 @@ class Survey {
   [[nodiscard]] bool changed(const struct stat& info) const;
 
  private:
-  void find_repositories(const Folder& folder, const Path& path, int levels_left, Paths& found) const;
+  void list_folders(const Folder& folder, const std::string& prefix, int levels_left, Strings& found) const;
   void find_git_folders(const Path& path, int levels_left, bool surely_one, GitFolders& found) const;
   void reopen(const Folder& parent, const std::string& name, mode_t rights) const;
 
   Paths roots_;
   timespec since_;
+  Deadline deadline_;
 };
 
 FileId id_of(const Folder& folder);

@@ -10,6 +10,7 @@
 
 #include "boundary/common/family.h"
 #include "support/files.h"
+#include <thread>
 
 namespace hive {
 namespace {
@@ -118,26 +119,40 @@ void answer(const Call& call, ConnectionBroker& connections, const Paths& writab
   call.refuse(ENOSYS);
 }
 
-}  // namespace
+// False once no process is left that could make one.
+bool await_call(const Fd& listener) {
+  pollfd waiting{listener.get(), POLLIN, 0};
+  return TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;
+}
 
-void run_broker(Fd listener, const JailSpec& jail, Doorway& doorway) {
-  const auto shared = std::make_shared<const Fd>(std::move(listener));
+void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, Doorway& doorway) {
   ConnectionBroker connections(FilterNeeds::of(jail), doorway);
   Paths writable;
   for (const Mount& mount : jail.mounts) {
     if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);
   }
-  for (pollfd waiting{shared->get(), POLLIN, 0};
-       TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;) {
+  while (await_call(*listener)) {
     seccomp_notif notice{};
-    if (::ioctl(shared->get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0) continue;  // The caller was killed.
-    const Call call(shared, notice);
+    if (::ioctl(listener->get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0) continue;  // The caller was killed.
+    const Call call(listener, notice);
     try {
       answer(call, connections, writable);
     } catch (const std::exception&) {
       call.refuse(EPERM);
     }
   }
+}
+
+}  // namespace
+
+Standby broker_on_call(Fd listener, const JailSpec& jail, std::shared_ptr<Doorway> doorway) {
+  auto shared = std::make_shared<const Fd>(std::move(listener));
+  return {shared->get(), [shared, &jail, doorway = std::move(doorway)] {
+    pollfd hang_up{shared->get(), 0, 0};
+    if (::poll(&hang_up, 1, 0) > 0) return;  // The agent has ended without a call.
+    // If the broker ends, the calls that it would answer fail.
+    std::thread([=, &jail] { run_broker(shared, jail, *doorway); }).detach();
+  }};
 }
 
 }  // namespace hive

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "boundary/common/keeper.h"
 #include "boundary/jail/connections.h"
 
 namespace hive {
 
 // Answers the calls that the filter holds back, until no process is left under it. It runs in the keeper,
-// which has no capabilities and is outside the agent's Landlock domain.
-void run_broker(Fd listener, const JailSpec& jail, Doorway& doorway);
+// which has no capabilities and is outside the agent's Landlock domain, in a thread started at the first call.
+Standby broker_on_call(Fd listener, const JailSpec& jail, std::shared_ptr<Doorway> doorway);
 
 }  // namespace hive

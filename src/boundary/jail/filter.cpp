@@ -44,6 +44,8 @@ class Filter {
     if (!context_) fail(Status::boundary_failed, "create the seccomp filter");
     // Another architecture's calls have other numbers, and would pass every rule.
     must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    // As a tree, not a list: when the kernel loads a filter, it runs it for every call's number.
+    must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   }
 
   // `calls` are names with spaces between. One that this architecture lacks is skipped.

@@ -47,8 +47,7 @@ Fd new_filesystem(const char* type, const Environment& options, unsigned attribu
 // follows a symlink.
 class NewRoot {
  public:
-  // It lies on top of the old root, where no path leads: absolute paths still name the host's files.
-  NewRoot() : mount_(new_filesystem("tmpfs", {{"mode", "755"}}, plain)), root_(attach_on_top(mount_)) {}
+  explicit NewRoot(const Fd& mount) : root_(Folder::at(fd_path(mount.get()))) {}
 
   void apply(const Mount& mount) {
     switch (mount.kind) {
@@ -105,16 +104,7 @@ class NewRoot {
     }
   }
 
-  Fd take() { return std::move(mount_); }
-
  private:
-  static Folder attach_on_top(const Fd& mount) {
-    check(::move_mount(mount.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), "attach the new root");
-    auto root = Folder::open(fd_path(mount.get()));
-    if (!root) check(-1, "open the new root");
-    return std::move(root.value());
-  }
-
   // The same folder often serves several steps in a row. A mount on it, or above it, has another parent.
   const Folder& parent_of(const Path& path) {
     const Path folder = path.parent_path().relative_path();
@@ -159,7 +149,6 @@ class NewRoot {
     return copy_tree(folder.fd(), name.c_str(), plain | MOUNT_ATTR_RDONLY, name);
   }
 
-  Fd mount_;
   Folder root_;
   std::optional<std::pair<std::string, Folder>> last_parent_;
   int staged_ = 0;
@@ -173,17 +162,23 @@ Fd open_exactly(const Path& path) {
       check(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open {}", path)));
 }
 
-Fd build_new_root(const std::vector<Mount>& mounts) {
-  // Private, or a disk that the host mounts later would appear inside, and writable.
-  check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach from the host's mounts");
-  NewRoot root;
+Fd start_new_root() {
+  Fd mount = new_filesystem("tmpfs", {{"mode", "755"}}, plain);
+  // On top of the old root, where no path leads: absolute paths still name the host's files. Nothing spreads
+  // from a new user namespace's mounts to the host's.
+  check(::move_mount(mount.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), "attach the new root");
+  NewRoot root(mount);
   root.add_devices();
   root.add_proc();
-  for (const Mount& mount : mounts) root.apply(mount);
-  return root.take();
+  return mount;
 }
 
-void enter_new_root(const Fd& root) {
+void enter_new_root(const Fd& root, const std::vector<Mount>& mounts) {
+  // Private, or a disk that the host mounts later would appear inside, and writable. Not sooner, since making
+  // the plan may have set off an automount.
+  check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach from the host's mounts");
+  NewRoot builder(root);
+  for (const Mount& mount : mounts) builder.apply(mount);
   restrict_mount(root.get(), MOUNT_ATTR_RDONLY, 0, "/");
   check(::fchdir(root.get()), "enter the new root");
   check(::syscall(SYS_pivot_root, ".", "."), "change the root");

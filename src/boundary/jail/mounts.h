@@ -4,10 +4,10 @@
 
 namespace hive {
 
-// In new user, mount and pid namespaces: builds a root from `mounts`, with a /dev and /proc of its own.
-Fd build_new_root(const std::vector<Mount>& mounts);
-// Leaves the old root behind.
-void enter_new_root(const Fd& root);
+// In new user, mount and pid namespaces: a root with only a /dev and /proc of its own.
+Fd start_new_root();
+// Adds the mounts, and leaves the old root behind.
+void enter_new_root(const Fd& root, const std::vector<Mount>& mounts);
 
 // The device files that every jail may use.
 inline constexpr std::array usable_devices{"/dev/null",   "/dev/zero",    "/dev/full",

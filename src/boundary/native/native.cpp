@@ -8,12 +8,12 @@ class NativeBoundary : public ForkedBoundary {
   explicit NativeBoundary(const Plan& plan) : plan_(plan) {}
 
   const Child& start(const Supervisor& supervisor) override {
-    return fork_keeper(supervisor, [&](const Channel& channel) {
-      return keep(channel, supervisor.terminal(),
-                  {.timeout = plan_.timeout,
-                   .give_terminal = supervisor.agent_starts_in_foreground(),
-                   .become_agent = [&] { exec(plan_.command); }});
-    });
+    const auto keeper = [&](const Channel& channel) {
+      return keep(channel, Terminal(),
+                  {.command = plan_.command, .timeout = plan_.timeout,
+                   .give_terminal = supervisor.agent_starts_in_foreground()});
+    };
+    return adopt(fork_keeper(keeper)).process;
   }
 
  private:

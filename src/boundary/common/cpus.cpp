@@ -1,0 +1,71 @@
+#include "boundary/common/cpus.h"
+
+#include "support/error.h"
+#include <atomic>
+#include <thread>
+#include <system_error>
+#include <pthread.h>
+
+
+namespace hive {
+namespace {
+
+std::optional<cpu_set_t> allowed_cpus() {
+  cpu_set_t cpus{};
+  return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? std::optional(cpus) : std::nullopt;
+}
+
+template <typename SetCpus>
+void move_off_our_cpu(const SetCpus& set_cpus) {
+  const auto all = allowed_cpus();
+  if (!all) return;
+  cpu_set_t others = *all;
+  CPU_CLR(::sched_getcpu(), &others);
+  if (set_cpus(others) == 0) set_cpus(*all);
+}
+
+}  // namespace
+
+void run_beside_us(pid_t process) {
+  move_off_our_cpu([&](const cpu_set_t& cpus) { return ::sched_setaffinity(process, sizeof cpus, &cpus); });
+}
+
+void share_out(size_t count, const std::function<void(size_t)>& step) {
+  constexpr size_t batch = 32;
+  constexpr size_t worth_a_thread = 200;
+  constexpr size_t most_threads = 4;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t first = 0; (first = next.fetch_add(batch)) < count;) {
+      for (size_t index = first; index < std::min(first + batch, count); ++index) step(index);
+    }
+  };
+  const cpu_set_t cpus = allowed_cpus().value_or(cpu_set_t{});
+  const size_t threads = std::min({count / worth_a_thread, static_cast<size_t>(CPU_COUNT(&cpus)), most_threads});
+  std::vector<std::jthread> helpers;
+  try {
+    while (helpers.size() + 1 < threads) {
+      const pthread_t helper = helpers.emplace_back(work).native_handle();
+      move_off_our_cpu([&](const cpu_set_t& set) { return ::pthread_setaffinity_np(helper, sizeof set, &set); });
+    }
+  } catch (const std::system_error&) {
+    // The user has run out of processes, so this one does it all.
+  }
+  work();
+}
+
+CpuPin::CpuPin(pid_t partner) : partner_(partner), before_(allowed_cpus()) {
+  cpu_set_t here{};
+  CPU_SET(::sched_getcpu(), &here);
+  if (before_ && ::sched_setaffinity(0, sizeof here, &here) < 0) before_.reset();
+  if (before_) ::sched_setaffinity(partner_, sizeof here, &here);
+}
+
+void CpuPin::release() const {
+  for (const pid_t thread : {0, partner_}) {
+    if (before_ && ::sched_setaffinity(thread, sizeof *before_, &*before_) < 0 && errno != ESRCH)
+      check(-1, "give the agent its CPUs");
+  }
+}
+
+}  // namespace hive
