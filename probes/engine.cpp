@@ -9,28 +9,23 @@
 namespace hive {
 namespace {
 
-Json field(const Json& info, const char* pointer) {
-  const Json::json_pointer place(pointer);
-  return info.contains(place) ? info.at(place) : Json();
-}
-
 // `docker` may be Podman under another name, so the answer's shape decides.
 void read_info(const Json& info, Engine& engine) {
   engine.is_podman = info.contains("host");
-  const Json cpus = field(info, engine.is_podman ? "/host/cpus" : "/NCPU");
+  const Json cpus = field_of(info, engine.is_podman ? "/host/cpus" : "/NCPU");
   engine.cpu_count = cpus.is_number() ? cpus.get<int>() : 0;
   if (engine.is_podman) {
-    const Json controllers = field(info, "/host/cgroupControllers");
-    engine.rootless = field(info, "/host/security/rootless") == true;
-    const bool has_cgroups = !engine.rootless || field(info, "/host/cgroupVersion") == "v2";
+    const Json controllers = field_of(info, "/host/cgroupControllers");
+    engine.rootless = field_of(info, "/host/security/rootless") == true;
+    const bool has_cgroups = !engine.rootless || field_of(info, "/host/cgroupVersion") == "v2";
     engine.limits_memory = has_cgroups && contains(controllers, "memory");
     engine.limits_cpus = has_cgroups && contains(controllers, "cpu");
     engine.limits_pids = has_cgroups && contains(controllers, "pids");
   } else {
-    engine.rootless = contains(field(info, "/SecurityOptions"), "name=rootless");
-    engine.limits_memory = field(info, "/MemoryLimit") == true;
-    engine.limits_cpus = field(info, "/CpuCfsQuota") == true;
-    engine.limits_pids = field(info, "/PidsLimit") == true;
+    engine.rootless = contains(field_of(info, "/SecurityOptions"), "name=rootless");
+    engine.limits_memory = field_of(info, "/MemoryLimit") == true;
+    engine.limits_cpus = field_of(info, "/CpuCfsQuota") == true;
+    engine.limits_pids = field_of(info, "/PidsLimit") == true;
   }
 }
 
@@ -74,7 +69,7 @@ Engine probe_engine(const std::string& name, const Environment& env, const Probe
     const Captured answer = ask({*program, "info", "--format", "{{json .}}"}, env);
     info = parse_json(answer.out);
     // Some Docker clients exit 0 with no daemon, and put the error in their answer.
-    const Json errors = info.is_object() ? field(info, "/ServerErrors/0") : Json();
+    const Json errors = info.is_object() ? field_of(info, "/ServerErrors/0") : Json();
     if (!answer.ok() || !info.is_object() || errors.is_string()) {
       engine.works = diagnose(name, errors.is_string() ? errors.get<std::string>() : answer.complaint());
       cache.remember(question, "");
@@ -91,7 +86,7 @@ std::optional<std::string> probe_image_backends(const Engine& engine, const std:
   const Captured answer = ask({engine.program, "image", "inspect", image}, env);
   const Json details = parse_json(answer.out);
   if (!answer.ok() || !details.is_array() || details.empty()) return std::nullopt;
-  const Json label = field(details, "/0/Config/Labels/hive.backends");
+  const Json label = field_of(details, "/0/Config/Labels/hive.backends");
   return label.is_string() ? label.get<std::string>() : "";
 }
 

@@ -1,6 +1,5 @@
 #include "broker/github.h"
 
-#include <charconv>
 #include <ctime>
 #include <thread>
 
@@ -18,18 +17,6 @@ std::string base64_for_url(std::string_view data) {
   return replace_all(replace_all(replace_all(base64(data), "+", "-"), "/", "_"), "=", "");
 }
 
-std::optional<std::int64_t> number_of(const std::string& digits) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return error == std::errc() && *end == '\0' ? std::optional(value) : std::nullopt;
-}
-
-std::string text_in(const Json& object, const char* key) {
-  return object.is_object() && object.contains(key) && object[key].is_string()
-             ? object[key].get<std::string>()
-             : "";
-}
-
 }  // namespace
 
 struct GitHub::Reply {
@@ -44,10 +31,10 @@ struct GitHub::Reply {
   [[nodiscard]] std::optional<seconds> pause(int attempt) const {
     const bool is_fault = status == 0 || status >= 500;
     if (!is_fault && status != 403 && status != 429) return std::nullopt;
-    if (const auto given = number_of(text_in(headers, "retry-after"))) return seconds(*given);
+    if (const auto given = whole_number<std::int64_t>(text_at(headers, "/retry-after"))) return seconds(*given);
     if (is_fault) return seconds(1 << attempt);
-    const auto reset = number_of(text_in(headers, "x-ratelimit-reset"));
-    if (reset && text_in(headers, "x-ratelimit-remaining") == "0")
+    const auto reset = whole_number<std::int64_t>(text_at(headers, "/x-ratelimit-reset"));
+    if (reset && text_at(headers, "/x-ratelimit-remaining") == "0")
       return seconds(std::max<std::int64_t>(*reset - std::time(nullptr), 0) + 1);
     return status == 429 || mentions(lower(message), "rate limit") ? std::optional(seconds(60 << attempt))
                                                                    : std::nullopt;
@@ -92,7 +79,7 @@ Strings GitHub::secrets() const {
 std::string GitHub::jwt() const {
   // Issued a minute ago for a clock that drifts, and good for under the ten minutes allowed.
   const std::time_t now = std::time(nullptr);
-  const auto number = number_of(app_.id);
+  const auto number = whole_number<std::int64_t>(app_.id);
   const Json claims{{"iat", now - 60}, {"exp", now + 540}, {"iss", number ? Json(*number) : Json(app_.id)}};
   const std::string message =
       base64_for_url(R"({"alg":"RS256","typ":"JWT"})") + "." + base64_for_url(claims.dump());
@@ -117,12 +104,12 @@ GitHub::Reply GitHub::send(const char* method, const std::string& path, const st
       capture({{helper_program(), "request"}, current_environment()}, seconds(90), show_json(request));
   const Json answer = parse_json(sent.out);
   if (!sent.ok() || !answer.is_object()) return {.message = sent.complaint()};
-  Reply reply{answer["status"], answer["headers"], parse_json(text_in(answer, "body"))};
-  reply.message = reply.status == 0 ? text_in(answer, "body")
-                                    : text("{} {}", reply.status, text_in(reply.body, "message"));
+  Reply reply{answer["status"], answer["headers"], parse_json(text_at(answer, "/body"))};
+  reply.message = reply.status == 0 ? text_at(answer, "/body")
+                                    : text("{} {}", reply.status, text_at(reply.body, "/message"));
   for (const Json& detail :
        reply.body.is_object() ? reply.body.value("errors", Json::array()) : Json::array())
-    reply.message += " " + text_in(detail, "message");
+    reply.message += " " + text_at(detail, "/message");
   return reply;
 }
 
@@ -156,7 +143,7 @@ GitHub::Token GitHub::mint(Access access) const {
     return send("POST", text("/app/installations/{}/access_tokens", installation), jwt(),
                 {{"repositories", Strings{repository_.name}}, {"permissions", rights}});
   });
-  const std::string token = text_in(minted, "token");
+  const std::string token = text_at(minted, "/token");
   if (token.empty() || printable(token) != token)
     fail(Status::boundary_failed, "{} gave no token; check github.api_url", app_.api_url);
   return {*this, token};
@@ -189,7 +176,7 @@ std::string GitHub::open_pull_request(const Token& token, const std::string& bra
     if (made.status == 422 && mentions(made.message, "already exists")) made.status = 0;
     return made;
   });
-  return text_in(opened, "html_url");
+  return text_at(opened, "/html_url");
 }
 
 }  // namespace hive

@@ -30,8 +30,8 @@ void put_in_hive(const Path& workspace, const char* name, std::string_view conte
 
 class Kick {
  public:
-  explicit Kick(const Order& order)
-      : order_(order), workspace_(order.request.policy.workspace), secrets_(secrets_in(order.request.env)) {
+  Kick(const Order& order, Strings warnings)
+      : order_(order), warnings_(std::move(warnings)), workspace_(order.request.policy.workspace), secrets_(secrets_in(order.request.env)) {
     result_ = {{"id", order.id},
                {"agent", order.agent.name},
                {"status", "busy"},
@@ -100,6 +100,8 @@ class Kick {
   }
 
   void run_agent() {
+    // A Job's are said as it starts. Otherwise the boundary speaks into the transcript.
+    for (const auto& warning : order_.runtime == Runtime::job ? Strings{} : warnings_) say(warning);
     const RunResult run = run_confined(order_);
     put_in_hive(workspace_, transcript_name, run.transcript);
     const Path transcript = workspace_ / ".hive" / transcript_name;
@@ -111,17 +113,24 @@ class Kick {
         say(text("{} is not a valid report: {}", report["file"].get<std::string>(),
                  join(report["errors"], "; ")));
     }
-    // What the boundary said of itself belongs with the operator too.
-    size_t repeated = 0;
-    for (const auto& line : split(run.transcript, '\n')) {
-      constexpr std::string_view ours = "hive-launch: ";
-      if (line.starts_with(ours) && ++repeated <= 20 && !holds_secret(line, held_forms(secrets_)))
-        say("from the transcript: " + line.substr(ours.size(), 1000));
-    }
+    repeat_boundarys_lines(run.transcript);
     if (run.status == 0) return;
     result_["outcome"] = run.timed_out ? "timed-out" : "agent-failed";
     fail(static_cast<Status>(run.status), "the agent {}, so nothing was pushed; see {}",
          run.timed_out ? "timed out" : text("ended with status {}", run.status), transcript);
+  }
+
+  void repeat_boundarys_lines(const std::string& transcript) const {
+    constexpr std::string_view ours = "hive-launch: ";
+    constexpr size_t most_lines = 20;
+    constexpr size_t longest_line = 1000;
+    const auto held = held_forms(secrets_);
+    size_t repeated = 0;
+    for (const auto& line : split(transcript, '\n')) {
+      if (!line.starts_with(ours) || contains(warnings_, line.substr(ours.size()))) continue;
+      if (++repeated <= most_lines && !holds_secret(line, held))
+        say("from the transcript: " + line.substr(ours.size(), longest_line));
+    }
   }
 
   void submit(const Base& base) {
@@ -159,6 +168,7 @@ class Kick {
   }
 
   const Order& order_;
+  Strings warnings_;
   const Path& workspace_;
   Strings secrets_;
   Json result_;
@@ -167,8 +177,8 @@ class Kick {
 }  // namespace
 
 Json run_kick(const Order& order) {
-  preview(order);  // Its refusals come before anything starts.
-  return Kick(order).run();
+  // The preview's refusals come before anything starts.
+  return Kick(order, preview(order).warnings).run();
 }
 
 }  // namespace hive

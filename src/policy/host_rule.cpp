@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 
-#include <charconv>
 #include <cstring>
 
 #include "policy/units.h"
@@ -94,10 +93,9 @@ std::optional<AddressRange> AddressRange::parse(std::string_view spelling) {
   if (slash == std::string_view::npos) return AddressRange{*address};
   const std::string_view digits = spelling.substr(slash + 1);
   const unsigned implied = mentions(spelling, ":") ? 0 : 96;
-  unsigned bits = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), bits);
-  if (error != std::errc() || end != digits.end() || bits > 128 - implied) return std::nullopt;
-  return AddressRange{*address, implied + bits};
+  const auto bits = whole_number<unsigned>(digits);
+  if (!bits || *bits > 128 - implied) return std::nullopt;
+  return AddressRange{*address, implied + *bits};
 }
 
 bool AddressRange::holds(const Address& address) const {

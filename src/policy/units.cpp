@@ -94,12 +94,10 @@ double parse_positive(std::string_view spelling) {
 }
 
 std::uint64_t parse_whole(std::string_view spelling, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(spelling.begin(), spelling.end(), value);
-  if (error != std::errc() || end != spelling.end() || value < least || value > most) {
+  const auto value = whole_number<std::uint64_t>(spelling);
+  if (!value || *value < least || *value > most)
     fail(Status::usage, "'{}' is not a whole number from {} to {}", spelling, least, most);
-  }
-  return value;
+  return *value;
 }
 
 }  // namespace hive

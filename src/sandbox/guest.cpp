@@ -17,13 +17,17 @@ namespace hive {
 namespace {
 
 std::pair<GuestRoom, Fd> open_room(const Lease& lease) {
+  const auto answer_on = [](const Channel& channel) {
+    return wait_readable({channel.fd()}, deadline_after(std::chrono::seconds(10))) ? channel.receive() : std::nullopt;
+  };
+  // From the holder, since by now a command may have subverted the resident.
+  lease.holder().send(SandboxWord::places);
+  const auto told = answer_on(lease.holder());
+  const Strings places = told && word_of(*told) == SandboxWord::places ? unpack(told->text) : Strings{};
   auto ends = Channel::pair();
   lease.holder().send(SandboxWord::door, 0, {}, {ends.second.release().get()});
-  auto answer = wait_readable({ends.first.fd()}, deadline_after(std::chrono::seconds(10)))
-                    ? ends.first.receive()
-                    : std::nullopt;
-  const Strings places = answer ? unpack(answer->text) : Strings{};
-  if (!answer || places.size() != 2 || answer->descriptors.size() != 1)
+  auto answer = answer_on(ends.first);
+  if (places.size() != 2 || !answer || answer->descriptors.size() != 1)
     fail(Status::boundary_failed, "the sandbox {0} does not answer; run `hive-launch sandbox release {0}`",
          lease.sandbox().name);
   // Only a jail without mounts has its workspace elsewhere.

@@ -128,6 +128,7 @@ class Holder {
   void hear(Caller& caller, const Channel::Packet& packet) {
     const SandboxWord word = word_of(packet);
     if (word == SandboxWord::lease) return grant(caller, packet);
+    if (word == SandboxWord::places) return caller.channel.send(word, 0, provider_->places());
     if (word == SandboxWord::renew) {
       if (!packet.text.empty()) lifetime_.deadline = parse_duration(packet.text);
       deadline_ = deadline_after(lifetime_.deadline);

@@ -12,6 +12,7 @@ namespace hive {
 namespace {
 
 constexpr std::chrono::seconds resident_patience{10};
+constexpr std::chrono::seconds root_saving_patience{1800};
 
 // An ordinary launch, whose command is the resident.
 class LaunchingProvider : public Provider {
@@ -32,15 +33,18 @@ class LaunchingProvider : public Provider {
     ends.second.close();
     resident_ = std::move(ends.first);
     ended_ = launcher.watch();
-    if (const auto first = resident_.receive(); !first) {
+    const auto ready = resident_.receive();
+    if (!ready) {
       const int status = launcher.wait();
       throw AlreadySaid(status == 0 ? Status::boundary_failed : static_cast<Status>(status));
     }
+    places_ = ready->text;
     never_block(resident_.fd());  // A command can stop the resident, which must not stop the holder.
     return false;
   }
 
   [[nodiscard]] const Channel* resident() const override { return &resident_; }
+  [[nodiscard]] std::string places() const override { return places_; }
   [[nodiscard]] int watch() const override { return ended_.get(); }
 
   Line connect(const Sandbox& /*sandbox*/, const Channel* way) override {
@@ -54,8 +58,9 @@ class LaunchingProvider : public Provider {
   void stop(const SandboxRecord& /*record*/) override {
     if (!launcher_) return;
     ::shutdown(resident_.fd(), SHUT_WR);
-    // Once it is empty, nothing inside can hold things up, and saving a container's root may take long.
-    if (!wait_readable({resident_.fd(), ended_.get()}, deadline_after(resident_patience))) launcher_->kill();
+    // That it is empty is only the resident's word, so the time after that has a limit too.
+    const bool is_empty = wait_readable({resident_.fd(), ended_.get()}, deadline_after(resident_patience)).has_value();
+    if (!is_empty || !launcher_->wait_until(deadline_after(mode_ == Mode::jail ? resident_patience : root_saving_patience))) launcher_->kill();
     launcher_->wait();
     launcher_.reset();
   }
@@ -103,6 +108,7 @@ class LaunchingProvider : public Provider {
   std::optional<Child> launcher_;
   Fd ended_;
   Channel resident_;
+  std::string places_;
 };
 
 class ContainerProvider : public LaunchingProvider {

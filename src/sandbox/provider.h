@@ -37,6 +37,8 @@ class Provider {
   virtual bool start(const Sandbox& sandbox) = 0;
   // In the holder, after start(). Null if there is no resident.
   [[nodiscard]] virtual const Channel* resident() const { return nullptr; }
+  // What the resident said when it was `ready`.
+  [[nodiscard]] virtual std::string places() const { return {}; }
   // Readable once what start() started has ended.
   [[nodiscard]] virtual int watch() const { return -1; }
 

@@ -30,10 +30,8 @@ bool reap_orphans(const SignalReader& children) {
 
 void answer_request(Channel::Packet& packet) {
   Fd& peer = packet.descriptors.at(0);
-  if (word_of(packet) == SandboxWord::door) {
-    const std::string places = pack({std::filesystem::current_path(), temp_folder(current_environment())});
-    return Channel(std::move(peer)).send(SandboxWord::door, 0, places, {listen_on(0).get()});
-  }
+  if (word_of(packet) == SandboxWord::door)
+    return Channel(std::move(peer)).send(SandboxWord::door, 0, {}, {listen_on(0).get()});
   fork_child([&] {
     close_all_except({peer.get()});
     Wire wire(peer);
@@ -65,7 +63,7 @@ int run_resident() {
   const std::array lasting{Folder::at("."), Folder::at(current_environment()["HOME"])};
   const auto owner = lasting[0].status(".");
 
-  holder.send(SandboxWord::ready);
+  holder.send(SandboxWord::ready, 0, pack({std::filesystem::current_path(), temp_folder(current_environment())}));
   for (;;) {
     if (wait_readable({holder.fd(), children.fd()}) == children.fd()) {
       reap_orphans(children);

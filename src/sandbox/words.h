@@ -14,14 +14,16 @@ enum class SandboxWord {
   stop,
   // To the resident, also by way of the holder.
   connect,  // With a stream socket for a new runner.
-  door,     // With a channel. The answer there is a `door`, with a listener and the places inside.
+  door,     // With a channel. The answer there is a `door`, with a listener.
   // From the holder.
   granted,
   refused,  // It runs under another policy.
   ending,   // text: why. value: the status for a command that is cut short.
   // From the resident.
-  ready,
+  ready,  // text: the workspace and the temporary folder inside. No command has run yet, so it is true.
   emptied,  // No other process is left.
+  // To the holder, which answers with the same word and the text of `ready`.
+  places,
 };
 
 inline SandboxWord word_of(const Channel::Packet& packet) {

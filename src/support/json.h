@@ -24,4 +24,16 @@ inline Json parse_json(std::string_view content) {
   return value;
 }
 
+// By JSON pointer. Null where there is none.
+inline Json field_of(const Json& object, const char* pointer) {
+  const Json::json_pointer place(pointer);
+  return object.contains(place) ? object.at(place) : Json();
+}
+
+// The same, but empty where there is no string.
+inline std::string text_at(const Json& object, const char* pointer) {
+  const Json value = field_of(object, pointer);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
 }  // namespace hive

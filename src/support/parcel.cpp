@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 
 #include "support/error.h"
 #include "support/trees.h"
@@ -16,11 +15,9 @@ constexpr size_t largest_entry = 16384;
 
 template <typename Number>
 Number number_in(const std::string& digits) {
-  Number value = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc() || end != last) fail(Status::boundary_failed, "the files came damaged");
-  return value;
+  const auto value = whole_number<Number>(digits);
+  if (!value) fail(Status::boundary_failed, "the files came damaged");
+  return *value;
 }
 
 void send_entry(const Folder& folder, const std::string& name, const std::string& path, int depth, int fd) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <charconv>
+#include <optional>
 
 namespace hive {
 
@@ -89,5 +91,13 @@ std::string base64(std::string_view data);
 // A short, stable name for some content, fit for a file name.
 std::string digest(std::string_view content);
 std::string random_hex(size_t bytes);
+
+// None unless all of `digits` is a number that fits.
+template <typename Number>
+std::optional<Number> whole_number(std::string_view digits) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  return error == std::errc() && end == digits.end() ? std::optional(value) : std::nullopt;
+}
 
 }  // namespace hive

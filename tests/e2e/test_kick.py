@@ -208,3 +208,23 @@ def test_twenty_kicks_at_once_do_not_mix(box, github):
         assert box.sh(f"git ls-tree --name-only {result['branch']}", cwd=github.bare) == f"file\nonly-{n}\n"
     assert {pull["title"]: pull["head"] for pull in github.pulls} == {f"Kick {n}": result["branch"] for n, result in enumerate(results)}
     assert len((box.home / ".local/state/hive/kicks/audit.jsonl").read_text().splitlines()) == 20 and len(os.listdir(box.home / ".cache/hive/mirrors")) == 1
+
+
+@boxes("reduced")
+def test_the_boundarys_warnings_come_once_and_before_the_run(box):
+    bare = origin(box)
+    configure(box)
+    process = box.start(LAUNCHER, "kick", "scanner", "--repo", bare, "--prompt", "p", "--", "sh", "-c", "until [ -e go ]; do sleep 0.05; done", **box.options)
+    assert "jail-reduced" in process.stderr.readline() and process.poll() is None
+    next(box.home.rglob("kick-prompt.txt")).parents[1].joinpath("go").touch()
+    assert "jail-reduced" not in process.stderr.read() and process.wait() == 0
+
+
+@jail
+def test_old_workspaces_go_unless_they_hold_work(box):
+    bare = origin(box)
+    configure(box)
+    holding = [kick(box, bare, "echo draft >> file"), kick(box, bare, COMMIT + "; exit 3", status=3)]
+    done = [kick(box, bare, "true") for _ in range(52)]
+    assert all(Path(result["workspace"]).exists() for result in holding)
+    assert sum(Path(result["workspace"]).exists() for result in done) == 50 and Path(done[-1]["workspace"]).exists()

@@ -68,6 +68,14 @@ def test_a_time_out_or_a_kill_deletes_the_job(hub):
     wait_for(lambda: left(hub) == [])
 
 
+def test_a_job_that_could_not_be_deleted_keeps_its_network_policy(hub):
+    hub.set_up(resources={"requests": {"cpu": "4000"}, "limits": {"cpu": "4000"}})  # Over the quota, so there is no Pod yet.
+    hub.tool("kubectl", f"""case "$*" in *"delete jobs"*) echo 'Error from server (Forbidden)' >&2; exit 1; esac; exec {hub.cluster.bin}/kubectl "$@" """)
+    kick(hub, hub.bare, "true", status=125, env={"PATH": f"{hub.bin}:{hub.env['PATH']}"})
+    assert left(hub) == ["Job", "NetworkPolicy"]
+    ok(hub.cluster.admin("delete", "jobs,networkpolicies", "-l", "hive-launch/owner"))
+
+
 def test_a_job_that_cannot_start_fails_with_the_clusters_reason(hub):
     cases = {
         "PodSecurity": ({}, {"security": {"run_as_non_root": False}}),

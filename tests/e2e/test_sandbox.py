@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 import zipfile
@@ -317,6 +318,29 @@ def test_a_published_sandbox_wakes_for_a_visit(box):
     assert server.stdout.readline().strip() == url and visit(box, url) == "hello\n 200"
     ok(box.sandbox("release", "s"))
     assert visit(box, url).endswith(" 503") and status(box)["state"] == "stopped"
+    server.kill()
+
+
+@jail
+def test_a_websocket_passes_and_an_environment_can_refuse_waking(box):
+    echo = """import socket
+visitor = socket.create_server(("", 80)).accept()[0]
+head = visitor.recv(9999).lower()
+assert b"upgrade: websocket" in head and b"connection: upgrade" in head
+visitor.sendall(b"HTTP/1.1 101 Switching Protocols\\r\\nUpgrade: websocket\\r\\nConnection: Upgrade\\r\\n\\r\\n")
+while frame := visitor.recv(9999): visitor.sendall(frame[::-1])"""
+    box.configure(environments={"web": {"start": 'python3 -c "$ECHO"', "port": 80, "slug": "live", "wake_on_visit": False, "policy": {"env": {"set": {"ECHO": echo}}}}})
+    server = box.start(LAUNCHER, "sandbox", "publish", "s", "--environment", "web", "--listen", "8124")
+    url = server.stdout.readline().strip()
+    with socket.create_connection(("127.0.0.1", 8124), timeout=30) as visitor:
+        visitor.sendall(b"GET / HTTP/1.1\r\nHost: live.localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
+        head = visitor.recv(9999).lower()
+        assert head.startswith(b"http/1.1 101") and b"connection: upgrade" in head and b"close" not in head
+        for frame in (b"\x81\x02hi", b"\x82\x00"):
+            visitor.sendall(frame)
+            assert visitor.recv(99) == frame[::-1]
+    ok(box.sandbox("release", "s"))
+    assert visit(box, url).endswith(" 503")
     server.kill()
 
 

@@ -12,17 +12,7 @@ constexpr std::chrono::seconds kubectl_patience{90};
 constexpr std::chrono::seconds doubt_patience{6};
 constexpr Duration poll_interval{200};
 
-std::string text_at(const Json& object, const char* pointer) {
-  const Json value = field_of(object, pointer);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 }  // namespace
-
-Json field_of(const Json& object, const char* pointer) {
-  const Json::json_pointer place(pointer);
-  return object.contains(place) ? object.at(place) : Json();
-}
 
 Trouble start_trouble(const Json& pod, const Json& events) {
   using Outlook = Trouble::Outlook;

@@ -34,9 +34,6 @@ class Cluster {
   Duration outage_patience_{0};
 };
 
-// Null where there is none.
-Json field_of(const Json& object, const char* pointer);
-
 // What keeps a Pod, which may be null, from starting.
 struct Trouble {
   std::string reason;

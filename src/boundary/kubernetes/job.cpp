@@ -13,9 +13,13 @@ class JobRemoval : public Duty {
   JobRemoval(const Cluster& cluster, std::string name) : cluster_(cluster), name_(std::move(name)) {}
   void abandoned() override { cluster_.remove("jobs", name_); }
   void end() override {
-    // A Pod that may still run keeps its policy.
-    const Json phase = field_of(cluster_.list("pods", name_), "/0/status/phase");
-    if (phase.is_null() || phase == "Failed" || phase == "Succeeded")
+    // A Pod that may still run keeps its policy, and so does a Job that may yet make one. It makes no second.
+    const bool has_job = !cluster_.list("jobs", name_).empty();
+    const Json pods = cluster_.list("pods", name_);
+    const auto has_ended = [](const Json& pod) {
+      return contains(Strings{"Failed", "Succeeded"}, text_at(pod, "/status/phase"));
+    };
+    if (pods.empty() ? !has_job : std::all_of(pods.begin(), pods.end(), has_ended))
       cluster_.remove("networkpolicies", name_);
   }
 
