@@ -30,7 +30,7 @@ def report(what: str, figure: float, unit: str, beside: str, target: tuple[str, 
         met = figure <= target[1] if target[0] == "<=" else figure >= target[1]
         verdict = f"target {target[0]} {target[1]}: {'met' if met else 'MISSED'}"
         missed.extend([] if met else [what])
-    print(f"{what:<52} {figure:7.2f} {unit:<3} {verdict:<24} {beside}", flush=True)
+    print(f"{what:<54} {figure:7.2f} {unit:<3} {verdict:<24} {beside}", flush=True)
 
 
 def medians(commands: Sequence[Argv], rounds: int, cwd: Path = op.ws, env: dict[str, str] | None = None) -> list[float]:
@@ -69,12 +69,17 @@ def memory_mb(pattern: str) -> float:
 
 
 def start_up() -> None:
-    for files, folders in ((1, 0), (100_000, 100), (100_000, 2000)):
+    for files, folders in ((1, 0), (100_000, 100), (100_000, 2000), (100_000, 20_000)):
         workspace = op.repository(f"home/{files}-{folders}")
-        op.sh(f"for d in $(seq {folders}); do mkdir -p $((d % 10))/$d; (cd $((d % 10))/$d; seq {files // max(folders, 1)} | xargs touch); done", cwd=workspace)
+        for number in range(folders):
+            folder = op.folder(workspace / f"{number % 10}/{number}")
+            for name in range(files // folders):
+                (folder / str(name)).touch()
         os.sync()
-        ours, theirs = medians([[*JAIL, "/bin/true"], [*bubblewrap(workspace), "/bin/true"]], 200, workspace)
-        report(f"start / bubblewrap ({files} files, {folders} folders)", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.1f} ms", ("<=", 1.0))
+        # A command that writes waits for the git guard, and has no target.
+        for command, rounds, target in ((["/bin/true"], 200, ("<=", 1.0)), (["touch", "file"], 50, None)):
+            ours, theirs = medians([[*JAIL, *command], [*bubblewrap(workspace), *command]], rounds, workspace)
+            report(f"{command[0]} / bubblewrap ({files} files, {folders} folders)", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.1f} ms", target)
     ours, theirs = medians([[*JAIL, "/bin/true"], [*sandbox_runtime(), "/bin/true"]], 10)
     report("start / sandbox-runtime", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.0f} ms")
 
@@ -82,7 +87,7 @@ def start_up() -> None:
 def compiling() -> None:
     op.write("home/ws/a.cpp", '#include <regex>\nint main() { return std::regex_match("a", std::regex("a")); }\n')
     build = ["c++", "-O1", "a.cpp", "-o", "a"]
-    inside, outside = medians([[*JAIL, *build], build], 9)
+    inside, outside = medians([[*JAIL, *build], build], 21)
     report("compile inside / outside", inside / outside, "x", f"{inside:.0f} ms, {outside:.0f} ms", ("<=", 1.02))
     idle = op.start_inside("echo up; sleep 60")
     time.sleep(0.3)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/plan.h"
 #include "boundary/common/boundary.h"
+#include "plan/plan.h"
 
 namespace hive {
 

@@ -31,7 +31,8 @@ struct GitHub::Reply {
   [[nodiscard]] std::optional<seconds> pause(int attempt) const {
     const bool is_fault = status == 0 || status >= 500;
     if (!is_fault && status != 403 && status != 429) return std::nullopt;
-    if (const auto given = whole_number<std::int64_t>(text_at(headers, "/retry-after"))) return seconds(*given);
+    if (const auto given = whole_number<std::int64_t>(text_at(headers, "/retry-after")))
+      return seconds(*given);
     if (is_fault) return seconds(1 << attempt);
     const auto reset = whole_number<std::int64_t>(text_at(headers, "/x-ratelimit-reset"));
     if (reset && text_at(headers, "/x-ratelimit-remaining") == "0")

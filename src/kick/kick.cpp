@@ -31,7 +31,10 @@ void put_in_hive(const Path& workspace, const char* name, std::string_view conte
 class Kick {
  public:
   Kick(const Order& order, Strings warnings)
-      : order_(order), warnings_(std::move(warnings)), workspace_(order.request.policy.workspace), secrets_(secrets_in(order.request.env)) {
+      : order_(order),
+        warnings_(std::move(warnings)),
+        workspace_(order.request.policy.workspace),
+        secrets_(secrets_in(order.request.env)) {
     result_ = {{"id", order.id},
                {"agent", order.agent.name},
                {"status", "busy"},

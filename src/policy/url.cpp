@@ -8,7 +8,9 @@ namespace hive {
 
 std::optional<Destination> Destination::parse(std::string_view authority, std::optional<Port> default_port) {
   const size_t colon = authority.ends_with(']') ? std::string_view::npos : authority.rfind(':');
-  const Port port = (colon == std::string_view::npos ? default_port : whole_number<Port>(authority.substr(colon + 1))).value_or(0);
+  const Port port =
+      (colon == std::string_view::npos ? default_port : whole_number<Port>(authority.substr(colon + 1)))
+          .value_or(0);
   if (port == 0) return std::nullopt;
   std::string_view host = authority.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);

@@ -18,7 +18,8 @@ namespace {
 
 std::pair<GuestRoom, Fd> open_room(const Lease& lease) {
   const auto answer_on = [](const Channel& channel) {
-    return wait_readable({channel.fd()}, deadline_after(std::chrono::seconds(10))) ? channel.receive() : std::nullopt;
+    return wait_readable({channel.fd()}, deadline_after(std::chrono::seconds(10))) ? channel.receive()
+                                                                                   : std::nullopt;
   };
   // From the holder, since by now a command may have subverted the resident.
   lease.holder().send(SandboxWord::places);

@@ -59,8 +59,11 @@ class LaunchingProvider : public Provider {
     if (!launcher_) return;
     ::shutdown(resident_.fd(), SHUT_WR);
     // That it is empty is only the resident's word, so the time after that has a limit too.
-    const bool is_empty = wait_readable({resident_.fd(), ended_.get()}, deadline_after(resident_patience)).has_value();
-    if (!is_empty || !launcher_->wait_until(deadline_after(mode_ == Mode::jail ? resident_patience : root_saving_patience))) launcher_->kill();
+    const bool is_empty =
+        wait_readable({resident_.fd(), ended_.get()}, deadline_after(resident_patience)).has_value();
+    if (!is_empty || !launcher_->wait_until(
+                         deadline_after(mode_ == Mode::jail ? resident_patience : root_saving_patience)))
+      launcher_->kill();
     launcher_->wait();
     launcher_.reset();
   }

@@ -63,7 +63,8 @@ int run_resident() {
   const std::array lasting{Folder::at("."), Folder::at(current_environment()["HOME"])};
   const auto owner = lasting[0].status(".");
 
-  holder.send(SandboxWord::ready, 0, pack({std::filesystem::current_path(), temp_folder(current_environment())}));
+  holder.send(SandboxWord::ready, 0,
+              pack({std::filesystem::current_path(), temp_folder(current_environment())}));
   for (;;) {
     if (wait_readable({holder.fd(), children.fd()}) == children.fd()) {
       reap_orphans(children);

@@ -20,7 +20,7 @@ enum class SandboxWord {
   refused,  // It runs under another policy.
   ending,   // text: why. value: the status for a command that is cut short.
   // From the resident.
-  ready,  // text: the workspace and the temporary folder inside. No command has run yet, so it is true.
+  ready,    // text: the workspace and the temporary folder inside. No command has run yet, so it is true.
   emptied,  // No other process is left.
   // To the holder, which answers with the same word and the text of `ready`.
   places,

@@ -113,7 +113,7 @@ Child fork_to_exec(const std::function<void()>& body) {
   return Child(check(pid, "start a process"));
 }
 
-void exec(const Command& command, int more_descriptors, BlockedSignals blocked) {
+void exec(const Command& command, int more_descriptors, const std::function<BlockedSignals()>& last_step) {
   check(::chdir(command.cwd.c_str()), "enter {}", command.cwd);
   Strings argv = command.argv;
   const std::string& name = argv.at(0);
@@ -124,6 +124,7 @@ void exec(const Command& command, int more_descriptors, BlockedSignals blocked) 
 
   std::vector<int> kept(more_descriptors);
   std::iota(kept.begin(), kept.end(), STDERR_FILENO + 1);
+  const BlockedSignals blocked = last_step ? last_step() : BlockedSignals::none;
   close_all_except(kept);
   if (blocked == BlockedSignals::none) unblock_all_signals();
   // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.

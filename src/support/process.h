@@ -57,8 +57,10 @@ Child fork_to_exec(const std::function<void()>& body);
 
 enum class BlockedSignals { none, kept };
 
-// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited.
-[[noreturn]] void exec(const Command& command, int more_descriptors = 0, BlockedSignals blocked = BlockedSignals::none);
+// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited. No
+// signal stays blocked, unless `last_step` says so.
+[[noreturn]] void exec(const Command& command, int more_descriptors = 0,
+                       const std::function<BlockedSignals()>& last_step = {});
 
 struct SpawnOptions {
   std::array<int, 3> stdio{-1, -1, -1};  // -1 is /dev/null.

@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+import seccomp
 from harness import LAUNCHER, Tmux, boxes, denying, ok, running, wait_for
 
 either_tier = boxes("jail", "reduced")
@@ -102,11 +103,10 @@ def test_nothing_of_the_tracing_stays(wide):
 
 
 @either_tier
-def test_signals_and_the_time_limit_reach_a_traced_command(wide):
-    for sent, status in ((signal.SIGTERM, 143), (signal.SIGKILL, -9), (None, 124)):
-        process = start_waiting(wide, "--timeout", "2s", "--", "cat", "-", "never-reached")
-        if sent:
-            process.send_signal(sent)
+def test_signals_reach_a_traced_command(wide):
+    for sent, status in ((signal.SIGTERM, 143), (signal.SIGKILL, -9)):
+        process = start_waiting(wide, "--", "cat", "-", "never-reached")
+        process.send_signal(sent)
         assert process.wait(30) == status
         wait_for(lambda: not running("never-reached"))
         process.communicate()
@@ -127,12 +127,32 @@ def test_ctrl_z_and_fg_on_a_traced_command(wide):
         terminal.expect("status 0")
 
 
+def killing_for_ptrace():
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    rules.add_rule(seccomp.KILL_PROCESS, "ptrace")
+    rules.load()
+
+
 @boxes("jail")
-def test_where_tracing_is_denied_the_command_waits_instead(wide):
-    denied = {"preexec_fn": denying("ptrace")}
-    assert "TracerPid:\t0" in ok(wide.hive(*JAIL[1:], "--", "cat", "/proc/self/status", **denied))
+def test_the_survey_comes_first_where_tracing_is_denied_or_would_not_do(wide):
     before = hook_of(wide)
-    assert "set aside" in wide.inside(f"echo changed > {HOOK}", **denied).stderr and hook_of(wide) == before
+    for flags, options in (([], {"preexec_fn": denying("ptrace")}), ([], {"preexec_fn": killing_for_ptrace}), (["--timeout", "1m"], {})):
+        assert "TracerPid:\t0" in ok(wide.hive(*JAIL[1:], *flags, "--", "cat", "/proc/self/status", **options))
+        assert "set aside" in wide.inside(f"echo changed > {HOOK}", *flags, **options).stderr and hook_of(wide) == before
+    redirected = wide.run("sh", "-c", f'"$@" >> {HOOK}', "-", *JAIL, "--", "echo", "changed")
+    assert "set aside" in redirected.stderr and hook_of(wide) == before
+
+
+@boxes("jail")
+def test_what_a_later_run_planted_before_the_survey_is_not_put_back(wide):
+    # A new repository, which the later run checks only at its end.
+    waiting = start_waiting(wide, "--", "sh", "-c", "read x; echo $x; read x; touch x; echo surveyed; read x; git -C new config core.fsmonitor second")
+    later = wide.start_inside("git init -q new; git -C new config core.fsmonitor first; echo up; read x || true", stdin=subprocess.PIPE)
+    print("go", file=waiting.stdin, flush=True)
+    assert waiting.stdout.readline() == "surveyed\n"
+    later.communicate()
+    waiting.communicate("go\n")
+    assert "fsmonitor" not in (wide.ws / "new/.git/config").read_text()
 
 
 @either_tier

@@ -1,6 +1,5 @@
 #include "boundary/common/boundary.h"
 
-
 namespace hive {
 
 ForkedKeeper fork_keeper(const std::function<int(const Channel&)>& body, int namespaces) {
@@ -22,7 +21,8 @@ void ForkedBoundary::stop(bool is_over) {
   keeper_->channel.close();
   Child& process = keeper_->process;
   if (is_over) {
-    process.release();  // Only the keeper is left, and the kernel needs milliseconds to take down its namespaces.
+    process.release();  // Only the keeper is left, and the kernel needs milliseconds to take down its
+                        // namespaces.
     return;
   }
   if (!process.wait_until(deadline_after(kill_grace))) process.kill();

@@ -1,11 +1,10 @@
 #include "boundary/common/cpus.h"
 
-#include "support/error.h"
-#include <atomic>
-#include <thread>
-#include <system_error>
 #include <pthread.h>
-
+#include <atomic>
+#include <system_error>
+#include <thread>
+#include "support/error.h"
 
 namespace hive {
 namespace {
@@ -41,12 +40,14 @@ void share_out(size_t count, const std::function<void(size_t)>& step) {
     }
   };
   const cpu_set_t cpus = allowed_cpus().value_or(cpu_set_t{});
-  const size_t threads = std::min({count / worth_a_thread, static_cast<size_t>(CPU_COUNT(&cpus)), most_threads});
+  const size_t threads =
+      std::min({count / worth_a_thread, static_cast<size_t>(CPU_COUNT(&cpus)), most_threads});
   std::vector<std::jthread> helpers;
   try {
     while (helpers.size() + 1 < threads) {
       const pthread_t helper = helpers.emplace_back(work).native_handle();
-      move_off_our_cpu([&](const cpu_set_t& set) { return ::pthread_setaffinity_np(helper, sizeof set, &set); });
+      move_off_our_cpu(
+          [&](const cpu_set_t& set) { return ::pthread_setaffinity_np(helper, sizeof set, &set); });
     }
   } catch (const std::system_error&) {
     // The user has run out of processes, so this one does it all.

@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
-#include <optional>
 #include <functional>
+#include <optional>
 
 namespace hive {
 

@@ -40,8 +40,8 @@ std::string pack_jail(const JailSpec& jail) {
     append(mounts, Strings{std::to_string(static_cast<int>(mount.kind)), mount.target, mount.source});
   Strings cgroups;
   for (const CgroupLimit& limit : jail.cgroups) cgroups.push_back(pack_cgroup(limit));
-  return pack({jail.has_namespaces ? "namespaces" : "", std::to_string(jail.landlock_abi), pack(mounts), pack(cgroups),
-               jail.process_limit ? std::to_string(*jail.process_limit) : ""});
+  return pack({jail.has_namespaces ? "namespaces" : "", std::to_string(jail.landlock_abi), pack(mounts),
+               pack(cgroups), jail.process_limit ? std::to_string(*jail.process_limit) : ""});
 }
 
 JailSpec unpack_jail(std::string_view packed) {
@@ -49,7 +49,8 @@ JailSpec unpack_jail(std::string_view packed) {
   JailSpec jail{.has_namespaces = !parts.at(0).empty(), .landlock_abi = std::stoi(parts.at(1))};
   const Strings mounts = unpack(parts.at(2));
   for (size_t i = 0; i < mounts.size(); i += 3)
-    jail.mounts.push_back({static_cast<Mount::Kind>(std::stoi(mounts[i])), mounts.at(i + 1), mounts.at(i + 2)});
+    jail.mounts.push_back(
+        {static_cast<Mount::Kind>(std::stoi(mounts[i])), mounts.at(i + 1), mounts.at(i + 2)});
   for (const auto& limit : unpack(parts.at(3))) jail.cgroups.push_back(unpack_cgroup(limit));
   if (!parts.at(4).empty()) jail.process_limit = std::stoull(parts[4]);
   return jail;
@@ -71,7 +72,8 @@ Fd job_file(const Plan& plan) {
 Plan read_job(const Fd& file) {
   const std::string packed = read_all(file.get(), largest_job);
   // Part of a plan would lack its last mounts, which hide things.
-  if (packed.size() > largest_job) fail(Status::boundary_failed, "the plan is over {} MiB", largest_job >> 20);
+  if (packed.size() > largest_job)
+    fail(Status::boundary_failed, "the plan is over {} MiB", largest_job >> 20);
   const Environment job = unpack_map(packed);
   Plan plan;
   plan.command = unpack_command(job.at("command"));

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "boundary/common/family.h"
-#include "support/error.h"
 #include "boundary/common/leash.h"
+#include "support/error.h"
 
 namespace hive {
 namespace {
@@ -28,8 +28,8 @@ std::optional<int> reap(pid_t agent, Leash& leash, const Channel& supervisor) {
   return std::nullopt;
 }
 
-int attend(pid_t agent, Leash& leash, Standby standby, const SignalReader& children, const Channel& supervisor, const Terminal& terminal,
-           std::optional<Duration> timeout) {
+int attend(pid_t agent, Leash& leash, Standby standby, const SignalReader& children,
+           const Channel& supervisor, const Terminal& terminal, std::optional<Duration> timeout) {
   constexpr int killed = 128 + SIGKILL;
   Deadline deadline = deadline_after(timeout);
   for (bool time_is_up = false;;) {
@@ -46,7 +46,7 @@ int attend(pid_t agent, Leash& leash, Standby standby, const SignalReader& child
     } else if (ready == leash.awaited()) {
       leash.let_go(agent);
     } else if (ready == standby.fd) {
-      std::exchange(standby, {}).wake();
+      if (standby.wake()) standby = {};
     } else if (const auto packet = supervisor.receive(); !packet) {
       return killed;
     } else if (kind_of(*packet) == Message::signal) {
@@ -91,12 +91,13 @@ int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job) {
     check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the agent to its keeper");
     if (job.give_terminal) terminal.give_to(::getpid());
     if (job.before_exec) job.before_exec();
-    exec(job.command, 0, leash.put_on());
+    exec(job.command, 0, [&] { return leash.put_on(); });
   });
   const pid_t pid = agent.release();
   int status = exit_code(Status::boundary_failed);
   try {
-    status = attend(pid, leash, job.after_start ? job.after_start() : Standby{}, children, supervisor, terminal, job.timeout);
+    status = attend(pid, leash, job.after_start ? job.after_start() : Standby{}, children, supervisor,
+                    terminal, job.timeout);
   } catch (...) {
     report_current_exception();
   }

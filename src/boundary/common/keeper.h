@@ -11,7 +11,7 @@ namespace hive {
 // Work that is put off until a descriptor is first readable, or closed.
 struct Standby {
   int fd = -1;
-  std::function<void()> wake;
+  std::function<bool()> wake;  // False to be woken again.
 };
 
 struct KeeperJob {

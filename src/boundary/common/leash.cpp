@@ -6,10 +6,10 @@
 
 #include <csignal>
 
-#include "support/error.h"
-#include <unistd.h>
 #include <seccomp.h>
-
+#include <sys/prctl.h>
+#include <unistd.h>
+#include "support/error.h"
 
 namespace hive {
 namespace {
@@ -19,33 +19,80 @@ constexpr int most_traced_calls = 128;
 constexpr int system_call_stop = SIGTRAP | 0x80;
 
 // What a loader, a C library and a small tool need. Nothing here opens a file to write, so writes and shared
-// mappings reach only the standard descriptors, which the operator chose.
+// mappings reach only the standard descriptors, which lie outside the workspace.
 constexpr std::array reading_calls{
 #ifdef __x86_64__
-    SYS_access, SYS_arch_prctl, SYS_poll, SYS_readlink,
+    SYS_access,
+    SYS_arch_prctl,
+    SYS_poll,
+    SYS_readlink,
 #endif
-    SYS_brk, SYS_close, SYS_exit_group, SYS_faccessat, SYS_fadvise64, SYS_fstat, SYS_futex, SYS_getcwd, SYS_getdents64,
-    SYS_getegid, SYS_geteuid, SYS_getgid, SYS_getpid, SYS_getppid, SYS_getrandom, SYS_getuid, SYS_lseek, SYS_mmap,
-    SYS_mprotect, SYS_munmap, SYS_newfstatat, SYS_pread64, SYS_prlimit64, SYS_read, SYS_readlinkat, SYS_rseq,
-    SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_set_robust_list, SYS_set_tid_address,
-    SYS_sigaltstack, SYS_statfs, SYS_statx, SYS_uname, SYS_write};
+    SYS_brk,
+    SYS_close,
+    SYS_exit_group,
+    SYS_faccessat,
+    SYS_fadvise64,
+    SYS_fstat,
+    SYS_futex,
+    SYS_getcwd,
+    SYS_getdents64,
+    SYS_getegid,
+    SYS_geteuid,
+    SYS_getgid,
+    SYS_getpid,
+    SYS_getppid,
+    SYS_getrandom,
+    SYS_getuid,
+    SYS_lseek,
+    SYS_mmap,
+    SYS_mprotect,
+    SYS_munmap,
+    SYS_newfstatat,
+    SYS_pread64,
+    SYS_prlimit64,
+    SYS_read,
+    SYS_readlinkat,
+    SYS_rseq,
+    SYS_rt_sigaction,
+    SYS_rt_sigprocmask,
+    SYS_set_robust_list,
+    SYS_set_tid_address,
+    SYS_sigaltstack,
+    SYS_statfs,
+    SYS_statx,
+    SYS_uname,
+    SYS_write};
 
 bool only_reads(const __ptrace_syscall_info& call) {
   if (call.arch != ::seccomp_arch_native()) return false;
   // O_TMPFILE needs a mode that writes.
   if (call.entry.nr == SYS_openat) return (call.entry.args[2] & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY;
-  return std::ranges::any_of(reading_calls, [&](int number) { return std::cmp_equal(number, call.entry.nr); });
+  return std::ranges::any_of(reading_calls,
+                             [&](int number) { return std::cmp_equal(number, call.entry.nr); });
 }
 
 void trace(__ptrace_request request, pid_t agent, std::uintptr_t address, std::uintptr_t data) {
   // ESRCH: it was killed meanwhile.
-  if (::syscall(SYS_ptrace, request, agent, address, data) < 0 && errno != ESRCH) check(-1, "trace the agent");
+  if (::syscall(SYS_ptrace, request, agent, address, data) < 0 && errno != ESRCH)
+    check(-1, "trace the agent");
+}
+
+bool have_parent_trace_us() {
+  return ::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0;
+}
+
+// A seccomp filter that we inherited, such as a systemd service's, may kill for the attempt.
+bool survives_tracing() {
+  return ::prctl(PR_GET_SECCOMP) == 0 ||
+         fork_child([] { return have_parent_trace_us() ? 0 : 1; }).wait() == 0;
 }
 
 }  // namespace
 
 Leash::Leash(Channel warden)
-    : warden_(std::move(warden)), state_(warden_.fd() < 0 ? State::off : State::before_exec) {}
+    : warden_(std::move(warden)),
+      state_(warden_.fd() < 0 ? State::off : State::before_exec),
+      may_trace_(is_on() && survives_tracing()) {}
 
 void Leash::ask_for_survey() {
   warden_.send(0);
@@ -53,13 +100,15 @@ void Leash::ask_for_survey() {
 }
 
 void Leash::come_off() {
-  if (!warden_.receive()) fail(Status::boundary_failed, "the workspace could not be surveyed, so the command was ended before it changed anything");
+  if (!warden_.receive())
+    fail(Status::boundary_failed,
+         "the workspace could not be surveyed, so the command was ended before it changed anything");
   state_ = State::off;
 }
 
 BlockedSignals Leash::put_on() {
   if (!is_on()) return BlockedSignals::none;
-  if (::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) < 0) {
+  if (!may_trace_ || !have_parent_trace_us()) {
     ask_for_survey();
     come_off();
     return BlockedSignals::none;

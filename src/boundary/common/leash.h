@@ -1,8 +1,8 @@
 #pragma once
 
+#include "boundary/common/cpus.h"
 #include "support/channel.h"
 #include "support/process.h"
-#include "boundary/common/cpus.h"
 
 namespace hive {
 
@@ -38,6 +38,7 @@ class Leash {
 
   Channel warden_;
   State state_;
+  bool may_trace_;
   // Taking turns with the agent costs six times as much across CPUs.
   std::optional<CpuPin> pin_;
   int calls_ = 0;

@@ -99,8 +99,8 @@ bool Supervisor::await_packet(const Channel& keeper, Deadline deadline, Attendan
   return wait_readable({keeper.fd()}, Clock::now()).has_value();
 }
 
-std::optional<int> Supervisor::supervise(const Channel& keeper, const Fd& leash, std::optional<Duration> timeout,
-                                         Attendant* attendant) {
+std::optional<int> Supervisor::supervise(const Channel& keeper, const Fd& leash,
+                                         std::optional<Duration> timeout, Attendant* attendant) {
   for (const auto& notice : std::exchange(notices_, {})) say(notice);
   if (agents_terminal_) relay_.emplace(terminal_, std::move(agents_terminal_));
   const Deadline last =

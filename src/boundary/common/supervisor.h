@@ -43,9 +43,10 @@ class Supervisor {
   // Gives the keeper's doors. Throws NotStarted if the boundary could not be set up.
   std::vector<Fd> await_ready(const Channel& keeper);
 
-  // Lets the agent start, on a Leash if there is a channel for one. Gives the run's exit status, or none if the
-  // keeper vanished without a word.
-  std::optional<int> supervise(const Channel& keeper, const Fd& leash, std::optional<Duration> timeout, Attendant* attendant);
+  // Lets the agent start, on a Leash if there is a channel for one. Gives the run's exit status, or none if
+  // the keeper vanished without a word.
+  std::optional<int> supervise(const Channel& keeper, const Fd& leash, std::optional<Duration> timeout,
+                               Attendant* attendant);
 
  private:
   void pass_on(int signal, const Channel& keeper);

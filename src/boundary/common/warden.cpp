@@ -107,7 +107,8 @@ int serve(const Channel& launcher, const Duties& duties, bool can_leash) {
 Warden::Warden(Duties duties, bool can_leash) : Warden(Channel::pair(), duties, can_leash) {}
 
 Warden::Warden(std::pair<Channel, Channel> ends, Duties& duties, bool can_leash)
-    : channel_(std::move(ends.first)), process_(fork_child([&] { return serve(ends.second, duties, can_leash); })) {}
+    : channel_(std::move(ends.first)),
+      process_(fork_child([&] { return serve(ends.second, duties, can_leash); })) {}
 
 void Warden::watch(const Child& keeper) const {
   channel_.send(Word::keeper, 0, {}, {keeper.watch().get()});

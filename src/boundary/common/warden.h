@@ -18,8 +18,8 @@ class Duty {
 
   // Before the agent starts. A failure ends the launch.
   virtual void begin() {}
-  // Before the agent changes a file. False if it gave up at the deadline; then it is called again without one,
-  // if the agent comes to change anything.
+  // Before the agent changes a file. False if it gave up at the deadline; then it is called again without
+  // one, if the agent comes to change anything.
   virtual bool survey(Deadline /*deadline*/) { return true; }
   // A few times a second, once the survey is done.
   virtual void patrol() {}

@@ -2,10 +2,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "boundary/common/job.h"
 #include "boundary/common/memory.h"
 #include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
-#include "boundary/common/job.h"
 #include "boundary/network/doorway.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
@@ -13,7 +13,6 @@
 
 namespace hive {
 namespace {
-
 
 // The image's own variables lie under ours. An engine may add the operator's proxy, with its password.
 void add_image_environment(Command& command) {
@@ -75,11 +74,16 @@ int keep_container(const Channel& supervisor) {
   const bool counted_before =
       was_out_of_memory("/sys/fs/cgroup") || was_out_of_memory("/sys/fs/cgroup/memory");
   keep(supervisor, Terminal(),
-       {.command = command, .timeout = plan.timeout,
+       {.command = command,
+        .timeout = plan.timeout,
         .give_terminal = on_terminal,
         .doors = doorway.take_doors(),
         .before_exec = require_program,
-        .after_start = [&] { doorway.serve_published_ports(); return Standby{}; },
+        .after_start =
+            [&] {
+              doorway.serve_published_ports();
+              return Standby{};
+            },
         .after_end = counted_before ? nullptr : std::function<void()>(name_memory_kills)});
   return 0;  // The agent's status went through the socket, so any other status is the engine's own.
 }

@@ -40,7 +40,9 @@ class GitGuard : public Duty {
 
   bool survey(Deadline deadline) override {
     survey_ = Survey(roots_, Survey::before_the_run, deadline);
+    note_other_runs();
     record_repositories();
+    note_other_runs();
     if (has_passed(deadline)) {
       links_.clear();
       symlinks_.clear();
@@ -85,19 +87,23 @@ class GitGuard : public Duty {
     }
   }
 
-  // What we find at the start may be another run's agent's work, about to be set aside. Then nothing is
-  // put back. A folder takes no write lock, so this read lock stands in nobody's way.
+  // A folder takes no write lock, so this read lock stands in nobody's way.
   void announce_run_in(const Path& root) {
-    Fd folder(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const Fd& folder = locks_.emplace_back(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     struct flock shared {
       .l_type = F_RDLCK
     };
-    struct flock others {
-      .l_type = F_WRLCK
-    };
     ::fcntl(folder.get(), F_OFD_SETLK, &shared);
-    if (::fcntl(folder.get(), F_OFD_GETLK, &others) == 0 && others.l_type != F_UNLCK) restores_ = false;
-    locks_.push_back(std::move(folder));
+  }
+
+  // What the survey finds may be another run's agent's work, about to be set aside. Then nothing is put back.
+  void note_other_runs() {
+    for (const Fd& folder : locks_) {
+      struct flock others {
+        .l_type = F_WRLCK
+      };
+      if (::fcntl(folder.get(), F_OFD_GETLK, &others) == 0 && others.l_type != F_UNLCK) restores_ = false;
+    }
   }
 
   [[nodiscard]] Paths all_repositories() const {

@@ -6,9 +6,9 @@
 #include <array>
 #include <climits>
 
+#include "boundary/common/cpus.h"
 #include "support/error.h"
 #include "support/git_links.h"
-#include "boundary/common/cpus.h"
 
 namespace hive {
 namespace {
@@ -124,7 +124,8 @@ std::optional<Folder> Survey::open_to_change(const Path& path) const {
   return folder;
 }
 
-void Survey::list_folders(const Folder& folder, const std::string& prefix, int levels_left, Strings& found) const {
+void Survey::list_folders(const Folder& folder, const std::string& prefix, int levels_left,
+                          Strings& found) const {
   for (const auto& entry : folder.entries(deadline_)) {
     if (!entry.is_folder || entry.name == ".git") continue;
     if (levels_left > 1 && !has_passed(deadline_)) {
@@ -147,9 +148,12 @@ Paths Survey::repositories(const Path& top) const {
   Strings below;
   if (folder) list_folders(*folder, "", repository_depth, below);
   std::vector<char> is_candidate(below.size());
-  share_out(below.size(), [&](size_t index) {
-    is_candidate[index] = static_cast<char>(!has_passed(deadline_) && might_be_repository(*folder, below[index]));
-  });
+  const auto look = [&](size_t index) {
+    is_candidate[index] = static_cast<char>(might_be_repository(*folder, below[index]));
+  };
+  // With a deadline, the other CPUs are busy setting the boundary up.
+  for (size_t index = 0; deadline_ && index < below.size() && !has_passed(deadline_); ++index) look(index);
+  if (!deadline_) share_out(below.size(), look);
   for (size_t index = 0; index < below.size(); ++index) {
     if (is_candidate[index] != 0) found.push_back(top / below[index]);
   }

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "support/files.h"
 #include <limits>
+#include "support/files.h"
 
 namespace hive {
 
@@ -35,7 +35,8 @@ class Survey {
  public:
   // A folder that was closed to its owner after `since` is opened again, since git could still enter it.
   // After the deadline nothing more is found.
-  Survey(Paths roots, timespec since, Deadline deadline = {}) : roots_(std::move(roots)), since_(since), deadline_(deadline) {}
+  Survey(Paths roots, timespec since, Deadline deadline = {})
+      : roots_(std::move(roots)), since_(since), deadline_(deadline) {}
   static constexpr timespec before_the_run{std::numeric_limits<time_t>::max(), 0};
 
   [[nodiscard]] std::optional<Folder> open(const Path& path) const;

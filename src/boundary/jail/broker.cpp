@@ -8,9 +8,9 @@
 
 #include <cstring>
 
+#include <thread>
 #include "boundary/common/family.h"
 #include "support/files.h"
-#include <thread>
 
 namespace hive {
 namespace {
@@ -125,6 +125,13 @@ bool await_call(const Fd& listener) {
   return TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;
 }
 
+// None if the caller was killed.
+std::optional<seccomp_notif> next_notice(const Fd& listener) {
+  seccomp_notif notice{};
+  return ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0 ? std::optional(notice)
+                                                                         : std::nullopt;
+}
+
 void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, Doorway& doorway) {
   ConnectionBroker connections(FilterNeeds::of(jail), doorway);
   Paths writable;
@@ -132,9 +139,9 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
     if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);
   }
   while (await_call(*listener)) {
-    seccomp_notif notice{};
-    if (::ioctl(listener->get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0) continue;  // The caller was killed.
-    const Call call(listener, notice);
+    const auto notice = next_notice(*listener);
+    if (!notice) continue;
+    const Call call(listener, *notice);
     try {
       answer(call, connections, writable);
     } catch (const std::exception&) {
@@ -145,14 +152,22 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
 
 }  // namespace
 
-Standby broker_on_call(Fd listener, const JailSpec& jail, std::shared_ptr<Doorway> doorway) {
-  auto shared = std::make_shared<const Fd>(std::move(listener));
-  return {shared->get(), [shared, &jail, doorway = std::move(doorway)] {
+Standby broker_on_call(Fd listener, const JailSpec& jail, const std::shared_ptr<Doorway>& doorway) {
+  const auto shared = std::make_shared<const Fd>(std::move(listener));
+  const auto start = [shared, &jail, doorway] {
     pollfd hang_up{shared->get(), 0, 0};
-    if (::poll(&hang_up, 1, 0) > 0) return;  // The agent has ended without a call.
-    // If the broker ends, the calls that it would answer fail.
-    std::thread([=, &jail] { run_broker(shared, jail, *doorway); }).detach();
-  }};
+    if (::poll(&hang_up, 1, 0) > 0) return true;  // The agent has ended without a call.
+    try {
+      // If the broker ends, the calls that it would answer fail.
+      std::thread([shared, jail, doorway] { run_broker(shared, jail, *doorway); }).detach();
+      return true;
+    } catch (const std::system_error&) {
+      // The user has run out of processes. That fails this call, and not the run.
+      if (const auto notice = next_notice(*shared)) Call(shared, *notice).refuse(EAGAIN);
+      return false;
+    }
+  };
+  return {shared->get(), start};
 }
 
 }  // namespace hive

@@ -3,10 +3,11 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "boundary/common/job.h"
 #include "boundary/common/cpus.h"
+#include "boundary/common/job.h"
 #include "boundary/jail/cgroups.h"
 #include "boundary/jail/keeper.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 ForkedKeeper fork_full_keeper() {
   const Account account{::geteuid(), ::getegid()};
   auto keeper = fork_keeper([&](const Channel& channel) { return keep_full_jail(channel, account); },
-                     CLONE_NEWUSER | CLONE_NEWPID);
+                            CLONE_NEWUSER | CLONE_NEWPID);
   run_beside_us(keeper.process.pid());
   return keeper;
 }
@@ -23,12 +24,19 @@ class JailBoundary : public ForkedBoundary {
  public:
   JailBoundary(const Plan& plan, std::optional<ForkedKeeper> early) : plan_(plan), early_(std::move(early)) {}
 
-  [[nodiscard]] bool can_leash() const override { return true; }
+  [[nodiscard]] bool can_leash() const override {
+    // A leash lets writes to these pass. And a time limit is for the command, not for the survey.
+    return !plan_.timeout &&
+           std::ranges::none_of(std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, [&](int fd) {
+             return is_within_any(real_path(fd_path(fd)).value_or(Path()), plan_.write_roots);
+           });
+  }
   void add_duties(Duties& duties) override { duties.push_back(remove_cgroups(plan_)); }
 
   const Child& start(const Supervisor& supervisor) override {
     const ForkedKeeper& keeper = adopt(keeper_for_tier());
-    keeper.channel.send(Message::job, supervisor.agent_starts_in_foreground() ? 1 : 0, {}, {job_file(plan_).get()});
+    keeper.channel.send(Message::job, supervisor.agent_starts_in_foreground() ? 1 : 0, {},
+                        {job_file(plan_).get()});
     return keeper.process;
   }
 

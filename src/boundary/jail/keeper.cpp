@@ -69,7 +69,8 @@ int keep_jail(const Channel& supervisor, const Fd& new_root) {
   write_inside_files(plan);
   const Fd ruleset = build_ruleset(jail);
   const FilterNeeds needs = FilterNeeds::of(jail);
-  const std::string filter = needs.shares_host ? compile_filter(needs) : full_jail_filter(needs.check_socket_files);
+  const std::string filter =
+      needs.shares_host ? compile_filter(needs) : full_jail_filter(needs.check_socket_files);
   drop_privileges();
 
   auto handover = Channel::pair();

@@ -5,7 +5,8 @@
 
 namespace hive {
 
-// The life of a jail's first process: it gets the job from the supervisor, builds the jail and keeps the agent.
+// The life of a jail's first process: it gets the job from the supervisor, builds the jail and keeps the
+// agent.
 
 // In new user and pid namespaces, which it maps to the operator's account.
 int keep_full_jail(const Channel& supervisor, Account account);

@@ -10,7 +10,8 @@ class NativeBoundary : public ForkedBoundary {
   const Child& start(const Supervisor& supervisor) override {
     const auto keeper = [&](const Channel& channel) {
       return keep(channel, Terminal(),
-                  {.command = plan_.command, .timeout = plan_.timeout,
+                  {.command = plan_.command,
+                   .timeout = plan_.timeout,
                    .give_terminal = supervisor.agent_starts_in_foreground()});
     };
     return adopt(fork_keeper(keeper)).process;
