@@ -34,7 +34,8 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     matrix = box.write("matrix", re.sub("(?m)^denied_commands: .*", "denied_commands: [bootc]", (CHECKOUT / "backends.conf").read_text()))
     hosts = " ".join(os.readlink(f"/proc/self/ns/{kind}") for kind in "user mnt pid net ipc uts".split())
     variables = {"HOSTS": hosts, "OUTSIDER": os.getpid(), "SECRET": box.write("home/secret", "secret\n"), "SHOWN_TOKEN": box.write("home/.config/gh/hosts.yml", "token\n")}
-    words = [LAUNCHER, "exec", "--mode", "jail", "--matrix", matrix, "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
+    # With a time limit there is never a leash, so each run starts the same processes.
+    words = [LAUNCHER, "exec", "--mode", "jail", "--timeout", "1m", "--matrix", matrix, "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
     control = ok(box.run("sh", "-c", 'sh -c "$0"; true', LOOK, env=variables))
     assert all(sign in control for sign in ("read secret", "read token", "wrote /etc/open/x", "bootc ran", "shares net", "no Landlock"))
     usual = ok(box.run(*words, **box.options))

@@ -1,9 +1,11 @@
 #include "boundary/common/cpus.h"
 
 #include <pthread.h>
+
 #include <atomic>
 #include <system_error>
 #include <thread>
+
 #include "support/error.h"
 
 namespace hive {

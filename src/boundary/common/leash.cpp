@@ -1,14 +1,14 @@
 #include "boundary/common/leash.h"
 
 #include <fcntl.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 
-#include <seccomp.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 #include "support/error.h"
 
 namespace hive {

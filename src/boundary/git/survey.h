@@ -1,8 +1,8 @@
 #pragma once
 
+#include <limits>
 #include <map>
 
-#include <limits>
 #include "support/files.h"
 
 namespace hive {

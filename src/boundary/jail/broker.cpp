@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <cstring>
-
 #include <thread>
+
 #include "boundary/common/family.h"
 #include "support/files.h"
 
