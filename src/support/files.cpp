@@ -173,9 +173,11 @@ std::vector<Folder::Entry> Folder::entries(Deadline deadline) const {
   const Fd listing(::openat(fd(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 32768> buffer;
   if (!is_found(listing.get(), "a folder")) return found;
-  for (ssize_t size = 0;
-       !has_passed(deadline) &&
-       is_found(size = ::getdents64(listing.get(), buffer.data(), buffer.size()), "a folder") && size > 0;) {
+  // A full buffer can take half a millisecond.
+  const size_t room = deadline ? buffer.size() / 16 : buffer.size();
+  for (ssize_t size = 0; !has_passed(deadline) &&
+                         is_found(size = ::getdents64(listing.get(), buffer.data(), room), "a folder") &&
+                         size > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       at += entry->d_reclen;

@@ -11,8 +11,8 @@ namespace {
 enum class Word { begun, surveyed, keeper, finish, ended };
 constexpr Duration patrol_interval{100};
 constexpr std::chrono::seconds keeper_patience{20};
-// Up to here, a survey and its review cost less than a leash.
-constexpr Duration quick_survey{1};
+// Up to here, a survey and its review cost less than a leash, and the keeper is still busy.
+constexpr std::chrono::microseconds quick_survey{800};
 
 // One duty's failure must not keep the others from their turn.
 template <typename Step>
@@ -35,7 +35,8 @@ class Round {
 
   // Whether every duty ended well.
   bool run(bool can_leash) {
-    if (each(duties_, &Duty::begin) && survey(can_leash ? deadline_after(quick_survey) : std::nullopt)) {
+    if (each(duties_, &Duty::begin) &&
+        survey(can_leash ? Deadline(Clock::now() + quick_survey) : std::nullopt)) {
       announce_start();
       attend();
     }
