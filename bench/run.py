@@ -1,6 +1,7 @@
 """Measures hive-launch beside its peers, as a plain user. scripts/bench starts it. Usage: run.py [SECTION...]"""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -49,6 +50,17 @@ print(json.dumps(times))"""
     return [statistics.median(taken[2:]) * 1000 for taken in times]
 
 
+def raced(first: Argv, second: Argv, rounds: int) -> tuple[float, str]:
+    """The geometric mean of each round's first / second, and its 95% interval with both median times."""
+    program = shutil.copy(CHECKOUT / "bench/race.py", op.home)
+    times = json.loads(ok(op.run("python3", program, json.dumps([[first, second], rounds]), timeout=900)))
+    logs = [math.log(one / other) for one, other in times]
+    margin = 2.1 * statistics.stdev(logs) / math.sqrt(rounds)  # Student's t, for 20 rounds or more.
+    one, other = (statistics.median(taken) * 1000 for taken in zip(*times))
+    ratio = math.exp(statistics.mean(logs))
+    return ratio, f"{ratio:.3f} +- {margin:.3f}; {one:.0f} ms, {other:.0f} ms"
+
+
 def bubblewrap(workspace: Path) -> list[str]:
     shown = [word for path in ("/usr", "/etc", "/opt", "/sys/devices/system") for word in ("--ro-bind", path, path)]
     links = [word for name in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{name}", f"/{name}")]
@@ -86,9 +98,12 @@ def start_up() -> None:
 
 def compiling() -> None:
     op.write("home/ws/a.cpp", '#include <regex>\nint main() { return std::regex_match("a", std::regex("a")); }\n')
-    build = ["c++", "-O1", "a.cpp", "-o", "a"]
-    inside, outside = medians([[*JAIL, *build], build], 21)
-    report("compile inside / outside", inside / outside, "x", f"{inside:.0f} ms, {outside:.0f} ms", ("<=", 1.02))
+    build = ["c++", "-O1", "a.cpp", "-o"]
+    for what, way, target in (("compile inside / outside", JAIL, ("<=", 1.02)),
+                              ("control: outside / outside", [], None),
+                              ("control: outside, 60 ms late / outside", ["sh", "-c", 'sleep 0.06; exec "$@"', "sh"], None)):
+        ratio, beside = raced([*way, *build, "a"], [*build, "b"], 20)
+        report(what, ratio, "x", beside, target)
     idle = op.start_inside("echo up; sleep 60")
     time.sleep(0.3)
     report("supervisor, keeper and warden together", memory_mb(f"^{LAUNCHER} "), "MB", "", ("<=", 5))
