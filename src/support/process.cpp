@@ -197,6 +197,14 @@ int SignalReader::next() const {
   return ::read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
 }
 
+bool await_signal(int signal, Duration patience) {
+  sigset_t set{};
+  ::sigaddset(&set, signal);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(patience);
+  const timespec limit{seconds.count(), std::chrono::nanoseconds(patience - seconds).count()};
+  return ::sigtimedwait(&set, nullptr, &limit) == signal;
+}
+
 void block_all_signals() {
   sigset_t all{};
   ::sigfillset(&all);

@@ -98,6 +98,8 @@ class SignalReader {
   Fd fd_;
 };
 
+// Takes a signal that is blocked. False if none came in time.
+bool await_signal(int signal, Duration patience);
 void block_all_signals();
 void unblock_all_signals();
 void unblock_signals(std::initializer_list<int> signals);

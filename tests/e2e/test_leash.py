@@ -113,6 +113,17 @@ def test_signals_reach_a_traced_command(wide):
 
 
 @either_tier
+def test_a_traced_command_may_crash_or_make_no_call_at_all(wide):
+    source = wide.write("odd.c", 'int main(int argc, char** argv) { if (argc == 1) __builtin_trap(); write(1, "up\\n", 3); for (;;); }')
+    wide.sh(f"cc -include unistd.h -o odd {source}")
+    assert wide.hive(*JAIL[1:], "--", "./odd").returncode == 128 - wide.run("./odd").returncode
+    process = start_waiting(wide, "--", "./odd", "spin")
+    process.terminate()
+    assert process.wait(30) == 143
+    process.communicate()
+
+
+@either_tier
 def test_ctrl_z_and_fg_on_a_traced_command(wide):
     with Tmux(wide) as terminal:
         terminal.enter([*JAIL, "--", "cat", "-E"])

@@ -57,15 +57,17 @@ void share_out(size_t count, const std::function<void(size_t)>& step) {
   work();
 }
 
-CpuPin::CpuPin(pid_t partner) : partner_(partner), before_(allowed_cpus()) {
-  cpu_set_t here{};
-  CPU_SET(::sched_getcpu(), &here);
-  if (before_ && ::sched_setaffinity(0, sizeof here, &here) < 0) before_.reset();
-  if (before_) ::sched_setaffinity(partner_, sizeof here, &here);
+CpuPin::CpuPin() : before_(allowed_cpus()) {
+  CPU_SET(::sched_getcpu(), &here_);
+  if (before_ && ::sched_setaffinity(0, sizeof here_, &here_) < 0) before_.reset();
 }
 
-void CpuPin::release() const {
-  for (const pid_t thread : {0, partner_}) {
+void CpuPin::join() const {
+  if (before_) ::sched_setaffinity(0, sizeof here_, &here_);
+}
+
+void CpuPin::release(pid_t first) const {
+  for (const pid_t thread : {0, first}) {
     if (before_ && ::sched_setaffinity(thread, sizeof *before_, &*before_) < 0 && errno != ESRCH)
       check(-1, "give the agent its CPUs");
   }

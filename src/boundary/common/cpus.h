@@ -16,15 +16,17 @@ void run_beside_us(pid_t process);
 // and must not throw.
 void share_out(size_t count, const std::function<void(size_t)>& step);
 
-// Keeps this thread and a partner on our present CPU, if it can.
+// Keeps this thread on its present CPU, if it can, and later a second one with it.
 class CpuPin {
  public:
-  explicit CpuPin(pid_t partner);
-  // Gives both the CPUs that we had before.
-  void release() const;
+  CpuPin();
+  // From the second thread.
+  void join() const;
+  // From the second thread: gives both the CPUs that the first had before.
+  void release(pid_t first) const;
 
  private:
-  pid_t partner_;
+  cpu_set_t here_{};
   std::optional<cpu_set_t> before_;
 };
 

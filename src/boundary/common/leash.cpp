@@ -16,6 +16,7 @@ namespace {
 
 // Tracing slows each call down, so a program that reads for long waits for the survey too.
 constexpr int most_traced_calls = 128;
+constexpr Duration close_following{10};
 constexpr int system_call_stop = SIGTRAP | 0x80;
 
 // What a loader, a C library and a small tool need. Nothing here opens a file to write, so writes and shared
@@ -113,6 +114,7 @@ BlockedSignals Leash::put_on() {
     come_off();
     return BlockedSignals::none;
   }
+  pin_.emplace();  // Now, or exec() would move us to an idle CPU.
   // This one stops the new program before its first instruction. Any other would stop us sooner, while the
   // keeper still waits for its memory.
   unblock_signals({SIGTRAP});
@@ -126,17 +128,28 @@ bool Leash::may_go_on(pid_t agent) {
          (call.op == PTRACE_SYSCALL_INFO_ENTRY && only_reads(call) && ++calls_ <= most_traced_calls);
 }
 
+// The keeper's loop takes five system calls for each stop, and this takes three. The signal only wakes us:
+// may_go_on() is true for nothing but an agent that is stopped at a system call.
+void Leash::follow_closely(pid_t agent) {
+  const auto keepers_turn = Clock::now() + close_following;
+  do {
+    trace(PTRACE_SYSCALL, agent, 0, 0);
+  } while (Clock::now() < keepers_turn && await_signal(SIGCHLD, close_following) && may_go_on(agent));
+  // For the keeper, in case we took one.
+  check(::raise(SIGCHLD), "trace the agent");
+}
+
 void Leash::at_stop(pid_t agent, int signal) {
   const bool is_first = std::exchange(state_, State::following) == State::before_exec;
   if (is_first) {
-    pin_.emplace(agent);
+    pin_.value().join();
     const std::uint64_t no_signals = 0;
     trace(PTRACE_SETSIGMASK, agent, sizeof no_signals, reinterpret_cast<std::uintptr_t>(&no_signals));
     // Without the second, the keeper's death would let the agent go.
     trace(PTRACE_SETOPTIONS, agent, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
   }
   if (is_first ? signal == SIGTRAP : signal == system_call_stop && may_go_on(agent))
-    return trace(PTRACE_SYSCALL, agent, 0, 0);
+    return follow_closely(agent);
   // A signal waits too, since job control works only on a process that is not traced.
   held_signal_ = signal == system_call_stop ? 0 : signal;
   ask_for_survey();
@@ -144,7 +157,7 @@ void Leash::at_stop(pid_t agent, int signal) {
 
 void Leash::let_go(pid_t agent) {
   come_off();
-  pin_.value().release();
+  pin_.value().release(agent);
   trace(PTRACE_DETACH, agent, 0, held_signal_);
 }
 

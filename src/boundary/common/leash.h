@@ -35,6 +35,7 @@ class Leash {
   // Waits for the answer.
   void come_off();
   [[nodiscard]] bool may_go_on(pid_t agent);
+  void follow_closely(pid_t agent);
 
   Channel warden_;
   State state_;

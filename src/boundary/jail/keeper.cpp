@@ -21,10 +21,14 @@ namespace {
 
 constexpr std::string_view host_name = "hive";
 
-void drop_privileges() {
-  // With this, not even uid 0 regains a capability at exec. So the bounding set is only tidied, where we may.
-  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privileges");
+// Where we may. It bounds only what exec grants, so we keep the capabilities that we have.
+void empty_bounding_set() {
   for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability) == 0;) ++capability;
+}
+
+void drop_privileges() {
+  // With this, not even uid 0 regains a capability at exec, whatever the bounding set.
+  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privileges");
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   check(::syscall(SYS_capset, &header, sets.data()), "drop capabilities");
@@ -59,6 +63,7 @@ void limit_processes(rlim_t most) {
 // `new_root` is there in the full tier.
 int keep_jail(const Channel& supervisor, const Fd& new_root) {
   const Terminal terminal;
+  empty_bounding_set();  // While the plan is still being made.
   const auto job = supervisor.receive();
   if (!job) return 0;  // The plan was a refusal.
   const Plan plan = read_job(job->descriptors.at(0));
