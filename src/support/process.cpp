@@ -26,6 +26,12 @@ std::vector<char*> pointers(Strings& strings) {
   return list;
 }
 
+sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set{};
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  return set;
+}
+
 void redirect(const SpawnOptions& options) {
   const int null = check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
   std::vector<int> sources(options.stdio.begin(), options.stdio.end());
@@ -186,8 +192,7 @@ Captured capture(const Command& command, Duration limit, std::string_view input,
 }
 
 SignalReader::SignalReader(std::initializer_list<int> signals) {
-  sigset_t set{};
-  for (const int signal : signals) ::sigaddset(&set, signal);
+  const sigset_t set = signal_set(signals);
   check(::sigprocmask(SIG_BLOCK, &set, nullptr), "block signals");
   fd_.reset(check(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "read signals"));
 }
@@ -198,8 +203,7 @@ int SignalReader::next() const {
 }
 
 bool await_signal(int signal, Duration patience) {
-  sigset_t set{};
-  ::sigaddset(&set, signal);
+  const sigset_t set = signal_set({signal});
   const auto seconds = std::chrono::floor<std::chrono::seconds>(patience);
   const timespec limit{seconds.count(), std::chrono::nanoseconds(patience - seconds).count()};
   return ::sigtimedwait(&set, nullptr, &limit) == signal;
@@ -217,8 +221,7 @@ void unblock_all_signals() {
 }
 
 void unblock_signals(std::initializer_list<int> signals) {
-  sigset_t set{};
-  for (const int signal : signals) ::sigaddset(&set, signal);
+  const sigset_t set = signal_set(signals);
   check(::sigprocmask(SIG_UNBLOCK, &set, nullptr), "unblock signals");
 }
 
