@@ -86,6 +86,8 @@ def test_risky_system_calls_are_denied(box, call):
 def test_a_foreign_architecture_and_privileges(box):
     status = ok(box.inside("cat /proc/self/status"))
     assert all(line in status for line in ("CapPrm:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"))
+    # Without a user namespace, a plain user may not change the bounding set.
+    assert ("CapBnd:\t0000000000000000" in status) == (box.kind == "jail")
     if os.uname().machine == "x86_64":
         box.write("home/ws/i386.c", 'int main() { int pid; asm volatile("int $0x80" : "=a"(pid) : "a"(20)); return pid < 0; }')
         box.sh("cc i386.c -o i386")
