@@ -8,6 +8,25 @@
 namespace hive {
 namespace {
 
+constexpr Duration pod_poll_interval{200};
+
+bool have_all_ended(const Json& pods) {
+  return std::all_of(pods.begin(), pods.end(), [](const Json& pod) {
+    return contains(Strings{"Failed", "Succeeded"}, text_at(pod, "/status/phase"));
+  });
+}
+
+// A Pod's phase lags behind its container's end, and JobRemoval goes by the phase.
+void await_last_phase(const Cluster& cluster, const std::string& job) {
+  const Deadline deadline = deadline_after(std::chrono::seconds(30));
+  try {
+    while (!have_all_ended(cluster.list("pods", job)) && !has_passed(deadline))
+      std::this_thread::sleep_for(pod_poll_interval);
+  } catch (const Error&) {
+    // The agent's status must not be lost over this. JobRemoval asks again, and says what fails.
+  }
+}
+
 class JobRemoval : public Duty {
  public:
   JobRemoval(const Cluster& cluster, std::string name) : cluster_(cluster), name_(std::move(name)) {}
@@ -16,11 +35,7 @@ class JobRemoval : public Duty {
     // A Pod that may still run keeps its policy, and so does a Job that may yet make one. It makes no second.
     const bool has_job = !cluster_.list("jobs", name_).empty();
     const Json pods = cluster_.list("pods", name_);
-    const auto has_ended = [](const Json& pod) {
-      return contains(Strings{"Failed", "Succeeded"}, text_at(pod, "/status/phase"));
-    };
-    if (pods.empty() ? !has_job : std::all_of(pods.begin(), pods.end(), has_ended))
-      cluster_.remove("networkpolicies", name_);
+    if (pods.empty() ? !has_job : have_all_ended(pods)) cluster_.remove("networkpolicies", name_);
   }
 
  private:
@@ -50,7 +65,7 @@ std::optional<int> await_exit(const Cluster& cluster, const ClusterPlan& plan,
   const std::string name = field_of(cluster.await_pod(plan.name), "/metadata/name");
   const Deadline deadline = deadline_after(timeout);
   size_t seen = 0;
-  for (;; std::this_thread::sleep_for(Duration(200))) {
+  for (;; std::this_thread::sleep_for(pod_poll_interval)) {
     follow_log(cluster, name, deadline, seen, log);
     const Json pod = field_of(cluster.list("pods", plan.name), "/0");
     const Json end = field_of(pod, "/status/containerStatuses/0/state/terminated");
@@ -93,6 +108,7 @@ int run_job(const Cluster& cluster, const ClusterPlan& plan, std::optional<Durat
     patient.remove("jobs", plan.name);
   } else {
     say(text("the failed Job stays for its ttl_seconds; see `kubectl describe job {}`", plan.name));
+    await_last_phase(patient, plan.name);
   }
   if (!status)
     say(text("timed out after {}; raise timeout_s to allow more",
