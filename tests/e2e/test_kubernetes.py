@@ -59,6 +59,16 @@ def test_a_failed_job_stays_for_its_ttl_and_is_not_retried(hub):
     wait_for(lambda: left(hub) == [])
 
 
+def test_a_failed_jobs_policy_goes_though_the_pods_phase_lags(hub):
+    lag = hub.write("home/lag", "1\n2\n3\n4\n5\n")
+    hub.tool("kubectl", f"""case "$*" in *"get pods"*) ;; *) exec {hub.cluster.bin}/kubectl "$@"; esac
+        out=$({hub.cluster.bin}/kubectl "$@") || exit
+        case $out in *'"phase": "Failed"'*) [ ! -s {lag} ] || {{ sed -i 1d {lag}; late='s/"phase": "Failed"/"phase": "Running"/'; }}; esac
+        printf '%s\\n' "$out" | sed "$late" """)
+    kick(hub, hub.bare, "exit 3", status=3, env={"PATH": f"{hub.bin}:{hub.env['PATH']}"})
+    assert left(hub) == ["Job", "Pod"] and lag.read_text() == ""
+
+
 def test_a_time_out_or_a_kill_deletes_the_job(hub):
     hub.set_up({"timeout_s": 1})
     assert kick(hub, hub.bare, "echo begun; sleep 600", status=124)["log"] == "begun\n" and left(hub) == []
