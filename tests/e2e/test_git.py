@@ -1,10 +1,11 @@
 """Ordinary git works inside, and the operator's own git runs nothing that the agent left."""
 
+import errno
 import os
 import signal
 
 import pytest
-from harness import LAUNCHER, boxes, ok, running, wait_for
+from harness import LAUNCHER, boxes, denying, ok, running, wait_for
 
 with_git = boxes("jail", "reduced", "docker:full")
 
@@ -99,6 +100,36 @@ def test_the_operators_own_hooks_and_settings_stay(box):
     assert box.sh("for key in core.editor alias.st pull.rebase; do git config $key; done", cwd=nested).split() == ["mine", "status", "true"]
     assert hook.read_text().endswith("# mine\n") and os.access(hook, os.X_OK)
     assert all("theirs" in path.read_text() for path in nested.glob(".git/*set-aside*"))
+
+
+UNTIL_SET_ASIDE = "timeout 20 sh -c 'while grep -q theirs .git/config; do sleep 0.02; done'"
+
+
+@boxes("jail")
+def test_a_setting_made_during_a_check_stays(box):
+    box.repository()
+    # The guard has git parse what it has read. This git lets another write come in at that moment.
+    box.tool("git", f"""if [ "$2 $3" = "--file -" ] && mkdir {box.top}/once; then /usr/bin/git -C {box.ws} config pull.rebase true; fi
+        exec /usr/bin/git "$@" """)
+    ok(box.inside(f"git config core.editor theirs; {UNTIL_SET_ASIDE}"))
+    assert (box.top / "once").exists() and box.sh("git config pull.rebase") == "true\n"
+    assert ["theirs" in path.read_text() for path in box.ws.glob(".git/*set-aside*")] == [True]
+
+
+@boxes("jail")
+def test_a_lock_left_behind_does_not_shield_a_setting(box):
+    box.repository()
+    result = box.inside(f"touch .git/config.lock; printf '[core]\\neditor=theirs\\n' >> .git/config; {UNTIL_SET_ASIDE}")
+    assert result.returncode == 0 and "core.editor" in result.stderr, result.stderr
+
+
+@boxes("jail")
+def test_a_config_is_cleaned_where_files_cannot_be_exchanged(box):
+    box.repository()
+    result = box.inside("git config pull.rebase true; git config core.editor theirs", preexec_fn=denying("renameat2", error=errno.EINVAL))
+    assert result.returncode == 0 and "core.editor" in result.stderr, result.stderr
+    assert box.sh("git config pull.rebase; ! git config core.editor") == "true\n"
+    assert ["theirs" in path.read_text() for path in box.ws.glob(".git/*set-aside*")] == [True]
 
 
 @with_git

@@ -323,17 +323,42 @@ class GitGuard : public Duty {
     for (const GitSetting& setting : old) {
       if (restores_ && contains(rejected, setting.key)) append_unique(kept, setting);
     }
-    if (!restores_) keep_earlier_version(path, before);
-    const Folder folder = to_change(path.parent_path());
     const std::string copy = aside_name(path);
     try {
-      folder.replace(copy, now.content, 0600);
-      folder.replace(path.filename(), show_git_config(kept), now.mode & 0777);
+      if (!rewrite_config(path, now, kept, copy)) return;
+      report(text("set aside {} from {}; the agent's version is {}", join(rejected, ", "), path, copy));
     } catch (const Error&) {
       // A full disk must not leave the settings in effect, and a rename needs no room.
-      return set_aside(path, path.parent_path(), "a git config that could not be rewritten");
+      set_aside(path, path.parent_path(), "a git config that could not be rewritten");
     }
-    report(text("set aside {} from {}; the agent's version is {}", join(rejected, ", "), path, copy));
+    if (!restores_) keep_earlier_version(path, before);
+  }
+
+  // False if a patrol gave way to git, whose write would be lost. Taking git's lock would make git fail.
+  bool rewrite_config(const Path& path, const Item& seen, const GitSettings& kept, const std::string& copy) {
+    const Folder folder = to_change(path.parent_path());
+    const std::string name = path.filename();
+    const std::string content = show_git_config(kept);
+    folder.replace(copy, content, seen.mode & 0777);
+    // In this order: git renames its lock over the file.
+    if (!is_final_ && (has_new_lock(folder, path) || read_item(folder, name) != seen)) {
+      folder.remove(copy);
+      return false;
+    }
+    // Even a write that comes in now is kept, in the copy.
+    if (::renameat2(folder.fd(), copy.c_str(), folder.fd(), name.c_str(), RENAME_EXCHANGE) != 0) {
+      folder.replace(copy, seen.content, 0600);  // NFS has no exchange.
+      folder.replace(name, content, seen.mode & 0777);
+    }
+    return true;
+  }
+
+  // A lock that the last patrol saw too was left behind, perhaps to shield a setting.
+  bool has_new_lock(const Folder& folder, const Path& config) {
+    const auto lock = folder.status(config.filename().native() + ".lock");
+    if (!lock) return false;
+    const std::pair changed(lock->st_ctim.tv_sec, lock->st_ctim.tv_nsec);
+    return std::exchange(config_locks_[config], changed) != changed;
   }
 
   Paths work_folders_;
@@ -351,6 +376,7 @@ class GitGuard : public Duty {
   std::map<Path, std::optional<Path>> symlinks_;
   std::map<FileId, GitFolderState> states_;
   std::map<Path, Item> accepted_;
+  std::map<Path, std::pair<time_t, long>> config_locks_;
   Strings reports_;
   Strings failures_;
 };
