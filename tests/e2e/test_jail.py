@@ -1,5 +1,6 @@
 """The jail's tiers. `jail:4` is the full tier at Landlock ABI 4; `reduced-late` is denied a later step."""
 
+import errno
 import json
 import os
 import shutil
@@ -80,6 +81,22 @@ def test_risky_system_calls_are_denied(box, call):
     if os.uname().machine != "x86_64":
         pytest.skip("the numbers are x86-64's")
     box.stops(python(f"sys.exit(ctypes.CDLL(None).syscall({call}) < 0)"))
+
+
+@both
+@pytest.mark.parametrize("call", ["321, 9999, 0, 0", "165, 0, b'/absent', 0, 0, 0", "166, b'/absent', 0"], ids=["bpf", "mount", "umount2"])
+def test_privileged_calls_never_reach_the_kernels_own_checks(box, call):
+    """A plain user may make none of them. But the kernel faults these arguments first, so EPERM is the filter's."""
+    if os.uname().machine != "x86_64":
+        pytest.skip("the numbers are x86-64's")
+    box.stops(python(f"ctypes.CDLL(None, use_errno=True).syscall({call})\nsys.exit(ctypes.get_errno() == {errno.EPERM})"))
+
+
+@both
+@pytest.mark.parametrize("kind", ["-M 4096", "-Q", "-S 1"], ids=["memory", "queue", "semaphore"])
+def test_the_hosts_ipc_objects_are_out_of_reach(box, kind):
+    number = box.sh(f"ipcmk {kind}").split()[-1]
+    box.stops(f"ipcrm {kind[:2].lower()} {number}")
 
 
 @both
@@ -165,17 +182,22 @@ def test_offline_builds_are_warm_the_second_time(box):
         "go.mod": "module m\n", "m.go": "package m\n", "c/a.c": "int a;\n", "src/main.rs": "fn main() {}\n",
         "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\n', "package.json": "{}",
         "dep/package.json": '{"name": "dep", "version": "1.0.0"}',
-        "w/p-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: p\nVersion: 1\n", "w/p-1.dist-info/RECORD": "",
-        "w/p-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "p-1/p-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: p\nVersion: 1\n", "p-1/p-1.dist-info/RECORD": "",
+        "p-1/p-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "p-1/pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "p-1/backend.py": "import zipfile\ndef build_wheel(folder, *_):\n    name = 'p-1-py3-none-any.whl'\n"
+                          "    zipfile.main(['-c', f'{folder}/{name}', 'p-1.dist-info'])\n    return name\n",
     }
     for name, content in files.items():
         box.write(box.ws / name, content)
-    build = "exec 2>&1; go build -v .; cargo build --offline; ccache cc -c c/a.c -o c/a.o; ccache --print-stats"
-    install = """npm pack ./dep; npm install --offline ./dep-1.0.0.tgz; (cd w; python3 -m zipfile -c ../p-1-py3-none-any.whl *)
-        pip install --no-index --target site p-1-py3-none-any.whl; test -d "$npm_config_cache/_cacache" """
-    cold, warm = ok(box.inside(f"{build}; {install}")), ok(box.inside(build))
-    assert cold.startswith("m\n") and "Compiling" in cold and "direct_cache_hit\t0" in cold
-    assert not warm.startswith("m\n") and "Compiling" not in warm and "direct_cache_hit\t1" in warm
+    box.sh("tar czf p-1.tar.gz p-1")
+    build = """exec 2>&1; go build -v .; cargo build --offline; ccache cc -c c/a.c -o c/a.o; ccache --print-stats
+        rm -rf site; pip install --no-index --no-build-isolation --find-links . --target site p"""
+    cold = ok(box.inside(f"{build}; npm pack ./dep; npm install --offline ./dep-1.0.0.tgz"))
+    # Without the tarball, only npm's cache has the package.
+    warm = ok(box.inside(f"{build}; rm -r dep dep-1.0.0.tgz node_modules; npm ci --offline; test -f node_modules/dep/package.json"))
+    assert cold.startswith("m\n") and "Compiling" in cold and "direct_cache_hit\t0" in cold and "Building wheel" in cold
+    assert not warm.startswith("m\n") and "Compiling" not in warm and "direct_cache_hit\t1" in warm and "Building wheel" not in warm
 
 
 @both
