@@ -31,6 +31,9 @@ def op():
     top = Path(tempfile.mkdtemp(dir="/home"))
     operator = Operator(top)
     yield operator
+    for process in operator.started:  # What a failed test left running would fail those that look for leftovers.
+        process.kill()
+        process.wait()
     operator.destroy_sandboxes()
     shutil.rmtree(top, ignore_errors=True)
 

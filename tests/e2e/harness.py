@@ -69,6 +69,7 @@ class Operator:
     def __init__(self, top, uid=TESTER):
         self.top, self.uid, self.runs_as = top, uid, uid
         self.mode, self.provider, self.prefix, self.options = "jail", "jail", [], {}
+        self.started = []
         os.chown(top, uid, uid)
         top.chmod(0o755)
         self.home, self.ws, self.bin = self.folder("home"), self.folder("home/ws"), self.folder("bin")
@@ -138,6 +139,7 @@ class Operator:
         """Returns once the script has printed a line."""
         argv = [LAUNCHER, "exec", "--mode", self.mode, *flags, "--", "sh", "-ec", script]
         process = self.start(*argv, **{"uid": self.runs_as, **self.options, **options})
+        self.started.append(process)
         assert process.stdout.readline(), process.stderr.read()
         return process
 
