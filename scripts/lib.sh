@@ -41,6 +41,11 @@ need_sanitizer_packages() {
   need_packages libgtest-dev libgmock-dev "libclang-rt-$(clang++ -dumpversion | cut -d . -f 1)-dev"
 }
 
+need_linters() {
+  local linter
+  for linter in clang-format clang-tidy shellcheck; do need_program $linter $linter; done
+}
+
 # shellcheck disable=SC2034
 engine_packages=(podman runc uidmap mmdebstrap busybox-static)
 
