@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::array<const char*, 2> config_files{"config", "config.worktree"};
 constexpr size_t most_reports = 50;
+constexpr size_t quick_folders = 300;
 
 using GitFolderState = std::map<std::string, Item>;
 
@@ -40,6 +41,9 @@ class GitGuard : public Duty {
 
   bool survey(Deadline deadline) override {
     survey_ = Survey(roots_, Survey::before_the_run, deadline);
+    // A survey that is bound to run out of time would only take a CPU from the keeper.
+    const auto is_large = [&](const Path& top) { return survey_.has_more_folders_than(quick_folders, top); };
+    if (deadline && std::ranges::any_of(work_folders_, is_large)) return false;
     note_other_runs();
     record_repositories();
     note_other_runs();

@@ -160,6 +160,20 @@ Paths Survey::repositories(const Path& top) const {
   return found;
 }
 
+bool Survey::has_more_folders_than(size_t most, const Path& top) const {
+  const auto folder = open(top);
+  if (!folder) return false;
+  size_t count = 0;
+  const auto exceeds_with = [&](const std::string& name) {
+    const auto info = folder->status(name);
+    if (info && info->st_nlink > 2) count += info->st_nlink - 2;
+    return count > most;
+  };
+  return exceeds_with(".") || std::ranges::any_of(folder->entries(deadline_), [&](const auto& entry) {
+           return entry.is_folder && exceeds_with(entry.name);
+         });
+}
+
 std::optional<DotGit> Survey::dot_git(const Path& repository) const {
   const auto folder = open(repository);
   if (!folder) return std::nullopt;

@@ -45,6 +45,8 @@ class Survey {
 
   // `top` and the folders up to two below it that hold a `.git`, or might be git folders themselves.
   [[nodiscard]] Paths repositories(const Path& top) const;
+  // Whether link counts show at a glance that repositories() would look into more than `most` folders.
+  [[nodiscard]] bool has_more_folders_than(size_t most, const Path& top) const;
   [[nodiscard]] std::optional<DotGit> dot_git(const Path& repository) const;
 
   struct GitFolders {
