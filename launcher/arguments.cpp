@@ -83,9 +83,9 @@ Arguments parse_arguments(const Subcommand& command, const Strings& words) {
   for (const po::option& option : split_options(command, {words.begin(), dashes})) {
     append(option.string_key.empty() ? arguments.operands : arguments.flags[option.string_key], option.value);
   }
-  if (arguments.operands.size() > command.most_operands) {
+  if (arguments.operands.size() > command.max_operands) {
     fail(Status::usage, "unexpected argument '{}'; usage: hive-launch {} {}",
-         arguments.operands[command.most_operands], command.name, command.usage);
+         arguments.operands[command.max_operands], command.name, command.usage);
   }
   return arguments;
 }

@@ -24,7 +24,7 @@ struct Subcommand {
   std::string_view name;  // One word or several.
   std::string_view usage;
   std::string_view summary;  // Empty for one that only the launcher itself calls.
-  size_t most_operands = 0;
+  size_t max_operands = 0;
   bool takes_rest = false;
   std::vector<FlagSpec> flags;
   int (*run)(const Arguments&) = nullptr;

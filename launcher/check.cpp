@@ -1,8 +1,8 @@
-#include "boundary/kubernetes/enforcement.h"
 #include "kick/order.h"
 #include "launcher/commands.h"
-#include "sandbox/lifecycle.h"
-#include "sandbox/setup.h"
+#include "run/network_policy_probe.h"
+#include "sandbox/host/lifecycle.h"
+#include "sandbox/host/setup.h"
 
 namespace hive {
 namespace {
@@ -106,7 +106,7 @@ std::vector<Subcommand> check_commands() {
            false,
            {config_flag, matrix_flag, json_flag},
            check_config},
-          {.name = network_probe_command, .most_operands = 1, .run = probe}};
+          {.name = network_probe_command, .max_operands = 1, .run = probe}};
 }
 
 }  // namespace hive

@@ -106,9 +106,11 @@ Strings next_words(const std::vector<Subcommand>& commands, const std::string& g
 
 std::string completions_for(std::string_view shell, const std::vector<Subcommand>& commands) {
   std::string cases;
-  for (const auto& [key, answers] : table_of(commands))
-    cases += text(shell == "fish" ? "    case '{}'; echo '{}'\n" : "    '{}') echo '{}' ;;\n", key,
-                  join(answers, " "));
+  for (const auto& [key, answers] : table_of(commands)) {
+    const std::string words = join(answers, " ");
+    cases += shell == "fish" ? text("    case '{}'; echo '{}'\n", key, words)
+                             : text("    '{}') echo '{}' ;;\n", key, words);
+  }
   if (shell == "fish")
     return text("function __hive_launch_table\n  switch $argv[1]\n{}    case '*'; return 1\n  end\nend\n{}",
                 cases, fish_hook);

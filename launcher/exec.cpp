@@ -1,6 +1,6 @@
 #include "boundary/container/container.h"
-#include "boundary/launch.h"
 #include "launcher/commands.h"
+#include "run/launch.h"
 
 namespace hive {
 namespace {
@@ -16,7 +16,7 @@ int execute(const Arguments& arguments) {
   request.mode = mode;
   const Matrix matrix = load_common(request.policy.matrix_file);
   request.matrix = &matrix;
-  return launch(request, std::move(early));
+  return exit_status(launch(request, {}, std::move(early)));
 }
 
 }  // namespace

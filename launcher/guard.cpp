@@ -1,4 +1,4 @@
-#include "guard/guard.h"
+#include "command_filter/command_filter.h"
 
 #include <unistd.h>
 
@@ -35,7 +35,7 @@ int guard(const Arguments& arguments) {
   const bool is_hook = arguments.has("hook");
   if (is_hook == !arguments.operands.empty())
     fail(Status::usage, "give the command line as one argument, or - to read it from standard input");
-  GuardRules rules{denied_commands(arguments)};
+  CommandRules rules{denied_commands(arguments)};
   if (const auto names = arguments.value("allow-only")) rules.allowed_only = split(*names, ',');
   std::string line = is_hook ? line_from_hook() : arguments.operands[0];
   if (!is_hook && line == "-") line = read_all(STDIN_FILENO, largest_command_line);
@@ -54,7 +54,7 @@ Subcommand guard_command() {
   return {.name = "guard",
           .usage = "[OPTIONS] COMMAND_LINE",
           .summary = "say whether a shell command line would run a denied command",
-          .most_operands = 1,
+          .max_operands = 1,
           .flags = {{"allow-only", "NAME,...", "permit just these commands"},
                     {"deny-only", "NAME,...", "deny just these, and read no config"},
                     {"hook", "", "read a pre-tool hook's JSON from standard input, and deny with status 2"},

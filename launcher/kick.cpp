@@ -46,7 +46,7 @@ Subcommand kick_command() {
   return {.name = "kick",
           .usage = "AGENT --repo URL --prompt TEXT [OPTIONS] [-- COMMAND...]",
           .summary = "take a prompt through to a pushed branch and a pull request, with no token inside",
-          .most_operands = 1,
+          .max_operands = 1,
           .takes_rest = true,
           .flags = flags,
           .run = kick};

@@ -1,4 +1,4 @@
-#include "boundary/run_log.h"
+#include "run/log.h"
 #include "launcher/commands.h"
 #include "launcher/show.h"
 #include "support/files.h"
@@ -64,7 +64,7 @@ Subcommand log_command() {
   return {.name = "log",
           .usage = "[RUN] [OPTIONS]",
           .summary = "show the last run: its plan, the hosts allowed and denied, its exit",
-          .most_operands = 1,
+          .max_operands = 1,
           .flags = {json_flag},
           .run = show_log};
 }

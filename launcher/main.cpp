@@ -19,7 +19,7 @@ std::vector<Subcommand> subcommands() {
   append(all, snapshot_commands());
   append(all, std::array{mcp_command(), kick_command(), push_command()});
   append(all, check_commands());
-  all.push_back({.name = "describe", .most_operands = 1, .run = describe});
+  all.push_back({.name = "describe", .max_operands = 1, .run = describe});
   return all;
 }
 

@@ -1,6 +1,6 @@
 #include "launcher/commands.h"
 #include "mcp/server.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/host/sandbox.h"
 
 namespace hive {
 namespace {
@@ -25,7 +25,7 @@ Subcommand mcp_command() {
   return {.name = "mcp",
           .usage = "NAME --commands A,B [OPTIONS]",
           .summary = "offer a named sandbox as MCP tools, on standard input and output",
-          .most_operands = 1,
+          .max_operands = 1,
           .flags = flags,
           .run = serve};
 }

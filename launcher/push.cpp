@@ -1,7 +1,7 @@
-#include "boundary/launch.h"
-#include "broker/github.h"
-#include "broker/secrets.h"
 #include "launcher/commands.h"
+#include "push/github.h"
+#include "push/secrets.h"
+#include "run/launch.h"
 #include "support/json.h"
 
 namespace hive {

@@ -1,6 +1,6 @@
-#include "boundary/launch.h"
 #include "launcher/commands.h"
-#include "sandbox/guest.h"
+#include "run/launch.h"
+#include "sandbox/host/attached_agent.h"
 
 namespace hive {
 namespace {
@@ -12,13 +12,13 @@ int run(const Arguments& arguments) {
     Flags flags = arguments.flags;
     if (request.mode == Mode::jail || request.mode == Mode::container)
       flags.emplace("provider", Strings{mode_names.name(request.mode)});
-    return run_as_guest(*name, flags, request);
+    return run_attached_agent(*name, flags, request);
   }
   for (const FlagSpec& flag : sandbox_flags()) {
     if (arguments.has(flag.name))
       fail(Status::usage, "--{} is for a named sandbox; add --sandbox NAME", flag.name);
   }
-  return launch(request);
+  return exit_status(launch(request));
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ Subcommand run_command() {
   return {.name = "run",
           .usage = "BACKEND [auto|container|jail|local] [OPTIONS] [-- CLI ARGS]",
           .summary = "start an agent inside a boundary",
-          .most_operands = 2,
+          .max_operands = 2,
           .takes_rest = true,
           .flags = flags,
           .run = run};

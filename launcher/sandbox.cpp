@@ -2,20 +2,20 @@
 #include <unistd.h>
 
 #include "launcher/commands.h"
-#include "policy/units.h"
-#include "sandbox/holder.h"
-#include "sandbox/lease.h"
-#include "sandbox/lifecycle.h"
-#include "sandbox/resident.h"
-#include "sandbox/runner.h"
+#include "sandbox/host/daemon.h"
+#include "sandbox/host/lease.h"
+#include "sandbox/host/lifecycle.h"
+#include "sandbox/inside/exec_server.h"
+#include "sandbox/inside/exec_worker.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
 
 int attend_command(Lease& lease, Strings argv) {
-  Errand errand = Errand::of(Errand::Kind::command, std::move(argv));
-  errand.terminal_size = own_terminal_size();
-  const Outcome outcome = lease.run_command(errand, Streams::standard());
+  ExecRequest request = ExecRequest::of(ExecRequest::Kind::command, std::move(argv));
+  request.terminal_size = own_terminal_size();
+  const Outcome outcome = lease.run_command(request, Streams::standard());
   if (outcome.kind == Outcome::Kind::timed_out)
     say(text("timed out after {}; raise --timeout to allow more",
              show_duration(lease.sandbox().policy.timeout.value_or(Duration{}))));
@@ -114,11 +114,12 @@ std::vector<Subcommand> sandbox_commands() {
            false,
            {config_flag},
            on_each<destroy_sandbox>},
-          {.name = holder_command,
-           .most_operands = 1,
-           .run = [](const Arguments& given) { return hold_sandbox(given.operand(0, "a sandbox")); }},
-          {.name = resident_command, .run = [](const Arguments& /*given*/) { return run_resident(); }},
-          {.name = runner_command, .run = [](const Arguments& /*given*/) { return run_errand_on_stdio(); }},
+          {.name = daemon_command,
+           .max_operands = 1,
+           .run = [](const Arguments& given) { return run_sandbox_daemon(given.operand(0, "a sandbox")); }},
+          {.name = exec_server_command, .run = [](const Arguments& /*given*/) { return run_exec_server(); }},
+          {.name = exec_worker_command,
+           .run = [](const Arguments& /*given*/) { return run_exec_worker_on_stdio(); }},
           {.name = spare_command, .takes_rest = true, .run = make_spare}};
 }
 

@@ -1,15 +1,15 @@
+#include "ipc/tree_stream.h"
 #include "launcher/commands.h"
-#include "policy/units.h"
-#include "sandbox/transfer.h"
+#include "sandbox/host/transfer.h"
 #include "support/files.h"
-#include "support/parcel.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
 
 std::uint64_t size_limit(const Arguments& arguments) {
   const auto given = arguments.value("max-size");
-  return given ? parse_size(*given) : default_parcel_size;
+  return given ? parse_size(*given) : default_tree_size;
 }
 
 // What follows `NAME:` or `:`.

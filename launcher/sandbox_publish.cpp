@@ -1,7 +1,7 @@
 #include "launcher/commands.h"
-#include "sandbox/lease.h"
-#include "sandbox/publish.h"
-#include "support/sockets.h"
+#include "net/sockets.h"
+#include "sandbox/host/lease.h"
+#include "sandbox/host/publish.h"
 
 namespace hive {
 namespace {

@@ -1,7 +1,7 @@
 #include "launcher/commands.h"
 #include "launcher/show.h"
-#include "sandbox/lifecycle.h"
-#include "sandbox/status.h"
+#include "sandbox/host/lifecycle.h"
+#include "sandbox/host/status.h"
 
 namespace hive {
 namespace {

@@ -1,7 +1,7 @@
 #include "launcher/commands.h"
 #include "launcher/show.h"
-#include "policy/units.h"
-#include "sandbox/status.h"
+#include "sandbox/host/status.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

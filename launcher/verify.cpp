@@ -36,7 +36,7 @@ Subcommand verify_command() {
   return {.name = "verify",
           .usage = "[BACKEND...] [OPTIONS]",
           .summary = "prove the matrix on the real CLIs, with a scripted model",
-          .most_operands = SIZE_MAX,
+          .max_operands = SIZE_MAX,
           .flags = {{"mode", "MODE", "local (default), container or jail"},
                     {"format", "FORMAT", "text, json or junit"},
                     {"keep", "", "leave the throwaway folders, to look into a failure"},

@@ -6,9 +6,9 @@
 
 #include "helper/web.h"
 #include "helper/zip.h"
-#include "policy/units.h"
 #include "support/error.h"
 #include "support/json.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

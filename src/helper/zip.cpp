@@ -7,15 +7,15 @@
 #include <map>
 #include <memory>
 
+#include "ipc/tree_stream.h"
 #include "support/error.h"
-#include "support/parcel.h"
 #include "support/trees.h"
 
 namespace hive {
 namespace {
 
 using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
-using Kind = ParcelEntry::Kind;
+using Kind = TreeEntry::Kind;
 
 // A warning is about a name's encoding, and the bytes still come through.
 long checked(const Archive& zip, long result) {
@@ -41,18 +41,18 @@ class Layout {
     }
     const auto [known, is_new] = kinds_.emplace(path, kind);
     if (!is_new && (kind != Kind::folder || known->second != Kind::folder)) refuse(path, "is there twice");
-    if (kinds_.size() >= most_parcel_entries)
-      refuse(path, text("is beyond the limit of {} files", most_parcel_entries));
+    if (kinds_.size() >= max_tree_entries)
+      refuse(path, text("is beyond the limit of {} files", max_tree_entries));
   }
 
  private:
   std::map<std::string, Kind> kinds_;
 };
 
-ParcelEntry describe(archive_entry* header) {
+TreeEntry describe(archive_entry* header) {
   const char* name = ::archive_entry_pathname(header);
   if (name == nullptr) refuse("", "is a name that is not UTF-8");
-  ParcelEntry entry{
+  TreeEntry entry{
       .path = name, .mode = ::archive_entry_perm(header) & 0777, .modified = ::archive_entry_mtime(header)};
   while (entry.path.starts_with("./")) entry.path.erase(0, 2);
   if (entry.path.size() > 1 && entry.path.ends_with('/')) entry.path.pop_back();
@@ -71,7 +71,7 @@ ParcelEntry describe(archive_entry* header) {
   return entry;
 }
 
-void pass_file(const Archive& zip, const ParcelEntry& file, int out) {
+void pass_file(const Archive& zip, const TreeEntry& file, int out) {
   std::array<char, 65536> buffer;
   std::uint64_t left = file.size;
   for (long size = 0; (size = ::archive_read_data(zip.get(), buffer.data(), buffer.size())) != 0;
@@ -85,12 +85,12 @@ void pass_file(const Archive& zip, const ParcelEntry& file, int out) {
 
 }  // namespace
 
-void zip(int in, int out, std::uint64_t most_bytes) {
+void zip(int in, int out, std::uint64_t max_bytes) {
   const Archive zip(::archive_write_new(), ::archive_free);
   checked(zip, ::archive_write_set_format_zip(zip.get()));
   checked(zip, ::archive_write_open_fd(zip.get(), out));
-  ParcelReader parcel(in, most_bytes, ".");
-  while (const auto entry = parcel.next()) {
+  TreeStreamReader tree(in, max_bytes, ".");
+  while (const auto entry = tree.next()) {
     if (entry->path == ".") continue;
     if (std::mbstowcs(nullptr, entry->path.c_str(), 0) == static_cast<size_t>(-1))
       fail(Status::usage, "the name of {} is not UTF-8, as a ZIP file needs; rename it, or use `sandbox cp`",
@@ -105,34 +105,34 @@ void zip(int in, int out, std::uint64_t most_bytes) {
     ::archive_entry_set_size(header.get(), static_cast<la_int64_t>(entry->size));
     if (entry->kind == Kind::symlink) ::archive_entry_set_symlink(header.get(), entry->target.c_str());
     checked(zip, ::archive_write_header(zip.get(), header.get()));
-    parcel.pass_content(*entry, [&](std::string_view data) {
+    tree.pass_content(*entry, [&](std::string_view data) {
       checked(zip, ::archive_write_data(zip.get(), data.data(), data.size()));
     });
   }
   checked(zip, ::archive_write_close(zip.get()));
 }
 
-void unzip(int in, int out, std::uint64_t most_bytes) {
+void unzip(int in, int out, std::uint64_t max_bytes) {
   const Archive zip(::archive_read_new(), ::archive_free);
   // Only the central directory has the modes, and so tells a link from a file.
   checked(zip, ::archive_read_support_format_zip_seekable(zip.get()));
   checked(zip, ::archive_read_open_fd(zip.get(), in, size_t{64} << 10));
-  write_all(out, parcel_head({Kind::folder, ".", 0755}));
+  write_all(out, tree_entry_header({Kind::folder, ".", 0755}));
   Layout layout;
-  std::uint64_t left = most_bytes;
+  std::uint64_t left = max_bytes;
   for (archive_entry* header = nullptr;
        checked(zip, ::archive_read_next_header(zip.get(), &header)) != ARCHIVE_EOF;) {
-    ParcelEntry entry = describe(header);
+    TreeEntry entry = describe(header);
     if (entry.kind == Kind::folder && (entry.path.empty() || entry.path == ".")) continue;
     layout.add(entry.path, entry.kind);
     if (entry.size > left)
-      refuse(entry.path, text("takes it over {} bytes unpacked; raise --max-size to allow more", most_bytes));
+      refuse(entry.path, text("takes it over {} bytes unpacked; raise --max-size to allow more", max_bytes));
     left -= entry.size;
     entry.path.insert(0, "./");
-    write_all(out, parcel_head(entry));
+    write_all(out, tree_entry_header(entry));
     if (entry.kind == Kind::file) pass_file(zip, entry, out);
   }
-  write_all(out, parcel_end);
+  write_all(out, tree_stream_end);
 }
 
 }  // namespace hive

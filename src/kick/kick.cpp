@@ -2,10 +2,10 @@
 
 #include <ctime>
 
-#include "broker/secrets.h"
 #include "kick/ledger.h"
 #include "kick/report.h"
 #include "kick/runtime.h"
+#include "push/secrets.h"
 #include "support/store.h"
 
 namespace hive {
@@ -70,7 +70,7 @@ class Kick {
           {{"status", "failed"}, {"exit_code", report_current_exception()}, {"error", error.what()}});
       if (result_["outcome"].is_null()) result_["outcome"] = "error";
     }
-    remove_tree(order_.request.own.value().home);
+    remove_tree(order_.request.profile.private_home.value());
     result_["ended"] = std::time(nullptr);
     entry.close(result_);
     return result_;
@@ -105,7 +105,7 @@ class Kick {
   void run_agent() {
     // A Job's are said as it starts. Otherwise the boundary speaks into the transcript.
     for (const auto& warning : order_.runtime == Runtime::job ? Strings{} : warnings_) say(warning);
-    const RunResult run = run_confined(order_);
+    const KickOutcome run = run_confined(order_);
     put_in_hive(workspace_, transcript_name, run.transcript);
     const Path transcript = workspace_ / ".hive" / transcript_name;
     result_["transcript"] = transcript.native();
@@ -125,13 +125,13 @@ class Kick {
 
   void repeat_boundarys_lines(const std::string& transcript) const {
     constexpr std::string_view ours = "hive-launch: ";
-    constexpr size_t most_lines = 20;
+    constexpr size_t max_lines = 20;
     constexpr size_t longest_line = 1000;
     const auto held = held_forms(secrets_);
     size_t repeated = 0;
     for (const auto& line : split(transcript, '\n')) {
       if (!line.starts_with(ours) || contains(warnings_, line.substr(ours.size()))) continue;
-      if (++repeated <= most_lines && !holds_secret(line, held))
+      if (++repeated <= max_lines && !holds_secret(line, held))
         say("from the transcript: " + line.substr(ours.size(), longest_line));
     }
   }

@@ -3,11 +3,11 @@
 #include <array>
 #include <ctime>
 
-#include "boundary/launch.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
-#include "policy/units.h"
+#include "run/launch.h"
 #include "support/store.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
@@ -92,7 +92,7 @@ Order make_order(const std::string& agent, const Flags& flags, const Strings& co
   order.branch = check_branch(last_value(flags, "branch").value_or(text("hive/{}/{}", agent, order.id)));
   const Path folder = workspaces / agent / order.id;
   request.policy.workspace = folder / "workspace";
-  request.own = {.home = folder / "home", .secrets = {workspaces, config.file}};
+  request.profile = Profile::for_kick(folder / "home", {workspaces, config.file});
   request.mode = order.runtime == Runtime::jail ? Mode::jail : Mode::container;
   request.args = command;
   order.matrix = std::make_unique<Matrix>(load_matrix(request.policy.matrix_file));
@@ -100,7 +100,7 @@ Order make_order(const std::string& agent, const Flags& flags, const Strings& co
   choose_backend(order, flags);
 
   const auto app = read_github_app(config, env);
-  if (app) request.own->secrets.push_back(app->key_file);
+  if (app) request.profile.secrets.push_back(app->key_file);
   if (const auto hosted = HostedRepository::parse(order.remote.url);
       app && hosted && hosted->host == app->host)
     order.github.emplace(*app, *hosted);

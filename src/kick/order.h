@@ -1,7 +1,7 @@
 #pragma once
 
-#include "broker/github.h"
 #include "plan/plan.h"
+#include "push/github.h"
 
 namespace hive {
 

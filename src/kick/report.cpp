@@ -1,12 +1,12 @@
 #include "kick/report.h"
 
-#include "broker/secrets.h"
+#include "push/secrets.h"
 #include "support/json.h"
 
 namespace hive {
 namespace {
 
-constexpr size_t most_reports = 20;
+constexpr size_t max_reports = 20;
 
 struct Field {
   enum class Kind { text, number, list };
@@ -118,7 +118,7 @@ Json collect_reports(const Folder& workspace, const Strings& held) {
     }
     std::ranges::sort(names);
     for (const auto& name : names) {
-      if (!folder || reports.size() == most_reports || holds_secret(name, held)) continue;
+      if (!folder || reports.size() == max_reports || holds_secret(name, held)) continue;
       reports.emplace_back(Json{{"file", (place / name).native()}}).update(judge_report(*folder, name, held));
     }
   }

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "boundary/kubernetes/job.h"
-#include "boundary/launch.h"
 #include "plan/show.h"
 #include "probes/host.h"
+#include "run/cluster_job.h"
+#include "run/launch.h"
 #include "support/capped_text.h"
 
 namespace hive {
@@ -18,8 +18,8 @@ ClusterPlan job_plan(const Order& order) {
   Host host(request.own_env, ProbeCache::Use::read_only);
   // The Job must be able to write what we cloned.
   const Account self = host.account();
-  const Account account =
-      self.uid == 0 ? own_place_account(request.policy) : request.policy.security.account.value_or(self);
+  const Account account = self.uid == 0 ? managed_workspace_account(request.policy)
+                                        : request.policy.security.account.value_or(self);
   return decide_job(request, host, order.agent.job, account);
 }
 
@@ -28,7 +28,7 @@ int run_here(const Request& request, const Sink& transcript) {
   Child launcher = fork_child([&] {
     enter_own_session({.stdio = {-1, output.write.get(), output.write.get()}});
     close_all_except({});
-    return launch(request);
+    return exit_status(launch(request));
   });
   output.write.reset();
   pass_all(output.read.get(), transcript);
@@ -45,8 +45,8 @@ Preview preview(const Order& order) {
   const TempFolder stand_in(temp_folder(order.request.env));
   Request request = order.request;
   request.policy.workspace = stand_in.path() / "workspace";
-  request.own.value().home = stand_in.path() / "home";
-  prepare_own_place(request);
+  request.profile.private_home = stand_in.path() / "home";
+  prepare_managed_workspace(request);
   Host host(request.own_env, ProbeCache::Use::read_only);
   const Plan plan = decide(request, host);
   return {replace_all(plan_as_json(plan), stand_in.path().native(),
@@ -54,11 +54,11 @@ Preview preview(const Order& order) {
           plan.warnings};
 }
 
-RunResult run_confined(const Order& order) {
+KickOutcome run_confined(const Order& order) {
   const Request& request = order.request;
-  prepare_own_place(request);
+  prepare_managed_workspace(request);
   CappedText transcript(largest_transcript);
-  RunResult result;
+  KickOutcome result;
   const Deadline limit = deadline_after(request.policy.timeout);
   try {
     result.status = order.runtime == Runtime::job ? run_job(Cluster(order.agent.job.cluster), job_plan(order),

@@ -5,27 +5,27 @@
 #include <list>
 
 #include "mcp/protocol.h"
-#include "sandbox/lease.h"
+#include "sandbox/host/lease.h"
 #include "support/capped_text.h"
 
 namespace hive {
 namespace {
 
-constexpr size_t most_calls_at_once = 32;
+constexpr size_t max_calls_at_once = 32;
 // After the input ends, so that a script's last calls are still answered.
-constexpr std::chrono::seconds farewell_patience{10};
+constexpr std::chrono::seconds farewell_timeout{10};
 
 Json carry_out(const std::string& sandbox, const Flags& flags, const SandboxCall& call) {
-  const bool is_command = call.errand.kind == Errand::Kind::command;
+  const bool is_command = call.request.kind == ExecRequest::Kind::command;
   CappedText out(is_command ? size_t{32} << 10 : size_t{256} << 10);
   CappedText err(size_t{32} << 10);
   const Fd input = memory_file(call.input);
   const Streams streams{input.get(), out.sink(), err.sink()};
   Lease lease = Lease::acquire(sandbox, flags);
   const Outcome outcome =
-      is_command ? lease.run_command(call.errand, streams) : lease.run(call.errand, streams);
+      is_command ? lease.run_command(call.request, streams) : lease.run(call.request, streams);
   const bool failed = outcome.status != 0;
-  if (call.errand.kind == Errand::Kind::write_file && !failed)
+  if (call.request.kind == ExecRequest::Kind::write_file && !failed)
     return tool_text(text("Wrote {} bytes.", call.input.size()), false);
   if (!is_command) return tool_text(failed ? err.show() : out.show(), failed);
   const Json facts{{"exitCode", outcome.status},
@@ -50,7 +50,7 @@ class McpServer {
       for (const Call& call : calls_) watched.push_back(call.answer.get());
       watched.push_back(last ? -1 : STDIN_FILENO);
       const auto ready = wait_readable(watched, last);
-      if (ready == STDIN_FILENO && !read_input()) last = deadline_after(farewell_patience);
+      if (ready == STDIN_FILENO && !read_input()) last = deadline_after(farewell_timeout);
       if (ready && ready != STDIN_FILENO) finish(*ready);
     }
   }
@@ -83,9 +83,9 @@ class McpServer {
     if (step.reply) reply(*step.reply);
     if (step.cancels) calls_.remove_if([&](const Call& call) { return call.id == step.id; });
     if (!step.call) return;
-    if (calls_.size() == most_calls_at_once)
+    if (calls_.size() == max_calls_at_once)
       return reply(mcp_result(
-          step.id, tool_text(text("{} calls are running; wait for one to end.", most_calls_at_once), true)));
+          step.id, tool_text(text("{} calls are running; wait for one to end.", max_calls_at_once), true)));
     Pipe answer = make_pipe();
     Child process = fork_child([&] { return answer_call(*step.call, answer.write.get()); });
     calls_.push_back({step.id, std::move(answer.read), std::move(process)});

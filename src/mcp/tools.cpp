@@ -1,6 +1,6 @@
 #include "mcp/tools.h"
 
-#include "guard/guard.h"
+#include "command_filter/command_filter.h"
 #include "support/error.h"
 #include "support/json.h"
 
@@ -8,8 +8,8 @@ namespace hive {
 namespace {
 
 constexpr size_t longest_value = 32768;
-constexpr size_t most_args = 128;
-constexpr size_t most_variables = 64;
+constexpr size_t max_args = 128;
+constexpr size_t max_variables = 64;
 constexpr std::int64_t longest_timeout = INT32_MAX;
 
 Json tool(const char* name, const std::string& description, const Json& properties, const Strings& required) {
@@ -32,8 +32,8 @@ std::string string_in(const Json& value, std::string_view what, size_t longest =
 }
 
 Environment variables_in(const Json& given) {
-  if (!given.is_object() || given.size() > most_variables)
-    fail(Status::usage, "env must be an object with at most {} variables.", most_variables);
+  if (!given.is_object() || given.size() > max_variables)
+    fail(Status::usage, "env must be an object with at most {} variables.", max_variables);
   Environment env;
   for (const auto& [name, value] : given.items()) {
     if (!is_variable_name(name)) fail(Status::usage, "env name \"{}\" is not valid.", name.substr(0, 100));
@@ -44,14 +44,14 @@ Environment variables_in(const Json& given) {
   return env;
 }
 
-void read_options(const Json& arguments, Errand& errand) {
-  if (arguments.contains("cwd")) errand.command.cwd = Path(".") / string_in(arguments["cwd"], "cwd");
-  if (arguments.contains("env")) errand.command.env = variables_in(arguments["env"]);
+void read_options(const Json& arguments, ExecRequest& request) {
+  if (arguments.contains("cwd")) request.command.cwd = Path(".") / string_in(arguments["cwd"], "cwd");
+  if (arguments.contains("env")) request.command.env = variables_in(arguments["env"]);
   if (!arguments.contains("timeout")) return;
   const double timeout = arguments["timeout"].is_number() ? arguments["timeout"].get<double>() : 0;
   if (timeout < 1 || timeout > longest_timeout || timeout != std::floor(timeout))
     fail(Status::usage, "timeout must be a positive integer of at most {} milliseconds.", longest_timeout);
-  errand.timeout = Duration(static_cast<std::int64_t>(timeout));
+  request.timeout = Duration(static_cast<std::int64_t>(timeout));
 }
 
 Strings exec_words(const ToolChoices& choices, const Json& arguments) {
@@ -59,8 +59,8 @@ Strings exec_words(const ToolChoices& choices, const Json& arguments) {
   if (!contains(choices.commands, argv[0]))
     fail(Status::refused, "Sandbox command \"{}\" is not allowed.", argv[0]);
   const Json args = arguments.value("args", Json::array());
-  if (!args.is_array() || args.size() > most_args)
-    fail(Status::usage, "args must be an array of at most {} strings.", most_args);
+  if (!args.is_array() || args.size() > max_args)
+    fail(Status::usage, "args must be an array of at most {} strings.", max_args);
   for (const Json& arg : args) argv.push_back(string_in(arg, "Each of args"));
   return argv;
 }
@@ -110,7 +110,7 @@ Json describe_tools(const ToolChoices& choices) {
   const Json any_text{{"type", "string"}};
   const Json bounded{{"maxLength", longest_value}, {"type", "string"}};
   const Json env{{"additionalProperties", bounded},
-                 {"maxProperties", most_variables},
+                 {"maxProperties", max_variables},
                  {"propertyNames", {{"pattern", "^[A-Za-z_][A-Za-z0-9_]*$"}}},
                  {"type", "object"}};
   const Json timeout{{"maximum", longest_timeout}, {"exclusiveMinimum", 0}, {"type", "integer"}};
@@ -118,7 +118,7 @@ Json describe_tools(const ToolChoices& choices) {
   tools.push_back(tool("sandbox_exec",
                        text("Run one allowed executable in an isolated sandbox. Allowed commands: {}.",
                             join(choices.commands, ", ")),
-                       {{"args", {{"items", bounded}, {"maxItems", most_args}, {"type", "array"}}},
+                       {{"args", {{"items", bounded}, {"maxItems", max_args}, {"type", "array"}}},
                         {"command", {{"enum", choices.commands}, {"type", "string"}}},
                         {"cwd", any_text},
                         {"env", env},
@@ -151,15 +151,15 @@ SandboxCall read_tool_call(const ToolChoices& choices, const std::string& name, 
   check_keys(schema_of(choices, name), arguments);
   SandboxCall call;
   if (arguments.contains("command")) {
-    call.errand.command.argv =
+    call.request.command.argv =
         name == "sandbox_exec" ? exec_words(choices, arguments) : shell_words(choices, arguments);
-    read_options(arguments, call.errand);
+    read_options(arguments, call.request);
     return call;
   }
-  const auto kind = name == "sandbox_read_file"    ? Errand::Kind::read_file
-                    : name == "sandbox_write_file" ? Errand::Kind::write_file
-                                                   : Errand::Kind::list_folder;
-  call.errand = Errand::of(kind, {string_in(arguments.value("path", Json(".")), "path")});
+  const auto kind = name == "sandbox_read_file"    ? ExecRequest::Kind::read_file
+                    : name == "sandbox_write_file" ? ExecRequest::Kind::write_file
+                                                   : ExecRequest::Kind::list_folder;
+  call.request = ExecRequest::of(kind, {string_in(arguments.value("path", Json(".")), "path")});
   if (arguments.contains("content")) call.input = string_in(arguments["content"], "content", SIZE_MAX);
   return call;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/errand.h"
+#include "sandbox/exec_request.h"
 #include "support/json_fwd.h"
 
 namespace hive {
@@ -19,7 +19,7 @@ Json describe_tools(const ToolChoices& choices);
 bool has_tool(const ToolChoices& choices, const std::string& name);
 
 struct SandboxCall {
-  Errand errand;
+  ExecRequest request;
   std::string input;
 };
 // Checks the arguments. What it throws is for the model to read.

@@ -102,11 +102,10 @@ void add_account_files(Draft& draft, Account inside, std::vector<Mount>& mounts)
   }
 }
 
-Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity,
-                      const Path& control_socket) {
+Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity, const Path& init_socket) {
   const Plan& plan = draft.plan;
   std::vector<Mount> mounts{{Mount::Kind::read, inside_container::launcher, draft.request.launcher},
-                            {Mount::Kind::read, inside_container::control_socket, control_socket}};
+                            {Mount::Kind::read, inside_container::init_socket, init_socket}};
   if (plan.home) mounts.push_back({Mount::Kind::write, inside_home, plan.home->folder});
   if (identity.inside != superuser) add_account_files(draft, identity.inside, mounts);
   for (const Path& path : plan.read_roots) {
@@ -180,7 +179,7 @@ Strings security_options(Draft& draft, const Engine& engine, Account inside) {
 Command with_own_sandbox(const Draft& outer, std::string_view posture) {
   Draft draft = outer;
   draft.plan.write_roots.emplace_back("/tmp");
-  if (draft.request.own) draft.plan.write_roots.emplace_back(inside_home);
+  if (draft.profile().private_home) draft.plan.write_roots.emplace_back(inside_home);
   for (const Login& login : draft.backend().logins)
     draft.plan.hidden_paths.push_back(inside_home / login.file);
   draft.variables["open_network"] = {"yes"};  // What can be reached is the container's business.
@@ -238,23 +237,23 @@ void decide_container(Draft& draft, const Engine& engine) {
   plan.command.env = {{"HOME", inside_home}, {"USER", identity.inside == superuser ? "root" : "dev"}};
   build_environment(draft, {});
   plan.command.env["PWD"] = plan.command.cwd;
-  const auto& own = draft.request.own;
-  if (own) set_own_variables(draft, inside_home, "/tmp");
+  const Profile& profile = draft.profile();
+  if (profile.has_managed_workspace) set_own_variables(draft, inside_home, "/tmp");
   pass_git_preferences(draft, "/run", engine.rootless || identity.inside.uid == owner.uid);
 
   pass_certificates(draft, "/run");
-  decide_egress(draft, "/run");
-  EgressSpec& egress = plan.egress.value();
-  egress.engine = engine.program;
-  egress.image = image_name(draft);
+  decide_proxy(draft, "/run");
+  ProxySpec& proxy = plan.proxy.value();
+  proxy.engine = engine.program;
+  proxy.image = image_name(draft);
 
   plan.run_folder = draft.folders.state / "running" / plan.run_id;
   ContainerSpec spec{.engine = engine.program,
                      .image = image_name(draft),
-                     .name = own && own->container_name ? *own->container_name : "hive-" + plan.run_id,
+                     .name = profile.container_name.value_or("hive-" + plan.run_id),
                      .engine_env = draft.request.own_env,
-                     .control_socket = *plan.run_folder / "control",
-                     .commit_as = own ? own->commit_as : std::nullopt};
+                     .init_socket = *plan.run_folder / "control",
+                     .commit_as = profile.commit_as};
   // The command and its environment go in through the control socket, so the engine sees no secret.
   Strings& argv = spec.engine_argv;
   argv = {engine.program,
@@ -268,14 +267,14 @@ void decide_container(Draft& draft, const Engine& engine) {
           "--workdir=/"};
   if (!spec.commit_as) argv.emplace_back("--rm");
   append(argv, security_options(draft, engine, identity.inside));
-  if (std::ranges::any_of(egress.doors.host_ports, [](Port port) { return port < 1024; })) {
+  if (std::ranges::any_of(proxy.listeners.host_ports, [](Port port) { return port < 1024; })) {
     argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
   }
   append(argv, limit_options(draft, engine));
-  append(argv, mount_options(draft, engine, identity, spec.control_socket));
+  append(argv, mount_options(draft, engine, identity, spec.init_socket));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);
-  if (own && own->is_named) plan.command.argv = {inside_container::launcher, resident_command};
+  if (profile.runs_exec_server) plan.command.argv = {inside_container::launcher, exec_server_command};
   plan.container = std::move(spec);
 }
 

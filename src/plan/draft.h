@@ -12,11 +12,12 @@ struct Draft {
   Plan plan;
   Path workspace;
   Variables variables = launch_variables();
-  Port door_port = proxy_port;
+  Port listener_port = proxy_port;
   bool redirected = false;      // Some endpoint is not the CLI's default.
   Environment endpoint_values;  // Placeholders and base URLs, which outrank all else.
 
   [[nodiscard]] const Policy& policy() const { return request.policy; }
+  [[nodiscard]] const Profile& profile() const { return request.profile; }
   [[nodiscard]] const Common& common() const { return request.matrix->common; }
   [[nodiscard]] const Backend& backend() const { return *request.backend; }
 };
@@ -94,7 +95,7 @@ void give_own_git_identity(Draft& draft, const Path& temp);
 // network.cpp
 
 // The proxy's rules, and the variables that lead to it. `files` is where the run's own files go.
-void decide_egress(Draft& draft, const Path& files);
+void decide_proxy(Draft& draft, const Path& files);
 // For local mode: points the CLI at the operator's own endpoints.
 void use_own_endpoints(Draft& draft);
 // The operator's package mirrors, as variables, for a jail that hides their config files.

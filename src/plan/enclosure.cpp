@@ -1,6 +1,6 @@
 #include "plan/draft.h"
-#include "policy/units.h"
 #include "support/files.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
@@ -23,8 +23,8 @@ Path backend_home(const UserFolders& folders, const std::string& backend, std::o
 
 void grant_own_folders(Draft& draft, Account agent) {
   Plan& plan = draft.plan;
-  if (draft.request.own) {
-    plan.home = {resolved(draft.machine, draft.request.own->home)};
+  if (const auto& home = draft.profile().private_home) {
+    plan.home = {resolved(draft.machine, *home)};
     return;
   }
   const auto own = [&](const Path& folder) {
@@ -54,7 +54,7 @@ void grant_own_folders(Draft& draft, Account agent) {
 }
 
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace) {
-  if (draft.request.own) return give_own_git_identity(draft, temp);
+  if (!draft.profile().shares_operator_setup) return give_own_git_identity(draft, temp);
   auto [settings, ignores] = draft.machine.git_preferences(draft.workspace);
   // Signing needs the operator's keys, and a URL may hold a token.
   std::erase_if(settings, [](const GitSetting& setting) {

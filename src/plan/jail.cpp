@@ -94,7 +94,7 @@ void add_system_files(Draft& draft, std::vector<Mount>& mounts) {
   const Account self = draft.machine.account();
   const std::string accounts = draft.machine.read("/etc/passwd");
   const std::string name = lookup(draft.request.env, "USER").value_or("user");
-  if (draft.request.own) {  // The first entry for a uid wins.
+  if (draft.profile().has_managed_workspace) {  // The first entry for a uid wins.
     files["/etc/passwd"] = text("dev:x:{}:{}::{}:/bin/sh\n{}", self.uid, self.gid, inside_home, accounts);
   } else if (!mentions(accounts, text(":x:{}:", self.uid))) {
     files["/etc/passwd"] =
@@ -133,9 +133,10 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
   std::vector<Mount> mounts;
   for (const char* folder : {"/tmp", "/var/tmp", "/run", "/dev/shm"})
     mounts.push_back({Mount::Kind::scratch, folder, {}});
-  if (!plan.home || draft.request.own) mounts.push_back({Mount::Kind::scratch, home, {}});
+  if (!plan.home || draft.profile().has_managed_workspace) mounts.push_back({Mount::Kind::scratch, home, {}});
   if (plan.home)
-    mounts.push_back({Mount::Kind::write, draft.request.own ? inside_home : home, plan.home->folder});
+    mounts.push_back(
+        {Mount::Kind::write, draft.profile().has_managed_workspace ? inside_home : home, plan.home->folder});
   for (const Path& path : view.shown) mounts.push_back({Mount::Kind::read, path, path});
   std::ranges::stable_sort(mounts, {},
                            [](const Mount& mount) -> const std::string& { return mount.target.native(); });
@@ -182,8 +183,8 @@ void decide_jail(Draft& draft) {
   if (!jail.has_namespaces) plan.run_folder = resolved(draft.machine, "/tmp") / ("hive-" + plan.run_id);
   draft.variables["temp"] = {plan.run_folder.value_or("/tmp")};
   build_environment(draft, draft.common().toolchain_variables);
-  const auto& own = draft.request.own;
-  if (own)
+  const Profile& profile = draft.profile();
+  if (profile.has_managed_workspace)
     set_own_variables(draft, jail.has_namespaces ? inside_home : plan.home.value().folder,
                       plan.run_folder.value_or("/tmp"));
   const HostView view = view_of_host(draft);
@@ -191,21 +192,21 @@ void decide_jail(Draft& draft) {
   env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
   if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
   pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
-  if (own) pass_certificates(draft, plan.run_folder.value_or("/run"));
+  if (!profile.shares_operator_setup) pass_certificates(draft, plan.run_folder.value_or("/run"));
 
   pass_mirrors(draft);
-  decide_egress(draft, plan.run_folder.value_or("/run"));
-  Doors& doors = plan.egress.value().doors;
-  doors.kind = jail.has_namespaces ? Doors::Kind::transparent : Doors::Kind::on_host;
+  decide_proxy(draft, plan.run_folder.value_or("/run"));
+  ListenerSpec& listeners = plan.proxy.value().listeners;
+  listeners.kind = jail.has_namespaces ? ListenerSpec::Kind::transparent : ListenerSpec::Kind::on_host;
 
   jail.mounts = plan.run_folder ? reduced_grants(draft, view, *plan.run_folder) : full_mounts(draft, view);
   add_masks(draft, view, jail.mounts);
   plan.read_roots = view.shown;
   plan.command = backend_command(draft, postures::enclosed);
-  if (!own || !own->is_named) return;
+  if (!profile.runs_exec_server) return;
   const Path launcher = jail.has_namespaces ? inside_container::launcher : draft.request.launcher;
   jail.mounts.push_back({Mount::Kind::read, launcher, draft.request.launcher});
-  plan.command.argv = {launcher, resident_command};
+  plan.command.argv = {launcher, exec_server_command};
 }
 
 }  // namespace hive

@@ -1,11 +1,11 @@
+#include "net/url.h"
 #include "plan/draft.h"
-#include "policy/url.h"
 #include "support/files.h"
 
 namespace hive {
 namespace {
 
-constexpr size_t most_ports = 100;
+constexpr size_t max_ports = 100;
 
 // The variables as the CLI would get them. A row may derive its key and URL from others.
 Environment cli_variables(const Draft& draft) {
@@ -41,8 +41,7 @@ Environment redirect_files(const Draft& draft) {
   return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : Environment{};
 }
 
-void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Environment& env,
-                       EgressSpec& spec) {
+void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Environment& env, ProxySpec& spec) {
   const auto own = own_url(draft, endpoint, env);
   KeyRoute route{endpoint.name, own.value_or(endpoint.url), own.has_value(), {}};
   if (route.url.empty()) return;
@@ -66,11 +65,11 @@ void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Enviro
     draft.plan.notes.push_back(text("The {} key stays outside: the proxy adds it to requests for {}",
                                     endpoint.name, url->authority));
   }
-  point_at(draft, endpoint, text("http://127.0.0.1:{}/{}", draft.door_port, endpoint.name), env);
+  point_at(draft, endpoint, text("http://127.0.0.1:{}/{}", draft.listener_port, endpoint.name), env);
   spec.routes.push_back(std::move(route));
 }
 
-void route_endpoints(Draft& draft, EgressSpec& spec, const Path& files) {
+void route_endpoints(Draft& draft, ProxySpec& spec, const Path& files) {
   declare_endpoints(draft);
   const Environment env = cli_variables(draft);
   for (const ModelEndpoint& endpoint : draft.backend().endpoints)
@@ -79,7 +78,7 @@ void route_endpoints(Draft& draft, EgressSpec& spec, const Path& files) {
   for (const auto& [name, content] : redirect_files(draft)) draft.plan.inside_files[files / name] = content;
   for (const auto& name : draft.backend().credentials) {
     if (!lookup(env, name) || draft.endpoint_values.contains(name)) continue;
-    if (draft.request.own && !contains(draft.policy().env_pass, name) &&
+    if (!draft.profile().shares_operator_setup && !contains(draft.policy().env_pass, name) &&
         !draft.policy().env_set.contains(name)) {
       draft.plan.command.env.erase(name);
       continue;
@@ -122,22 +121,22 @@ std::optional<std::string> config_value(std::string_view content, std::string_vi
 
 }  // namespace
 
-void decide_egress(Draft& draft, const Path& files) {
+void decide_proxy(Draft& draft, const Path& files) {
   const NetworkPolicy& network = draft.policy().network;
-  if (network.host_ports.size() + network.publish.size() > most_ports) {
-    fail(Status::usage, "--host-port and --publish take {} ports in all; name fewer", most_ports);
+  if (network.host_ports.size() + network.publish.size() > max_ports) {
+    fail(Status::usage, "--host-port and --publish take {} ports in all; name fewer", max_ports);
   }
   for (const Port port : network.host_ports) {
     if (port == proxy_port || contains(network.publish, port)) {
       fail(Status::usage, "--host-port {} is also published, or is the proxy's; choose another port", port);
     }
   }
-  EgressSpec spec{.mode = network.mode.value,
-                  .deny = network.deny,
-                  .doors = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
-                  .publish = network.publish,
-                  .door_port = draft.door_port,
-                  .proxy_program = draft.request.launcher.parent_path() / "hive-launch-proxy"};
+  ProxySpec spec{.mode = network.mode.value,
+                 .deny = network.deny,
+                 .listeners = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
+                 .publish = network.publish,
+                 .listener_port = draft.listener_port,
+                 .proxy_program = draft.request.launcher.parent_path() / "hive-launch-proxy"};
   spec.agent_can_replace_proxy = is_within_any(spec.proxy_program, draft.plan.write_roots);
   if (spec.mode != NetworkMode::none) {
     spec.allow = network.allow;
@@ -147,8 +146,8 @@ void decide_egress(Draft& draft, const Path& files) {
     spec.clients = draft.common().clients;
   }
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
-  set_proxy_variables(draft.plan.command.env, draft.door_port);
-  draft.plan.egress = std::move(spec);
+  set_proxy_variables(draft.plan.command.env, draft.listener_port);
+  draft.plan.proxy = std::move(spec);
 }
 
 void use_own_endpoints(Draft& draft) {

@@ -4,27 +4,12 @@
 #include <optional>
 
 #include "matrix/matrix.h"
-#include "plan/egress_spec.h"
 #include "plan/machine.h"
+#include "plan/profile.h"
+#include "plan/proxy_spec.h"
 #include "support/process.h"
 
 namespace hive {
-
-// For `sandbox` and `kick`, whose workspace is ours. No login, preference or cache of the operator's goes in.
-struct OwnPlace {
-  Path home;
-  Paths secrets;          // To hide, should they lie in a system folder.
-  bool is_named = false;  // A lasting sandbox, in which the resident runs.
-  std::optional<std::string> container_name;
-  std::optional<std::string> commit_as;  // The image in which a writable root is kept.
-};
-inline constexpr const char* inside_workspace = "/workspace";
-inline constexpr const char* inside_home = "/home/dev";
-inline constexpr const char* resident_command = "sandbox-resident";
-// So that a commit just works. As the system's file, so that `git config` outranks it.
-std::string own_git_config();
-// Who root, which no container's agent may be, hands such a place to.
-Account own_place_account(const Policy& policy);
 
 struct Request {
   const Matrix* matrix = nullptr;
@@ -39,7 +24,7 @@ struct Request {
   Environment own_env;
   Path launcher;       // This program.
   std::string run_id;  // Random hex digits.
-  std::optional<OwnPlace> own;
+  Profile profile;
 };
 
 enum class Confinement { native, denylist, jail, jail_reduced, container, none };
@@ -52,7 +37,7 @@ inline constexpr Names<Confinement, 6> confinement_names{"confinement",
                                                            {Confinement::none, "none"}}}};
 
 // Where the operator's own git may later run.
-struct GuardedRepositories {
+struct ProtectedRepositories {
   Paths work_folders;
   std::vector<Repository> at_top;  // Of those folders.
   Paths write_roots;
@@ -89,14 +74,14 @@ struct ContainerSpec {
   std::string name;
   Strings engine_argv;
   Environment engine_env;
-  Path control_socket;
+  Path init_socket;
   std::optional<std::string> commit_as;
   std::optional<NestedSandbox> nested;
   std::string when_not_found;  // Said if the image lacks the program.
 };
 namespace inside_container {
 inline constexpr const char* launcher = "/.hive/launch";
-inline constexpr const char* control_socket = "/.hive/control";
+inline constexpr const char* init_socket = "/.hive/control";
 }  // namespace inside_container
 
 // One step in building what a boundary shows. Later steps lie on top of earlier ones.
@@ -141,15 +126,16 @@ struct Plan {
   Paths write_roots;
   Paths read_roots;
   Paths hidden_paths;
-  GuardedRepositories repositories;
+  ProtectedRepositories repositories;
   std::optional<Duration> timeout;
   Strings limits;  // The others that are in force, as words.
   std::string run_id;
   Path log_folder;
+  Path control_socket;  // Where the operator can talk to the run. Its folder is hidden from every agent.
   std::optional<BackendHome> home;
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
-  std::optional<EgressSpec> egress;
+  std::optional<ProxySpec> proxy;
 
   // Created before the start.
   Paths private_folders;
@@ -175,13 +161,13 @@ Path backend_home(const UserFolders& folders, const std::string& backend, std::o
 Plan decide(const Request& request, Machine& machine);
 
 // Where an agent comes into a running sandbox, and the port there of a proxy of its own.
-struct GuestRoom {
+struct AttachPoint {
   Confinement confinement;
   Path workspace;
   Path temp;
-  Port door_port;
+  Port listener_port;
 };
 // Only the command, its files and its network: the boundary stands already.
-Plan decide_guest(const Request& request, Machine& machine, const GuestRoom& room);
+Plan decide_attached_agent(const Request& request, Machine& machine, const AttachPoint& room);
 
 }  // namespace hive

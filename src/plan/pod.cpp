@@ -158,7 +158,7 @@ void apply_settings(const JobSettings& job, Json& pod) {
 
 ClusterPlan decide_pod(const std::string& name, const Policy& policy, bool has_claim) {
   const Strings warnings = judge_policy(policy);
-  const Account account = own_place_account(policy);
+  const Account account = managed_workspace_account(policy);
   const Command wait{{"sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"},
                      {{"npm_config_prefix", text("{}/.local", inside_home)},
                       {"GIT_CONFIG_SYSTEM", text("{}.gitconfig", launcher_in_pod)}}};

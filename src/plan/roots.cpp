@@ -23,8 +23,8 @@ Path grant_folder(Draft& draft, const Path& spelled, std::string_view role) {
   return facts->real;
 }
 
-void guard_repositories_in(Draft& draft, const Path& folder) {
-  GuardedRepositories& guarded = draft.plan.repositories;
+void protect_repositories_in(Draft& draft, const Path& folder) {
+  ProtectedRepositories& guarded = draft.plan.repositories;
   if (contains(guarded.work_folders, folder)) return;
   guarded.work_folders.push_back(folder);
   const auto repository = draft.machine.repository(folder);
@@ -76,12 +76,12 @@ void grant_roots(Draft& draft) {
   for (const Path& folder : policy.write) grant_folder(draft, folder, "the write folder");
   draft.variables["workspace"] = {draft.workspace};
   draft.variables["work_folders"] = to_strings(plan.write_roots);
-  const auto& own = draft.request.own;
+  const Profile& profile = draft.profile();
   for (const Path& folder : Paths(plan.write_roots)) {
     // The operator's git never runs in a named sandbox's files.
-    if (!own || !own->is_named || folder != draft.workspace) guard_repositories_in(draft, folder);
+    if (profile.protects_workspace || folder != draft.workspace) protect_repositories_in(draft, folder);
   }
-  if (!own) warn_of_enclosing_repository(draft);
+  if (!profile.has_managed_workspace) warn_of_enclosing_repository(draft);
 
   for (const Path& path : policy.read) {
     const auto facts = draft.machine.inspect(path);
@@ -124,14 +124,14 @@ Path login_file(const Draft& draft, const Login& login) {
 
 Paths token_paths(Draft& draft) {
   Paths candidates{draft.folders.config};
-  for (const char* own : {"homes", "logins", "logs", "probes"})
+  for (const char* own : {"control", "homes", "logins", "logs", "probes"})
     candidates.push_back(draft.folders.state / own);
   for (const Path& file : draft.common().token_files) candidates.push_back(draft.folders.home / file);
   for (const Backend& backend : draft.request.matrix->backends) {
     for (const Login& login : backend.logins) candidates.push_back(login_file(draft, login));
   }
-  const auto& own = draft.request.own;
-  if (own) append(candidates, own->secrets);
+  const Profile& profile = draft.profile();
+  append(candidates, profile.secrets);
   for (const Path& others_work : {draft.folders.state / "sandboxes", draft.folders.state / "snapshots",
                                   draft.folders.state / "kicks", draft.folders.cache / "mirrors"}) {
     if (draft.machine.exists(others_work)) candidates.push_back(others_work);
@@ -144,7 +144,7 @@ Paths token_paths(Draft& draft) {
     const Path path = resolved(draft.machine, candidate);
     // A workspace of our own is granted apart from the folder that holds it and its like.
     const auto below = [&](const Path& root) {
-      return is_within(root, path) && !(own && root == draft.workspace);
+      return is_within(root, path) && !(profile.has_managed_workspace && root == draft.workspace);
     };
     if (!contains(plan.read_roots, path) && std::ranges::none_of(plan.write_roots, below))
       append_unique(paths, path);

@@ -2,8 +2,8 @@
 
 #include "policy/load.h"
 #include "policy/secrets.h"
-#include "policy/units.h"
 #include "support/json.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
@@ -18,12 +18,12 @@ Environment shown_environment(const Plan& plan) {
   return env;
 }
 
-Json network_as_json(const EgressSpec& egress) {
-  return {{"mode", network_mode_names.name(egress.mode)},
-          {"allow", spellings(egress.allow)},
-          {"deny", spellings(egress.deny)},
-          {"host_ports", egress.doors.host_ports},
-          {"publish", egress.publish}};
+Json network_as_json(const ProxySpec& proxy) {
+  return {{"mode", network_mode_names.name(proxy.mode)},
+          {"allow", spellings(proxy.allow)},
+          {"deny", spellings(proxy.deny)},
+          {"host_ports", proxy.listeners.host_ports},
+          {"publish", proxy.publish}};
 }
 
 // The operator's variables that steer this backend.
@@ -57,12 +57,12 @@ std::string plan_as_text(const Plan& plan) {
   add("hides", to_strings(plan.hidden_paths));
   if (plan.timeout) add("time limit", {show_duration(*plan.timeout)});
   if (!plan.limits.empty()) add("limits", {join(plan.limits, ", ")});
-  if (const auto& egress = plan.egress) {
-    add("network", {network_mode_names.name(egress->mode)});
-    if (!egress->allow.empty()) add("allows", {join(spellings(egress->allow), " ")});
-    if (!egress->deny.empty()) add("denies", {join(spellings(egress->deny), " ")});
-    for (const Port port : egress->doors.host_ports) add("host port", {text("{}", port)});
-    for (const Port port : egress->publish) add("publishes", {text("{}", port)});
+  if (const auto& proxy = plan.proxy) {
+    add("network", {network_mode_names.name(proxy->mode)});
+    if (!proxy->allow.empty()) add("allows", {join(spellings(proxy->allow), " ")});
+    if (!proxy->deny.empty()) add("denies", {join(spellings(proxy->deny), " ")});
+    for (const Port port : proxy->listeners.host_ports) add("host port", {text("{}", port)});
+    for (const Port port : proxy->publish) add("publishes", {text("{}", port)});
   }
   if (plan.home) add("home", {plan.home->folder});
   if (plan.container) add("engine", {shell_line(plan.container->engine_argv)});
@@ -94,7 +94,7 @@ std::string plan_as_json(const Plan& plan) {
       {"warnings", plan.warnings},
       {"notes", plan.notes},
   };
-  if (plan.egress) json["network"] = network_as_json(*plan.egress);
+  if (plan.proxy) json["network"] = network_as_json(*plan.proxy);
   if (plan.home) json["home"] = plan.home->folder.native();
   if (plan.jail) json["landlock_abi"] = plan.jail->landlock_abi;
   if (const auto& container = plan.container) {
@@ -116,7 +116,7 @@ std::string plan_as_log_line(const Plan& plan) {
             {"program", plan.command.argv.at(0)},
             {"cwd", plan.command.cwd.native()},
             {"write_roots", to_strings(plan.write_roots)}};
-  if (plan.egress) json["network"] = network_as_json(*plan.egress);
+  if (plan.proxy) json["network"] = network_as_json(*plan.proxy);
   return show_json(json, -1) + "\n";
 }
 

@@ -5,10 +5,9 @@ namespace hive {
 
 void build_environment(Draft& draft, const Strings& allowed) {
   const Policy& policy = draft.policy();
-  const auto& own = draft.request.own;
   Strings passed = allowed;
   append(passed, draft.common().variables);
-  if (own && own->is_named) passed.clear();
+  if (!draft.profile().shares_toolchains) passed.clear();
   Strings named = policy.env_pass;
   if (draft.request.backend != nullptr) {
     append(passed, draft.backend().variables);
@@ -21,7 +20,7 @@ void build_environment(Draft& draft, const Strings& allowed) {
     // A pattern never lets a credential in: only its exact name does.
     if (contains(passed, name) || (matches_any(name, passed) && !is_credential_name(name))) env[name] = value;
   }
-  if (!own) {  // There the caches' usual places, in the home folder, serve.
+  if (!draft.profile().private_home) {  // There the caches' usual places, in the home folder, serve.
     for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;
     env["PWD"] = policy.start_folder.value_or(policy.workspace);
   }

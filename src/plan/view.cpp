@@ -6,7 +6,7 @@
 namespace hive {
 namespace {
 
-constexpr int most_symlink_hops = 40;
+constexpr int max_symlink_hops = 40;
 // A link on PATH leads to a virtual environment, whose own links lead to an interpreter.
 constexpr int package_hops = 2;
 
@@ -25,7 +25,7 @@ class ViewBuilder {
     system_ = view_.shown;
     for (const Path& root : draft_.plan.read_roots) add(root);
     remember_spellings();
-    if (const auto& own = draft_.request.own; own && own->is_named) {
+    if (!draft_.profile().shares_toolchains) {
       show_installed_clis();
     } else {
       show_toolchains();
@@ -48,7 +48,7 @@ class ViewBuilder {
  private:
   // Resolves a path and notes its symlinks. None if it enters a write root: there an agent chose what
   // the links lead to, and all of it is visible anyway.
-  std::optional<Path> reach(const Path& path, int hops_left = most_symlink_hops) {
+  std::optional<Path> reach(const Path& path, int hops_left = max_symlink_hops) {
     if (!path.has_relative_path()) return "/";
     if (const auto known = reached_.find(path); known != reached_.end()) return known->second;
     const auto parent = reach(path.parent_path(), hops_left);

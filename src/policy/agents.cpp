@@ -1,9 +1,9 @@
 #include "policy/agents.h"
 
+#include "net/url.h"
 #include "policy/load.h"
-#include "policy/units.h"
-#include "policy/url.h"
 #include "support/files.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

@@ -1,7 +1,7 @@
 #include "policy/git_settings.h"
 
 #include <utility>
-#include "policy/units.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

@@ -1,7 +1,7 @@
 #include "policy/load.h"
 
 #include "policy/secrets.h"
-#include "policy/units.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "policy/host_rule.h"
+#include "net/host_rule.h"
 #include "support/environment.h"
 #include "support/fd.h"
 #include "support/names.h"

@@ -1,8 +1,8 @@
 #include "policy/recipe.h"
 
 #include "policy/load.h"
-#include "policy/units.h"
 #include "support/store.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

@@ -39,7 +39,7 @@ Wire::Wire(Fd in, Fd out) : in_(std::move(in)), out_(std::move(out)) {
 
 Wire::Wire(const Fd& socket) : Wire(copy_of(socket), copy_of(socket)) {}
 
-void Wire::send(Word word, std::string_view data) {
+void Wire::send(MessageType word, std::string_view data) {
   if (data.size() > largest_frame)
     fail(Status::usage, "the command and its variables are over 16 MiB; pass less");
   if (!out_) return;
@@ -76,7 +76,7 @@ std::optional<Wire::Frame> Wire::take() {
   std::memcpy(&size, &received_[1], sizeof size);
   if (size > largest_frame) fail(Status::boundary_failed, "the sandbox's answer makes no sense; release it");
   if (received_.size() < head_size + size) return std::nullopt;
-  Frame frame{static_cast<Word>(received_[0]), received_.substr(head_size, size)};
+  Frame frame{static_cast<MessageType>(received_[0]), received_.substr(head_size, size)};
   received_.erase(0, head_size + size);
   return frame;
 }

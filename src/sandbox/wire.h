@@ -12,9 +12,9 @@ namespace hive {
 // since what a command leaves running would keep it.
 class Wire {
  public:
-  enum class Word : char {
+  enum class MessageType : char {
     // To the runner. Closing the wire ends the command and all that it started.
-    errand = 'E',
+    request = 'E',
     input = 'I',  // Empty at the end. The next waits for `taken`, so that signals never queue behind input.
     signal = 'S',
     resize = 'R',  // A winsize.
@@ -27,7 +27,7 @@ class Wire {
     timed_out = 'l',
   };
   struct Frame {
-    Word word;
+    MessageType word;
     std::string data;
   };
   static constexpr size_t largest_frame = size_t{16} << 20;
@@ -36,7 +36,7 @@ class Wire {
   Wire(Fd in, Fd out);
   explicit Wire(const Fd& socket);
 
-  void send(Word word, std::string_view data = {});
+  void send(MessageType word, std::string_view data = {});
   [[nodiscard]] size_t unsent() const { return unsent_.size(); }
   [[nodiscard]] bool is_closed() const { return !in_; }
   // Waits for the wire or for `others`, whose revents it sets, and moves what it can.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
@@ -8,7 +7,8 @@
 
 namespace hive {
 
-using Environment = std::map<std::string, std::string, std::less<>>;
+// Environment variables, by name.
+using Environment = StringMap;
 
 Environment current_environment();
 

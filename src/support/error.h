@@ -41,7 +41,7 @@ class AlreadySaid : public Error {
 };
 
 template <typename... Args>
-[[noreturn]] void fail(Status status, std::string_view pattern, const Args&... args) {
+[[noreturn]] void fail(Status status, Format<Args...> pattern, const Args&... args) {
   throw Error(status, text(pattern, args...));
 }
 
@@ -49,7 +49,7 @@ std::string errno_text(int code = errno);
 
 // Passes on a system call's result, or throws with the step's name if it is negative.
 template <typename Result, typename... Args>
-Result check(Result result, std::string_view step, const Args&... args) {
+Result check(Result result, Format<Args...> step, const Args&... args) {
   if (result < 0) {
     const int code = errno;
     fail(Status::boundary_failed, "{}: {}", text(step, args...), errno_text(code));

@@ -102,7 +102,7 @@ std::optional<int> Child::wait_until(Deadline deadline) {
 
 Child fork_child(const std::function<int()>& body, int namespaces) {
   const long pid = namespaces == 0 ? ::fork() : ::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
-  check(pid, namespaces == 0 ? "start a process" : "create namespaces");
+  check(pid, "{}", namespaces == 0 ? "start a process" : "create namespaces");
   if (pid > 0) return Child(static_cast<pid_t>(pid));
   // _exit, so that the parent's destructors never run in the copy.
   try {
@@ -202,10 +202,10 @@ int SignalReader::next() const {
   return ::read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
 }
 
-bool await_signal(int signal, Duration patience) {
+bool await_signal(int signal, Duration timeout) {
   const sigset_t set = signal_set({signal});
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(patience);
-  const timespec limit{seconds.count(), std::chrono::nanoseconds(patience - seconds).count()};
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
+  const timespec limit{seconds.count(), std::chrono::nanoseconds(timeout - seconds).count()};
   return ::sigtimedwait(&set, nullptr, &limit) == signal;
 }
 

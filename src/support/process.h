@@ -99,7 +99,7 @@ class SignalReader {
 };
 
 // Takes a signal that is blocked. False if none came in time.
-bool await_signal(int signal, Duration patience);
+bool await_signal(int signal, Duration timeout);
 void block_all_signals();
 void unblock_all_signals();
 void unblock_signals(std::initializer_list<int> signals);

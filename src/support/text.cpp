@@ -48,7 +48,7 @@ std::string hex(const Bytes& bytes) {
 
 }  // namespace
 
-std::string detail::format_text(std::string_view pattern, fmt::format_args args) {
+std::string detail::format_text(fmt::string_view pattern, fmt::format_args args) {
   return fmt::vformat(pattern, args);
 }
 

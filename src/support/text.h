@@ -6,6 +6,7 @@
 #include <charconv>
 #include <filesystem>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,9 +17,12 @@ namespace hive {
 using Path = std::filesystem::path;
 using Paths = std::vector<Path>;
 using Strings = std::vector<std::string>;
+using StringMap = std::map<std::string, std::string, std::less<>>;
+// The contents of some files, by name or path.
+using FileContents = StringMap;
 
 namespace detail {
-std::string format_text(std::string_view pattern, fmt::format_args args);
+std::string format_text(fmt::string_view pattern, fmt::format_args args);
 
 template <typename Value>
 const Value& formattable(const Value& value) {
@@ -27,11 +31,18 @@ const Value& formattable(const Value& value) {
 inline const std::string& formattable(const Path& path) {
   return path.native();
 }
+
+template <typename Value>
+using Formattable = decltype(formattable(std::declval<const Value&>()));
 }  // namespace detail
 
-// fmt::format, with paths unquoted and fmt's heavy header kept in one source file.
+// A format string that the compiler checks against the types of its arguments.
 template <typename... Args>
-std::string text(std::string_view pattern, const Args&... args) {
+using Format = fmt::format_string<detail::Formattable<Args>...>;
+
+// Works like fmt::format, but prints paths unquoted and keeps fmt's heavy header in one source file.
+template <typename... Args>
+std::string text(Format<Args...> pattern, const Args&... args) {
   return detail::format_text(pattern, fmt::make_format_args(detail::formattable(args)...));
 }
 

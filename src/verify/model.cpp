@@ -9,8 +9,8 @@
 #include <csignal>
 #include <thread>
 
+#include "net/sockets.h"
 #include "support/files.h"
-#include "support/sockets.h"
 
 namespace hive {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/host_rule.h"
+#include "net/host_rule.h"
 #include "support/process.h"
 #include "verify/dialect.h"
 

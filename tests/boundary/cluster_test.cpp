@@ -24,15 +24,15 @@ TEST(StartTrouble, MultiAttachIsGivenUpOnButAComingNodeIsAwaited) {
 }
 
 TEST(NetworkPolicy, DenyWinsAndOpenReachesNothingPrivate) {
-  const auto egress = [](const NetworkPolicy& network) {
+  const auto proxy = [](const NetworkPolicy& network) {
     return show_json(network_policy("p", network)["spec"]["egress"], -1);
   };
   const HostRules allow{HostRule::parse("192.0.2.77/24"), HostRule::parse("198.51.100.1")};
   const HostRules deny{HostRule::parse("198.51.100.0/24")};
-  EXPECT_EQ(egress({{NetworkMode::none}, allow}), "[]");
-  EXPECT_THAT(egress({{NetworkMode::restricted}, allow, deny}),
+  EXPECT_EQ(proxy({{NetworkMode::none}, allow}), "[]");
+  EXPECT_THAT(proxy({{NetworkMode::restricted}, allow, deny}),
               AllOf(HasSubstr("192.0.2.0/24"), Not(HasSubstr("198.51"))));
-  EXPECT_THAT(egress({{NetworkMode::open}, {}, deny}),
+  EXPECT_THAT(proxy({{NetworkMode::open}, {}, deny}),
               AllOf(HasSubstr(R"("0.0.0.0/0","except":["198.51.100.0/24","10.0.0.0/8")"),
                     HasSubstr("169.254.0.0/16")));
 }

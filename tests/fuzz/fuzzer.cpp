@@ -6,15 +6,15 @@
 
 #include <cstdlib>
 
-#include "broker/protected_paths.h"
-#include "broker/secrets.h"
-#include "egress/proxy.h"
-#include "guard/guard.h"
+#include "command_filter/command_filter.h"
+#include "ipc/tree_stream.h"
 #include "kick/report.h"
 #include "mcp/protocol.h"
 #include "plan/pod.h"
 #include "policy/load.h"
-#include "support/parcel.h"
+#include "proxy/proxy.h"
+#include "push/protected_paths.h"
+#include "push/secrets.h"
 
 namespace hive {
 namespace {
@@ -38,7 +38,7 @@ void fuzz_config(std::string_view input) {
 
 // With network `none`, so that nothing is ever looked up or dialled.
 void fuzz_proxy(std::string_view input) {
-  static const EgressSpec spec{.mode = NetworkMode::none};
+  static const ProxySpec spec{.mode = NetworkMode::none};
   static const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   Journal journal(nowhere.get());
   std::array<int, 2> ends{};
@@ -79,21 +79,21 @@ void fuzz_mcp(std::string_view input) {
   const McpStep step = read_mcp_message({{"node"}, true}, input);
   if (step.reply) show_json(*step.reply);
   if (!step.call) return;
-  const Errand errand = unpack_errand(pack_errand(step.call->errand));
-  promise(errand.kind != Errand::Kind::command ||
-          (errand.command.argv.at(0) == "node" && !errand.command.env.contains("PATH")));
+  const ExecRequest request = unpack_exec_request(pack_exec_request(step.call->request));
+  promise(request.kind != ExecRequest::Kind::command ||
+          (request.command.argv.at(0) == "node" && !request.command.env.contains("PATH")));
 }
 
 void fuzz_report(std::string_view input) {
   report_faults(parse_json(input));
 }
 
-void fuzz_parcel(std::string_view input) {
+void fuzz_tree_stream(std::string_view input) {
   const Fd file = memory_file(input);
-  ParcelReader parcel(file.get(), 4096);
-  while (const auto entry = parcel.next()) {
+  TreeStreamReader tree(file.get(), 4096);
+  while (const auto entry = tree.next()) {
     promise(is_within(tidy("/top" / Path(entry->path)), "/top"));
-    parcel.pass_content(*entry, [](std::string_view) {});
+    tree.pass_content(*entry, [](std::string_view) {});
   }
 }
 
@@ -105,9 +105,10 @@ void fuzz_scan(std::string_view input) {
 
 auto chosen_target() {
   const std::map<std::string, void (*)(std::string_view)> targets{
-      {"matrix", fuzz_matrix}, {"config", fuzz_config}, {"http", fuzz_http}, {"socks", fuzz_socks},
-      {"dns", fuzz_dns},       {"guard", fuzz_guard},   {"mcp", fuzz_mcp},   {"report", fuzz_report},
-      {"parcel", fuzz_parcel}, {"scan", fuzz_scan}};
+      {"matrix", fuzz_matrix}, {"config", fuzz_config}, {"http", fuzz_http},
+      {"socks", fuzz_socks},   {"dns", fuzz_dns},       {"guard", fuzz_guard},
+      {"mcp", fuzz_mcp},       {"report", fuzz_report}, {"tree_stream", fuzz_tree_stream},
+      {"scan", fuzz_scan}};
   return targets.at(current_environment()["HIVE_FUZZ_TARGET"]);
 }
 

@@ -1,7 +1,7 @@
 #include "policy/load.h"
 #include "policy/secrets.h"
-#include "policy/units.h"
 #include "support/files.h"
+#include "support/units.h"
 #include "tests/failure.h"
 
 namespace hive {

@@ -34,7 +34,7 @@ void run_beside_us(pid_t process) {
 void share_out(size_t count, const std::function<void(size_t)>& step) {
   constexpr size_t batch = 32;
   constexpr size_t worth_a_thread = 200;
-  constexpr size_t most_threads = 4;
+  constexpr size_t max_threads = 4;
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t first = 0; (first = next.fetch_add(batch)) < count;) {
@@ -43,7 +43,7 @@ void share_out(size_t count, const std::function<void(size_t)>& step) {
   };
   const cpu_set_t cpus = allowed_cpus().value_or(cpu_set_t{});
   const size_t threads =
-      std::min({count / worth_a_thread, static_cast<size_t>(CPU_COUNT(&cpus)), most_threads});
+      std::min({count / worth_a_thread, static_cast<size_t>(CPU_COUNT(&cpus)), max_threads});
   std::vector<std::jthread> helpers;
   try {
     while (helpers.size() + 1 < threads) {

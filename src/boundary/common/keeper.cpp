@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "boundary/common/family.h"
 #include "boundary/common/leash.h"
 #include "support/error.h"
+#include "support/process_tree.h"
 
 namespace hive {
 namespace {
@@ -79,8 +79,8 @@ int keep(const Channel& supervisor, const Terminal& terminal, KeeperJob job) {
   // The agent has our uid. This keeps it from our memory, environment and descriptors.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the keeper to tracing");
 
-  supervisor.send(Message::ready, 0, {}, numbers_of(job.doors));
-  job.doors.clear();  // So that they close if the proxy dies.
+  supervisor.send(Message::ready, 0, {}, numbers_of(job.listeners));
+  job.listeners.clear();  // So that they close if the proxy dies.
   auto answer = supervisor.receive();
   if (!answer || kind_of(*answer) != Message::start) return 0;
   Leash leash(Channel(answer->value == 0 ? Fd() : std::move(answer->descriptors.at(0))));

@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "boundary/common/protocol.h"
-#include "boundary/common/terminal.h"
 #include "support/process.h"
+#include "support/terminal.h"
 
 namespace hive {
 
@@ -18,7 +18,7 @@ struct KeeperJob {
   const Command& command;
   std::optional<Duration> timeout;
   bool give_terminal = false;
-  std::vector<Fd> doors;  // Handed to the supervisor.
+  std::vector<Fd> listeners;  // Handed to the supervisor.
   // Runs in the agent's process, before the command replaces it.
   std::function<void()> before_exec;
   // Runs in the keeper once the agent's process exists.

@@ -15,7 +15,7 @@ namespace hive {
 namespace {
 
 // Tracing slows each call down, so a program that reads for long waits for the survey too.
-constexpr int most_traced_calls = 128;
+constexpr int max_traced_calls = 128;
 constexpr Duration close_following{10};
 constexpr int system_call_stop = SIGTRAP | 0x80;
 
@@ -125,7 +125,7 @@ bool Leash::may_go_on(pid_t agent) {
   __ptrace_syscall_info call{};
   trace(PTRACE_GET_SYSCALL_INFO, agent, sizeof call, reinterpret_cast<std::uintptr_t>(&call));
   return call.op == PTRACE_SYSCALL_INFO_EXIT ||
-         (call.op == PTRACE_SYSCALL_INFO_ENTRY && only_reads(call) && ++calls_ <= most_traced_calls);
+         (call.op == PTRACE_SYSCALL_INFO_ENTRY && only_reads(call) && ++calls_ <= max_traced_calls);
 }
 
 // The keeper's loop takes five system calls for each stop, and this takes three. The signal only wakes us:

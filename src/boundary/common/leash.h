@@ -1,7 +1,7 @@
 #pragma once
 
 #include "boundary/common/cpus.h"
-#include "support/channel.h"
+#include "ipc/channel.h"
 #include "support/process.h"
 
 namespace hive {

@@ -2,7 +2,8 @@
 
 #include <chrono>
 
-#include "support/channel.h"
+#include "ipc/channel.h"
+#include "support/process_tree.h"
 
 namespace hive {
 
@@ -26,8 +27,5 @@ enum class Message {
 inline Message kind_of(const Channel::Packet& packet) {
   return static_cast<Message>(packet.kind);
 }
-
-// Between SIGTERM and SIGKILL, when the time is up.
-constexpr std::chrono::seconds kill_grace{2};
 
 }  // namespace hive

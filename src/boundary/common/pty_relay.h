@@ -1,6 +1,6 @@
 #pragma once
 
-#include "boundary/common/terminal.h"
+#include "support/terminal.h"
 
 namespace hive {
 

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "policy/units.h"
 #include "support/error.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {

@@ -10,7 +10,7 @@ namespace {
 
 enum class Word { begun, surveyed, keeper, finish, ended };
 constexpr Duration patrol_interval{100};
-constexpr std::chrono::seconds keeper_patience{20};
+constexpr std::chrono::seconds keeper_timeout{20};
 // Up to here, a survey and its review cost less than a leash, and the keeper is still busy.
 constexpr std::chrono::microseconds quick_survey{800};
 
@@ -81,9 +81,9 @@ class Round {
     }
     // A keeper ends by itself when its channel closes.
     leash_.close();
-    if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_patience));
+    if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_timeout));
     each(duties_, &Duty::abandoned);
-    if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_patience));
+    if (keeper) wait_readable({keeper.get()}, deadline_after(keeper_timeout));
   }
 
   const Channel& launcher_;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "support/channel.h"
+#include "ipc/channel.h"
 #include "support/process.h"
 
 namespace hive {

@@ -5,17 +5,17 @@
 
 #include <csignal>
 
-#include "boundary/common/family.h"
-#include "boundary/common/job.h"
+#include "net/sockets.h"
+#include "plan/serialize.h"
 #include "support/files.h"
-#include "support/sockets.h"
+#include "support/process_tree.h"
 
 namespace hive {
 namespace {
 
-constexpr std::chrono::seconds engine_patience{30};
+constexpr std::chrono::seconds engine_timeout{30};
 
-constexpr std::chrono::minutes commit_patience{30};
+constexpr std::chrono::minutes commit_timeout{30};
 
 // Podman that is killed between creating a container and starting it loses track of both processes.
 void end_stray_monitor(const std::string& name) {
@@ -52,14 +52,14 @@ class ContainerBoundary : public Boundary {
   void add_duties(Duties& duties) override { duties.push_back(std::make_unique<ContainerRemoval>(spec_)); }
 
   const Child& start(const Supervisor& /*supervisor*/) override {
-    listener_ = listen_at(spec_.control_socket);
+    listener_ = listen_at(spec_.init_socket);
     // For the container's uid. The folder around it keeps everyone else out.
-    check(::chmod(spec_.control_socket.c_str(), 0666), "open the control socket to the container");
+    check(::chmod(spec_.init_socket.c_str(), 0666), "open the control socket to the container");
     engine_output_ = memory_file("");
     // It must not die with us: killed halfway, it would leave a container that nobody removes. It starts
     // in the run's folder, because Podman drops an `oom` file where it was started.
     return engine_.emplace(
-        spawn({spec_.engine_argv, spec_.engine_env, spec_.control_socket.parent_path()},
+        spawn({spec_.engine_argv, spec_.engine_env, spec_.init_socket.parent_path()},
               {.stdio = {-1, engine_output_.get(), engine_output_.get()}, .dies_with_parent = false}));
   }
 
@@ -68,7 +68,7 @@ class ContainerBoundary : public Boundary {
     channel_ = Channel(
         Fd(check(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept the container")));
     listener_.reset();
-    const Fd job = job_file(plan_);
+    const Fd job = serialize_for_init(plan_);
     channel_.send(Message::job, supervisor.terminal().is_interactive() ? 1 : 0, {},
                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, job.get()});
     return channel_;
@@ -78,7 +78,7 @@ class ContainerBoundary : public Boundary {
     listener_.reset();
     channel_.close();
     if (!engine_) return;
-    const auto status = engine_->wait_until(deadline_after(is_over ? engine_patience : kill_grace));
+    const auto status = engine_->wait_until(deadline_after(is_over ? engine_timeout : kill_grace));
     if (status != 0 || spec_.commit_as) remove_container(spec_);
     if (!is_over && status == 128 + SIGKILL) {
       say("the container's init was killed, most likely for running out of memory; raise --memory");
@@ -122,18 +122,18 @@ class ContainerBoundary : public Boundary {
 }  // namespace
 
 bool remove_container(const ContainerSpec& spec) {
-  const auto engine = [&](Strings words, Duration patience = engine_patience) {
+  const auto engine = [&](Strings words, Duration timeout = engine_timeout) {
     words.insert(words.begin(), spec.engine);
-    return capture({words, spec.engine_env}, patience);
+    return capture({words, spec.engine_env}, timeout);
   };
   // Podman's `rm --force` would wait ten seconds for an init that is past answering.
   engine({"kill", spec.name});
   if (spec.commit_as && engine({"container", "inspect", spec.name}).ok()) {
     // An image takes only so many layers, so none is added for what the engine itself touched.
-    const Captured changes = engine({"diff", spec.name}, commit_patience);
+    const Captured changes = engine({"diff", spec.name}, commit_timeout);
     const bool is_unchanged = changes.ok() && contains(Strings{"", "C /etc"}, trim(changes.out));
     const Captured kept =
-        is_unchanged ? changes : engine({"commit", spec.name, *spec.commit_as}, commit_patience);
+        is_unchanged ? changes : engine({"commit", spec.name, *spec.commit_as}, commit_timeout);
     if (!kept.ok()) {
       say(text("the system's files could not be saved, and stay in the container {}: {}", spec.name,
                kept.complaint()));

@@ -2,14 +2,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "boundary/common/job.h"
 #include "boundary/common/memory.h"
 #include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
-#include "boundary/network/doorway.h"
+#include "boundary/proxy_listeners.h"
+#include "net/sockets.h"
+#include "plan/serialize.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
-#include "support/sockets.h"
 
 namespace hive {
 namespace {
@@ -51,12 +51,12 @@ int keep_container(const Channel& supervisor) {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     check(::dup2(packet->descriptors[fd].get(), fd), "take over a standard descriptor");
   }
-  const Plan plan = read_job(packet->descriptors[3]);
+  const Plan plan = parse_plan_for_init(packet->descriptors[3]);
   packet->descriptors.clear();
   Command command = choose_posture(plan, supervisor);
   add_image_environment(command);
   write_inside_files(plan);
-  Doorway doorway(plan.egress.value().doors);
+  ProxyListeners listeners(plan.proxy.value().listeners);
   const bool on_terminal = packet->value != 0;
   if (on_terminal) open_own_terminal(supervisor);
 
@@ -77,11 +77,11 @@ int keep_container(const Channel& supervisor) {
        {.command = command,
         .timeout = plan.timeout,
         .give_terminal = on_terminal,
-        .doors = doorway.take_doors(),
+        .listeners = listeners.take_sockets(),
         .before_exec = require_program,
         .after_start =
             [&] {
-              doorway.serve_published_ports();
+              listeners.serve_published_ports();
               return Standby{};
             },
         .after_end = counted_before ? nullptr : std::function<void()>(name_memory_kills)});
@@ -91,8 +91,8 @@ int keep_container(const Channel& supervisor) {
 }  // namespace
 
 int run_container_init() {
-  const Channel supervisor(connect_to(inside_container::control_socket));
-  check(supervisor.fd(), "reach the launcher at {}", inside_container::control_socket);
+  const Channel supervisor(connect_to(inside_container::init_socket));
+  check(supervisor.fd(), "reach the launcher at {}", inside_container::init_socket);
   return run_keeper(supervisor, keep_container);
 }
 

@@ -13,12 +13,12 @@ namespace hive {
 namespace {
 
 constexpr std::array<const char*, 2> config_files{"config", "config.worktree"};
-constexpr size_t most_reports = 50;
+constexpr size_t max_reports = 50;
 constexpr size_t quick_folders = 300;
 
 using GitFolderState = std::map<std::string, Item>;
 
-Paths roots_of(const GuardedRepositories& repositories) {
+Paths roots_of(const ProtectedRepositories& repositories) {
   Paths roots = repositories.work_folders;
   for (const Repository& repository : repositories.at_top) append_unique(roots, repository.git_folder);
   return roots;
@@ -26,7 +26,7 @@ Paths roots_of(const GuardedRepositories& repositories) {
 
 class GitGuard : public Duty {
  public:
-  explicit GitGuard(const GuardedRepositories& repositories)
+  explicit GitGuard(const ProtectedRepositories& repositories)
       : work_folders_(repositories.work_folders),
         write_roots_(repositories.write_roots),
         roots_(roots_of(repositories)),
@@ -139,8 +139,8 @@ class GitGuard : public Duty {
   }
 
   void report(const std::string& line) {
-    if (reports_.size() < most_reports) reports_.push_back(line);
-    if (reports_.size() == most_reports)
+    if (reports_.size() < max_reports) reports_.push_back(line);
+    if (reports_.size() == max_reports)
       reports_.emplace_back("set aside more; look for names with 'set-aside'");
   }
 
@@ -315,7 +315,7 @@ class GitGuard : public Duty {
     for (const GitSetting& setting : *settings) {
       if (contains(old, setting) || is_acceptable(setting, path.parent_path())) {
         kept.push_back(setting);
-      } else if (rejected.size() < most_reports) {
+      } else if (rejected.size() < max_reports) {
         append_unique(rejected, setting.key);
       }
     }
@@ -387,7 +387,7 @@ class GitGuard : public Duty {
 
 }  // namespace
 
-std::unique_ptr<Duty> guard_repositories(const GuardedRepositories& repositories) {
+std::unique_ptr<Duty> guard_repositories(const ProtectedRepositories& repositories) {
   return std::make_unique<GitGuard>(repositories);
 }
 

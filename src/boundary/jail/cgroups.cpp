@@ -33,13 +33,13 @@ class CgroupRemoval : public Duty {
 }  // namespace
 
 std::vector<Fd> create_cgroups(const Plan& plan) {
-  std::vector<Fd> doors;
+  std::vector<Fd> listeners;
   for (const CgroupLimit& limit : plan.jail.value().cgroups) {
     const Path folder = folder_of(limit, plan);
     if (::mkdir(folder.c_str(), 0755) == 0) {
       // Through `tasks` a thread moves itself without the machine-wide lock, which takes milliseconds.
-      const Path door = folder / (limit.home.unified ? "cgroup.procs" : "tasks");
-      doors.emplace_back(check(::open(door.c_str(), O_WRONLY | O_CLOEXEC), "open {}", door));
+      const Path listener = folder / (limit.home.unified ? "cgroup.procs" : "tasks");
+      listeners.emplace_back(check(::open(listener.c_str(), O_WRONLY | O_CLOEXEC), "open {}", listener));
     } else if (errno != EEXIST) {
       check(-1, "create the cgroup {}", folder);
     }
@@ -49,11 +49,11 @@ std::vector<Fd> create_cgroups(const Plan& plan) {
       write_file(folder / name, value);
     }
   }
-  return doors;
+  return listeners;
 }
 
-void join_cgroups(const std::vector<Fd>& doors) {
-  for (const Fd& door : doors) check(::write(door.get(), "0", 1), "join a cgroup");
+void join_cgroups(const std::vector<Fd>& listeners) {
+  for (const Fd& listener : listeners) check(::write(listener.get(), "0", 1), "join a cgroup");
 }
 
 std::unique_ptr<Duty> remove_cgroups(const Plan& plan) {

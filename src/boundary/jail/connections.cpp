@@ -9,8 +9,8 @@
 #include <cstring>
 #include <thread>
 
+#include "net/socket_table.h"
 #include "support/files.h"
-#include "support/socket_table.h"
 
 namespace hive {
 namespace {
@@ -97,8 +97,8 @@ int ConnectionBroker::check_unix(const Call& call, std::string& address, Fd& fil
 }
 
 int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& address) const {
-  if (const auto door = doorway_.port_on_host(endpoint)) {
-    const Port in_network_order = htons(*door);
+  if (const auto listener = listeners_.port_on_host(endpoint)) {
+    const Port in_network_order = htons(*listener);
     std::memcpy(&address[offsetof(sockaddr_in, sin_port)], &in_network_order, sizeof in_network_order);
     return 0;
   }
@@ -111,7 +111,7 @@ void ConnectionBroker::connect(const Call& call) const {
   const size_t size = std::min<size_t>(static_cast<socklen_t>(call.number(2)), sizeof(sockaddr_storage));
   std::string address = call.bytes(1, size);
   const auto endpoint = Endpoint::from_sockaddr(address);
-  if (endpoint) doorway_.expect(*endpoint);
+  if (endpoint) listeners_.expect(*endpoint);
   if (!needs_.broker_connects()) return call.let_through();
   if (address.size() != size || size < path_offset) return call.refuse(EINVAL);
 

@@ -4,14 +4,14 @@
 
 #include "boundary/jail/call.h"
 #include "boundary/jail/filter.h"
-#include "boundary/network/doorway.h"
+#include "boundary/proxy_listeners.h"
 
 namespace hive {
 
 // Makes the agent's connections for it, to its own servers and to nobody else's.
 class ConnectionBroker {
  public:
-  ConnectionBroker(FilterNeeds needs, Doorway& doorway) : needs_(needs), doorway_(doorway) {}
+  ConnectionBroker(FilterNeeds needs, ProxyListeners& listeners) : needs_(needs), listeners_(listeners) {}
   void listen(const Call& call);
   void connect(const Call& call) const;
 
@@ -21,7 +21,7 @@ class ConnectionBroker {
   [[nodiscard]] int check_host_network(const Endpoint& endpoint, std::string& address) const;
 
   FilterNeeds needs_;
-  Doorway& doorway_;
+  ProxyListeners& listeners_;
   std::set<std::uint32_t> own_listeners_;
 };
 

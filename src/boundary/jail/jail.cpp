@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "boundary/common/cpus.h"
-#include "boundary/common/job.h"
 #include "boundary/jail/cgroups.h"
 #include "boundary/jail/keeper.h"
+#include "plan/serialize.h"
 #include "support/files.h"
 
 namespace hive {
@@ -36,7 +36,7 @@ class JailBoundary : public ForkedBoundary {
   const Child& start(const Supervisor& supervisor) override {
     const ForkedKeeper& keeper = adopt(keeper_for_tier());
     keeper.channel.send(Message::job, supervisor.agent_starts_in_foreground() ? 1 : 0, {},
-                        {job_file(plan_).get()});
+                        {serialize_for_init(plan_).get()});
     return keeper.process;
   }
 

@@ -7,13 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "boundary/common/job.h"
 #include "boundary/common/prepare.h"
-#include "boundary/jail/broker.h"
 #include "boundary/jail/cgroups.h"
 #include "boundary/jail/landlock.h"
 #include "boundary/jail/mounts.h"
-#include "boundary/network/doorway.h"
+#include "boundary/jail/syscall_broker.h"
+#include "boundary/proxy_listeners.h"
+#include "plan/serialize.h"
 #include "support/namespaces.h"
 
 namespace hive {
@@ -66,10 +66,10 @@ int keep_jail(const Channel& supervisor, const Fd& new_root) {
   empty_bounding_set();  // While the plan is still being made.
   const auto job = supervisor.receive();
   if (!job) return 0;  // The plan was a refusal.
-  const Plan plan = read_job(job->descriptors.at(0));
+  const Plan plan = parse_plan_for_init(job->descriptors.at(0));
   const JailSpec& jail = plan.jail.value();
   const std::vector<Fd> cgroups = create_cgroups(plan);
-  const auto doorway = std::make_shared<Doorway>(plan.egress.value().doors);
+  const auto listeners = std::make_shared<ProxyListeners>(plan.proxy.value().listeners);
   if (jail.has_namespaces) enter_new_root(new_root, jail.mounts);
   write_inside_files(plan);
   const Fd ruleset = build_ruleset(jail);
@@ -87,16 +87,16 @@ int keep_jail(const Channel& supervisor, const Fd& new_root) {
   };
   const auto start_broker = [&] {
     handover.second.close();
-    doorway->serve_published_ports();
+    listeners->serve_published_ports();
     auto packet = handover.first.receive();
     if (!packet || packet->descriptors.empty()) return Standby{};
-    return broker_on_call(std::move(packet->descriptors[0]), jail, doorway);
+    return broker_on_call(std::move(packet->descriptors[0]), jail, listeners);
   };
   return keep(supervisor, terminal,
               {.command = plan.command,
                .timeout = plan.timeout,
                .give_terminal = job->value != 0,
-               .doors = doorway->take_doors(),
+               .listeners = listeners->take_sockets(),
                .before_exec = confine,
                .after_start = start_broker});
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ipc/channel.h"
 #include "plan/machine.h"
-#include "support/channel.h"
 
 namespace hive {
 

@@ -8,8 +8,8 @@ namespace hive {
 namespace {
 
 // kubectl's own --request-timeout would turn off its in-cluster settings.
-constexpr std::chrono::seconds kubectl_patience{90};
-constexpr std::chrono::seconds doubt_patience{6};
+constexpr std::chrono::seconds kubectl_timeout{90};
+constexpr std::chrono::seconds doubt_timeout{6};
 constexpr Duration poll_interval{200};
 
 }  // namespace
@@ -50,7 +50,7 @@ Cluster::Cluster(ClusterSettings settings) : settings_(std::move(settings)) {
 
 Cluster Cluster::riding_out_outages() const {
   Cluster patient = *this;
-  patient.outage_patience_ = std::chrono::minutes(5);
+  patient.outage_timeout_ = std::chrono::minutes(5);
   return patient;
 }
 
@@ -63,12 +63,12 @@ Command Cluster::command(const Strings& words) const {
 }
 
 Captured Cluster::ask(const Strings& words, std::string_view input) const {
-  return capture(command(words), kubectl_patience, input);
+  return capture(command(words), kubectl_timeout, input);
 }
 
 std::string Cluster::insist(std::string_view what, const Strings& words, std::string_view input) const {
   Captured answer = ask(words, input);
-  for (const Deadline last = deadline_after(outage_patience_);
+  for (const Deadline last = deadline_after(outage_timeout_);
        !answer.ok() && !mentions(answer.err, "(Forbidden)") && !has_passed(last);) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     answer = ask(words, input);
@@ -93,7 +93,7 @@ void Cluster::remove(const std::string& kind, const std::string& owner) const {
   const std::string said =
       insist("delete " + kind,
              {"delete", kind, text("--selector={}={}", owner_label, owner), "--wait=false", "--output=name"});
-  for (const Deadline last = deadline_after(kubectl_patience);
+  for (const Deadline last = deadline_after(kubectl_timeout);
        !trim(said).empty() && kind != "networkpolicies";) {
     if (list(kind == "jobs" ? "pods" : kind, owner).empty()) return;
     if (has_passed(last))
@@ -120,7 +120,7 @@ Json Cluster::await_pod(const std::string& owner) const {
     const Trouble trouble = start_trouble(pod, current);
     if (trouble.outlook != Trouble::Outlook::doubtful) doubt_ends.reset();
     if (trouble.outlook == Trouble::Outlook::doubtful && !doubt_ends)
-      doubt_ends = deadline_after(doubt_patience);
+      doubt_ends = deadline_after(doubt_timeout);
     if (trouble.outlook == Trouble::Outlook::hopeless || has_passed(doubt_ends))
       fail(Status::boundary_failed, "the Pod cannot start: {}", trouble.reason);
     if (has_passed(last))

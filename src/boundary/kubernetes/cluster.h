@@ -31,7 +31,7 @@ class Cluster {
 
  private:
   ClusterSettings settings_;
-  Duration outage_patience_{0};
+  Duration outage_timeout_{0};
 };
 
 // What keeps a Pod, which may be null, from starting.

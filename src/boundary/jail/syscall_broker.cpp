@@ -1,0 +1,173 @@
+#include "boundary/jail/syscall_broker.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <thread>
+
+#include "support/files.h"
+#include "support/process_tree.h"
+
+namespace hive {
+namespace {
+
+constexpr int none = -1;
+
+// Where a call that changes a file's metadata has its arguments.
+struct MetadataCall {
+  enum class Change { mode, owner, times };
+  const char* name;
+  Change change;
+  int descriptor;
+  int path;
+  int value;
+  int flags;
+};
+constexpr std::array<MetadataCall, 8> metadata_calls{{
+    {"chmod", MetadataCall::Change::mode, none, 0, 1, none},
+    {"fchmod", MetadataCall::Change::mode, 0, none, 1, none},
+    {"fchmodat", MetadataCall::Change::mode, 0, 1, 2, none},
+    {"chown", MetadataCall::Change::owner, none, 0, 1, none},
+    {"lchown", MetadataCall::Change::owner, none, 0, 1, none},
+    {"fchown", MetadataCall::Change::owner, 0, none, 1, none},
+    {"fchownat", MetadataCall::Change::owner, 0, 1, 2, 4},
+    {"utimensat", MetadataCall::Change::times, 0, 1, 2, 3},
+}};
+
+// Landlock does not govern modes, owners or times.
+void change_metadata(const Call& call, const MetadataCall& shape, const Paths& writable) {
+  const int flags =
+      (shape.flags == none ? 0 : call.number(shape.flags)) | (call.is("lchown") ? AT_SYMLINK_NOFOLLOW : 0);
+  const bool has_path = shape.path != none && call.argument(shape.path) != 0;
+  const auto path = has_path ? call.path(shape.path) : "";
+  if (!path) return call.refuse(EFAULT);
+  if (has_path && path->empty() && (flags & AT_EMPTY_PATH) == 0) return call.refuse(ENOENT);
+  const int follow = (flags & AT_SYMLINK_NOFOLLOW) != 0 && !path->empty() ? O_NOFOLLOW : 0;
+  const int folder = shape.descriptor == none ? AT_FDCWD : call.number(shape.descriptor);
+  const Fd file(::open(call.locate(folder, *path).c_str(), O_PATH | O_CLOEXEC | follow));
+  if (!file) return call.refuse(errno);
+  const std::string handle = fd_path(file.get());
+  const Path place = std::filesystem::read_symlink(handle);
+  const bool has_no_name = place.is_relative() || place.native().starts_with("/memfd:");
+  if (!has_no_name && !is_within_any(place, writable)) return call.refuse(EPERM);
+
+  if (shape.change == MetadataCall::Change::mode)
+    return call.answer(::chmod(handle.c_str(), call.number(shape.value)));
+  if (shape.change == MetadataCall::Change::owner) {
+    return call.answer(
+        ::fchownat(file.get(), "", call.number(shape.value), call.number(shape.value + 1), AT_EMPTY_PATH));
+  }
+  std::array<timespec, 2> times{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
+  if (call.argument(shape.value) != 0) {
+    const std::string given = call.bytes(shape.value, sizeof times);
+    if (given.size() != sizeof times) return call.refuse(EFAULT);
+    std::memcpy(times.data(), given.data(), sizeof times);
+  }
+  call.answer(::utimensat(AT_FDCWD, handle.c_str(), times.data(), 0));
+}
+
+// Zero if every member is the agent's, else the error.
+int check_group(pid_t group) {
+  for (const pid_t pid : all_processes()) {
+    if (::getpgid(pid) == group && !is_descendant(pid)) return EPERM;
+  }
+  return 0;
+}
+
+// As kill() reads it: a negative number is a group, and -1 is everyone.
+int check_target(int target) {
+  if (target == 0) return 0;  // Its own group, and it cannot join another's.
+  if (target == -1 || target == INT32_MIN) return EPERM;
+  if (target < 0) return check_group(-target);
+  if (is_descendant(target)) return 0;
+  return parent_of(target) == 0 && target != 1 ? ESRCH : EPERM;
+}
+
+int check_targeted(const Call& call, const TargetedCall& shape) {
+  constexpr int ioprio_who_process = 1;
+  const int target = call.number(shape.argument);
+  if (call.is("setpgid")) return check_group(target);
+  if (call.is("setpriority") && call.number(0) != PRIO_PROCESS) return EPERM;
+  if (call.is("ioprio_set") && call.number(0) != ioprio_who_process) return EPERM;
+  return check_target(target);
+}
+
+// The other end of a pty that the agent holds.
+void open_pty_peer(const Call& call) {
+  const int flags = call.number(2);
+  const Fd master = call.copy_descriptor(call.number(0));
+  const Fd peer(master ? ::ioctl(master.get(), TIOCGPTPEER, flags | O_NOCTTY | O_CLOEXEC) : -1);
+  call.answer(peer ? call.give(peer, (flags & O_CLOEXEC) != 0) : -1);
+}
+
+void answer(const Call& call, ConnectionBroker& connections, const Paths& writable) {
+  const auto pass_unless = [&](int error) { error == 0 ? call.let_through() : call.refuse(error); };
+  if (call.is("connect")) return connections.connect(call);
+  if (call.is("listen")) return connections.listen(call);
+  if (call.is("ioctl")) return open_pty_peer(call);
+  if (call.is("fcntl")) return pass_unless(check_target(call.number(2)));
+  for (const MetadataCall& shape : metadata_calls) {
+    if (call.is(shape.name)) return change_metadata(call, shape, writable);
+  }
+  for (const TargetedCall& shape : targeted_calls) {
+    if (call.is(shape.name)) return pass_unless(check_targeted(call, shape));
+  }
+  call.refuse(ENOSYS);
+}
+
+// False once no process is left that could make one.
+bool await_call(const Fd& listener) {
+  pollfd waiting{listener.get(), POLLIN, 0};
+  return TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;
+}
+
+// None if the caller was killed.
+std::optional<seccomp_notif> next_notice(const Fd& listener) {
+  seccomp_notif notice{};
+  return ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0 ? std::optional(notice)
+                                                                         : std::nullopt;
+}
+
+void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, ProxyListeners& listeners) {
+  ConnectionBroker connections(FilterNeeds::of(jail), listeners);
+  Paths writable;
+  for (const Mount& mount : jail.mounts) {
+    if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);
+  }
+  while (await_call(*listener)) {
+    const auto notice = next_notice(*listener);
+    if (!notice) continue;
+    const Call call(listener, *notice);
+    try {
+      answer(call, connections, writable);
+    } catch (const std::exception&) {
+      call.refuse(EPERM);
+    }
+  }
+}
+
+}  // namespace
+
+Standby broker_on_call(Fd listener, const JailSpec& jail, const std::shared_ptr<ProxyListeners>& listeners) {
+  const auto shared = std::make_shared<const Fd>(std::move(listener));
+  const auto start = [shared, &jail, listeners] {
+    pollfd hang_up{shared->get(), 0, 0};
+    if (::poll(&hang_up, 1, 0) > 0) return true;  // The agent has ended without a call.
+    try {
+      // If the broker ends, the calls that it would answer fail.
+      std::thread([shared, jail, listeners] { run_broker(shared, jail, *listeners); }).detach();
+      return true;
+    } catch (const std::system_error&) {
+      // The user has run out of processes. That fails this call, and not the run.
+      if (const auto notice = next_notice(*shared)) Call(shared, *notice).refuse(EAGAIN);
+      return false;
+    }
+  };
+  return {shared->get(), start};
+}
+
+}  // namespace hive

@@ -1,0 +1,249 @@
+#include "push/secrets.h"
+
+#include <array>
+#include <bitset>
+#include <cstring>
+
+#include "policy/secrets.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t window_size = size_t{1} << 20;
+constexpr size_t longest_secret = 16384;
+constexpr size_t shortest_held = 8;
+constexpr size_t any = longest_secret / 4;
+
+enum Alphabet : size_t { alphanumeric, capitals, url_safe, base64_signs, alphabets };
+
+// A prefix, and then a run of so many characters.
+struct Shape {
+  std::string_view rule;
+  std::string_view prefix;
+  Alphabet alphabet;
+  size_t least;
+  size_t most = any;
+  bool starts_word = false;  // For a prefix that also ends ordinary words, or turns up in base64.
+};
+constexpr std::array<Shape, 23> shapes{{
+    {"github-token", "ghp_", alphanumeric, 20},
+    {"github-token", "gho_", alphanumeric, 20},
+    {"github-token", "ghu_", alphanumeric, 20},
+    {"github-token", "ghs_", alphanumeric, 20},
+    {"github-token", "ghr_", alphanumeric, 20},
+    {"github-token", "github_pat_", url_safe, 30},
+    {"gitlab-token", "glpat-", url_safe, 20},
+    {"aws-key", "AKIA", capitals, 16, 16},
+    {"aws-key", "ASIA", capitals, 16, 16, true},
+    {"model-key", "sk-ant-", url_safe, 20},
+    {"model-key", "sk-proj-", url_safe, 20},
+    {"model-key", "sk-svcacct-", url_safe, 20},
+    {"model-key", "sk-admin-", url_safe, 40},
+    {"model-key", "sk-or-v1-", alphanumeric, 20},
+    {"model-key", "sk-", alphanumeric, 32, any, true},
+    {"model-key", "AIza", url_safe, 35, 35, true},
+    {"model-key", "hf_", alphanumeric, 34, 40, true},
+    {"model-key", "gsk_", alphanumeric, 40, any, true},
+    {"model-key", "xai-", alphanumeric, 60, any, true},
+    {"npm-token", "npm_", alphanumeric, 36, 36, true},
+    {"slack-token", "xoxb-", url_safe, 20},
+    {"slack-token", "xoxp-", url_safe, 20},
+    {"jwt", "eyJ", url_safe, 8},
+}};
+constexpr std::string_view key_start = "-----BEGIN ";
+constexpr std::string_view encoded_key_start = "LS0tLS1CRUdJTi";
+constexpr std::array<std::string_view, 4> aws_names{"secretAccessKey", "secret_access_key",
+                                                    "SECRET_ACCESS_KEY", "SecretAccessKey"};
+
+bool is_in(Alphabet alphabet, char c) {
+  if ((c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z')) return true;
+  if (c >= 'a' && c <= 'z') return alphabet != capitals;
+  return alphabet == url_safe ? c == '-' || c == '_' : alphabet == base64_signs && (c == '+' || c == '/');
+}
+
+size_t pair_at(std::string_view text, size_t at) {
+  return static_cast<unsigned char>(text[at]) << 8U | static_cast<unsigned char>(text[at + 1]);
+}
+
+const std::bitset<65536>& first_pairs() {
+  static const std::bitset<65536> pairs = [] {
+    std::bitset<65536> found;
+    for (const Shape& shape : shapes) found.set(pair_at(shape.prefix, 0));
+    for (const std::string_view start : aws_names) found.set(pair_at(start, 0));
+    return found.set(pair_at(key_start, 0)).set(pair_at(encoded_key_start, 0));
+  }();
+  return pairs;
+}
+
+class Matcher {
+ public:
+  explicit Matcher(std::string_view text) : text_(text) {}
+
+  // The rule and the secret that start here, if any.
+  std::optional<std::pair<std::string_view, std::string_view>> at(size_t start) {
+    const std::string_view rest = text_.substr(start);
+    if (rest.starts_with(key_start)) {
+      // With some of its body, so that one key is not taken for another.
+      const std::string_view line =
+          rest.substr(0, std::min(rest.substr(0, 64).find("-----", key_start.size()), size_t{64}));
+      if (mentions(line, "PRIVATE KEY") && !is_quoted_alone(start + line.size()))
+        return {{"private-key", rest.substr(0, 256)}};
+    }
+    if (rest.starts_with(encoded_key_start)) {
+      // "PRIVATE " at each of base64's alignments.
+      const auto follows = [&](std::string_view part) { return mentions(rest.substr(0, 64), part); };
+      if (follows("UFJJVkFURS") || follows("BSSVZBVEUg") || follows("QUklWQVRFI"))
+        return {{"private-key", rest.substr(0, 256)}};
+    }
+    for (const std::string_view name : aws_names) {
+      if (!rest.starts_with(name)) continue;
+      const size_t value =
+          start + std::min(rest.substr(0, 64).find_first_not_of(" \t=:\"'", name.size()), rest.size());
+      if (value > start + name.size() && run_end(base64_signs, value) == value + 40)
+        return {{"aws-key", text_.substr(value, 40)}};
+    }
+    for (const Shape& shape : shapes) {
+      if (!rest.starts_with(shape.prefix) || (shape.starts_word && !starts_word(start))) continue;
+      const size_t body = start + shape.prefix.size();
+      size_t end = run_end(shape.alphabet, body);
+      if (end - body < shape.least || (shape.most != any && end - body > shape.most)) continue;
+      if (shape.rule == "jwt" && (end = jwt_end(end)) == 0) continue;
+      return {{shape.rule, text_.substr(start, std::min(end - start, any))}};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // Also after an escape, such as \n or %3D.
+  [[nodiscard]] bool starts_word(size_t at) const {
+    return at == 0 || !is_in(base64_signs, text_[at - 1]) || (at > 1 && text_[at - 2] == '\\') ||
+           (at > 2 && text_[at - 3] == '%');
+  }
+
+  // As in code that looks for keys: the heading ends a string, and no body follows.
+  bool is_quoted_alone(size_t dashes) {
+    const std::string_view rest = text_.substr(std::min(dashes + 5, text_.size()), 128);
+    if (rest.find_first_of("\"'`") != 0) return false;
+    for (size_t at = dashes; at < dashes + rest.size(); ++at) {
+      if (run_end(base64_signs, at) >= at + 40) return false;
+    }
+    return true;
+  }
+
+  // Remembered, or a long run that is full of prefixes would be measured again for each.
+  size_t run_end(Alphabet alphabet, size_t from) {
+    auto& [first, end] = runs_.at(alphabet);
+    if (from >= first && from < end) return end;
+    for (first = end = from; end < text_.size() && is_in(alphabet, text_[end]);) ++end;
+    return end;
+  }
+
+  // Zero unless the claims and a signature follow.
+  size_t jwt_end(size_t header_end) {
+    if (header_end == std::exchange(last_header_end_, header_end) ||
+        !text_.substr(header_end).starts_with(".ey"))
+      return 0;
+    size_t end = header_end;
+    for (int part = 0; part < 2; ++part) {
+      if (end >= text_.size() || text_[end] != '.') return 0;
+      const size_t first = ++end;
+      while (end < text_.size() && is_in(url_safe, text_[end])) ++end;
+      if (end - first < 8) return 0;
+    }
+    return end;
+  }
+
+  std::string_view text_;
+  std::array<std::pair<size_t, size_t>, alphabets> runs_{};
+  size_t last_header_end_ = 0;
+};
+
+}  // namespace
+
+void SecretFinder::search(Window& window, bool is_last) {
+  const std::string_view text = window.text;
+  if (!is_last && text.size() < window_size) return;
+  // What starts near the end is left for the next window, which will hold all of it.
+  const size_t end = is_last ? text.size() : text.size() - longest_secret;
+  const std::bitset<65536>& pairs = first_pairs();
+  Matcher matcher(text);
+  for (size_t at = window.searched; at + 1 < text.size() && at < end && found_.size() < max_found; ++at) {
+    if (!pairs[pair_at(text, at)]) continue;
+    const auto match = matcher.at(at);
+    if (!match) continue;
+    found_.emplace(digest(match->second), match->first);
+    at += match->first == "private-key" ? key_start.size() : match->second.size() - 1;
+  }
+  for (const auto& secret : held_) {
+    if (::memmem(text.data(), text.size(), secret.data(), secret.size()) != nullptr)
+      found_.emplace(digest(secret), held_rule);
+  }
+  if (is_last) return;
+  window.searched = 3;  // So much stays, to tell where a word starts.
+  window.text.erase(0, end - window.searched);
+}
+
+void SecretFinder::feed(std::string_view more) {
+  if (!has_nuls_ && more.find('\0') != std::string_view::npos) {
+    has_nuls_ = true;
+    narrowed_ = plain_;
+  }
+  plain_.text += more;
+  search(plain_, false);
+  if (!has_nuls_) return;
+  const size_t before = narrowed_.text.size();
+  narrowed_.text += more;
+  narrowed_.text.erase(
+      std::remove(narrowed_.text.begin() + static_cast<std::ptrdiff_t>(before), narrowed_.text.end(), '\0'),
+      narrowed_.text.end());
+  search(narrowed_, false);
+}
+
+SecretFinder::Found SecretFinder::finish() {
+  search(plain_, true);
+  search(narrowed_, true);
+  return std::move(found_);
+}
+
+Strings held_forms(const Strings& secrets) {
+  Strings forms;
+  for (const auto& whole : secrets) {
+    const std::string secret(trim(whole).substr(0, any));
+    if (secret.size() < shortest_held) continue;
+    append_unique(forms, secret);
+    // At each of base64's three alignments, the part that does not depend on its neighbours.
+    for (size_t skip = 0; skip < 3; ++skip) {
+      const std::string encoded = base64(secret.substr(skip, (secret.size() - skip) / 3 * 3));
+      if (encoded.size() >= 2 * shortest_held) append_unique(forms, encoded);
+    }
+  }
+  return forms;
+}
+
+Strings secrets_in(const Environment& env) {
+  Strings secrets;
+  for (const auto& [name, value] : env) {
+    const auto ends = [&name = name](const char* ending) { return name.ends_with(ending); };
+    const bool names_one =
+        value.starts_with('/') || std::ranges::any_of(std::array{"_NAME", "_FILE", "_URL"}, ends);
+    std::string secret = is_credential_name(name) && !names_one ? value : "";
+    if (const size_t scheme = value.find("://"); scheme != std::string::npos) {
+      const std::string authority = value.substr(scheme + 3, value.find('/', scheme + 3) - scheme - 3);
+      const size_t colon = authority.find(':');
+      if (mentions(authority, "@") && colon < authority.rfind('@'))
+        secret = authority.substr(colon + 1, authority.rfind('@') - colon - 1);
+    }
+    // One short word, such as `postgres`, is in many files.
+    if (secret.size() >= 12 || secret.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+      secrets.push_back(secret);
+  }
+  return secrets;
+}
+
+bool holds_secret(std::string_view content, const Strings& held) {
+  SecretFinder finder(held);
+  finder.feed(content);
+  return !finder.finish().empty();
+}
+
+}  // namespace hive

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "support/environment.h"
+
+namespace hive {
+
+inline constexpr const char* held_rule = "held-secret";
+
+// Finds tokens and keys in a stream of any length, in one pass and bounded memory.
+class SecretFinder {
+ public:
+  // Each one's rule, by a digest of it. The secret itself is not kept.
+  using Found = std::map<std::string, std::string>;
+  static constexpr size_t max_found = 1000;
+
+  // `held` are values to look for besides, from held_forms().
+  explicit SecretFinder(const Strings& held) : held_(held) {}
+  void feed(std::string_view more);
+  Found finish();
+
+ private:
+  // The text as it is, and without its NULs, which is how UTF-16 reads.
+  struct Window {
+    std::string text;
+    size_t searched = 0;
+  };
+  void search(Window& window, bool is_last);
+
+  const Strings& held_;
+  Window plain_;
+  Window narrowed_;
+  bool has_nuls_ = false;
+  Found found_;
+};
+
+// Each secret as it is and in base64. Those under eight characters would match by chance, and are left out.
+Strings held_forms(const Strings& secrets);
+// The values of the variables that look like credentials.
+Strings secrets_in(const Environment& env);
+bool holds_secret(std::string_view content, const Strings& held);
+
+}  // namespace hive

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "plan/plan.h"
+#include "run/result.h"
+
+namespace hive {
+
+// The set-up of a boundary begins. This comes again if that fails and the launch tries another plan.
+struct RunStarted {
+  const Plan* plan;  // This is valid only while the event is being delivered.
+};
+
+// The boundary stands, and the agent is about to start. Nothing inside it has had a say in this event.
+struct BoundaryReady {
+  Confinement confinement;
+};
+
+// The proxy reports a host when it first allows or denies it, and again with its totals at the end.
+struct HostReport {
+  std::string host;
+  bool allowed = false;
+  std::string reason;
+  std::uint64_t count = 0;
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+};
+
+// The network rules were replaced through the control socket, and the new ones are in force.
+struct RulesReplaced {
+  NetworkMode mode;
+  HostRules allow;
+  HostRules deny;
+};
+
+// A line that the launcher said to the operator about this run.
+struct Notice {
+  std::string text;
+};
+
+struct RunEnded {
+  RunResult result;
+};
+
+using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, RulesReplaced, Notice, RunEnded>;
+using EventSink = std::function<void(const RunEvent&)>;
+
+}  // namespace hive

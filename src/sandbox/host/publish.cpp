@@ -1,0 +1,139 @@
+#include "sandbox/host/publish.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "net/http.h"
+#include "sandbox/host/lease.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t max_visitors = 256;
+constexpr std::chrono::seconds head_timeout{10};
+
+RequestHead read_head(int visitor, std::string& pending) {
+  for (const Deadline last = deadline_after(head_timeout);;) {
+    if (auto head = take_request_head(pending)) return std::move(*head);
+    const std::string more = wait_readable({visitor}, last) ? read_some(visitor) : "";
+    if (more.empty()) throw Rejection(408, "the request did not come in time");
+    pending += more;
+  }
+}
+
+std::string host_of(const RequestHead& head) {
+  const auto field =
+      std::ranges::find(head.fields, "host", [](const auto& pair) { return lower(pair.first); });
+  return field == head.fields.end() ? "" : field->second;
+}
+
+Lease reach(const Site& site) {
+  // A visit must neither bring back a sandbox that was destroyed, nor reach another tenant's of that name.
+  auto record = find_sandbox(site.sandbox);
+  if (!record || site_owner(*record) != site.owner) throw Rejection(404, "this sandbox is gone");
+  if (auto lease = Lease::attach(describe_sandbox(*record, {}))) return std::move(*lease);
+  if (!site.wakes) throw Rejection(503, "this sandbox is stopped, and a visit does not wake it");
+  return Lease::acquire_again(*record);
+}
+
+// One request for each connection, since a reverse proxy may send the next one for another tenant's host.
+void upload(int visitor, const RequestHead& head, const std::string& pending, int to) {
+  write_all(to, forwarded_head(head, head.target, host_of(head), ""));
+  std::uint64_t left = head.body_size.value_or(UINT64_MAX);
+  for (std::optional<std::string> more = pending; more; more = read_now(visitor)) {
+    const std::string_view body = std::string_view(*more).substr(0, left);
+    write_all(to, body);
+    left -= body.size();
+  }
+}
+
+void serve_visitor(int visitor, const std::vector<Site>& sites) {
+  std::string pending;
+  const RequestHead head = read_head(visitor, pending);
+  const std::string host = lower(host_of(head));
+  const auto site = std::ranges::find(sites, host.substr(0, host.find_first_of(".:")), &Site::label);
+  if (site == sites.end()) throw Rejection(404, "no sandbox is published under this host name");
+  Lease lease = reach(*site);
+  Pipe request = make_pipe();
+  const Child uploader = fork_child([&] {
+    die_with_parent();
+    close_all_except({visitor, request.write.get()});
+    upload(visitor, head, pending, request.write.get());
+    return 0;
+  });
+  request.write.reset();
+  std::string response_head;
+  bool has_answered = false;
+  const auto answer = [&](std::string_view more) {
+    if (has_answered) return write_all(visitor, more);
+    response_head += more;
+    if (!mentions(response_head, "\r\n\r\n") && response_head.size() < largest_head) return;
+    announce_close(response_head);
+    has_answered = true;
+    write_all(visitor, response_head);
+  };
+  lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", site->port)}),
+            {request.read.get(), answer, [](std::string_view) {}});
+  if (!has_answered) throw Rejection(502, text("nothing in the sandbox answers on port {}", site->port));
+}
+
+int attend_visitor(const Fd& visitor, const std::vector<Site>& sites) {
+  close_all_except({visitor.get()});
+  die_with_parent();
+  try {
+    serve_visitor(visitor.get(), sites);
+  } catch (const Rejection& rejection) {
+    write_all(visitor.get(), rejection_response(rejection));
+  } catch (const Error&) {
+    // The reason is for the operator, and may name paths.
+    write_all(visitor.get(), rejection_response({502, "the sandbox could not be reached"}));
+    throw;
+  }
+  // Closing with input unread would reset the connection, and the answer with it.
+  ::shutdown(visitor.get(), SHUT_WR);
+  for (const Deadline last = deadline_after(std::chrono::seconds(2));
+       !has_passed(last) && wait_readable({visitor.get()}, last);) {
+    if (!read_now(visitor.get())) break;
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string site_owner(const SandboxRecord& record) {
+  return pack(record.environment.empty() ? Strings{record.name} : Strings{record.environment, record.tenant});
+}
+
+std::string site_label(const Sandbox& sandbox) {
+  const std::string& slug = sandbox.recipe.publishing.slug;
+  if (!slug.empty() && sandbox.tenant.empty()) return slug;
+  // Random, so that nobody can work out a tenant's address from its name.
+  const Path folder = user_folders(current_environment()).state / "publish";
+  const Fd lock = lock_folder(folder);
+  if (!read_file(folder / "salt")) replace_file(folder / "salt", random_hex(16));
+
+  const std::string opaque =
+      digest(read_file(folder / "salt").value_or("") + site_owner(sandbox)).substr(0, 16);
+  return slug.empty() ? "s" + opaque : text("{}-{}", slug.substr(0, 46), opaque);
+}
+
+Port usual_port(const std::string& label) {
+  return static_cast<Port>(20000 + std::stoul(digest(label).substr(0, 6), nullptr, 16) % 10000);
+}
+
+void serve_sites(const Fd& listener, const std::vector<Site>& sites) {
+  for (size_t visitors = 0;;) {
+    while (visitors > 0 && ::waitpid(-1, nullptr, visitors < max_visitors ? WNOHANG : 0) > 0) --visitors;
+    if (!wait_readable({listener.get()},
+                       visitors > 0 ? deadline_after(std::chrono::seconds(1)) : std::nullopt))
+      continue;
+    const Fd visitor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!visitor) continue;
+    fork_child([&] { return attend_visitor(visitor, sites); }).release();
+    ++visitors;
+  }
+}
+
+}  // namespace hive

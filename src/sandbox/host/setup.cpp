@@ -1,0 +1,51 @@
+#include "sandbox/host/setup.h"
+
+#include "matrix/matrix.h"
+
+namespace hive {
+
+Strings cli_packages(const Sandbox& sandbox) {
+  Strings packages;
+  if (sandbox.recipe.clis.empty()) return packages;
+  const Matrix matrix = load_matrix(sandbox.policy.matrix_file);
+  for (const auto& name : sandbox.recipe.clis) {
+    const Package& package = matrix.at(name).package;
+    if (package.npm.empty()) {
+      fail(Status::usage,
+           "the matrix has no package for {}; take it out of {}'s clis, and install it in its init script",
+           name, sandbox.environment);
+    }
+    append_unique(packages, text("{}@{}", package.npm, package.version));
+  }
+  return packages;
+}
+
+void set_up(const Sandbox& sandbox, const std::function<int(const ExecRequest&)>& run) {
+  const auto step = [&](const std::string& what, Strings argv) {
+    say(text("{}: {}", sandbox.environment, what));
+    const int status = run({.command = {std::move(argv), sandbox.command_variables(), "."},
+                            .timeout = sandbox.provisions ? sandbox.policy.timeout : std::nullopt});
+    if (status != 0)
+      fail(Status::boundary_failed, "{}: {} failed with status {}, so nothing was saved", sandbox.environment,
+           what, status);
+  };
+  if (const Strings packages = cli_packages(sandbox); !packages.empty()) {
+    Strings argv{"npm", "install", "--global", "--no-audit", "--no-fund", "--loglevel=error"};
+    append(argv, packages);
+    step("installing " + join(packages, " "), argv);
+  }
+  const bool is_root =
+      sandbox.provider == ProviderKind::container && !sandbox.policy.security.run_as_non_root;
+  if (!sandbox.recipe.init.empty())
+    step(is_root ? "running the init script as the container's root" : "running the init script",
+         {"sh", "-ec", sandbox.recipe.init});
+}
+
+ExecRequest start_request(const Sandbox& sandbox) {
+  return {
+      .command = {{"sh", "-c", R"(sh -c "$0" >"$TMPDIR/start.log" 2>&1 </dev/null &)", sandbox.recipe.start},
+                  sandbox.command_variables(),
+                  "."}};
+}
+
+}  // namespace hive

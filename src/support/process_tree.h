@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <vector>
+
+namespace hive {
+
+// How long a process has between SIGTERM and SIGKILL.
+constexpr std::chrono::seconds kill_grace{2};
+
+std::vector<pid_t> all_processes();
+// Returns zero if there is no such process.
+pid_t parent_of(pid_t pid);
+// Whether `pid` is a descendant of the calling process.
+bool is_descendant(pid_t pid);
+
+// Kills and reaps every process below this one. The caller must be pid 1 or a subreaper.
+void end_descendants();
+
+}  // namespace hive
