@@ -2,38 +2,28 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
+#include <string_view>
 
 #include "support/json_fwd.h"
 
 namespace hive {
 
-// For output. Bytes that are not UTF-8 become U+FFFD.
-inline std::string show_json(const Json& value, int indent = 2) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
+inline constexpr size_t max_json_depth = 64;
 
-// Discarded if it is not JSON, or nested deeper than 64 levels.
-inline Json parse_json(std::string_view content) {
-  bool too_deep = false;
-  const auto limit = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    too_deep = too_deep || depth > 64;
-    return !too_deep;
-  };
-  Json value = Json::parse(content, limit, false);
-  if (too_deep) return Json::value_t::discarded;
-  return value;
-}
+// Formats a value for output. An indent of -1 gives one line. Bytes that are not UTF-8 become U+FFFD.
+std::string show_json(const Json& value, int indent = 2);
 
-// By JSON pointer. Null where there is none.
-inline Json field_of(const Json& object, const char* pointer) {
-  const Json::json_pointer place(pointer);
-  return object.contains(place) ? object.at(place) : Json();
-}
+// Parses untrusted text in time that is close to linear in its length. The result `is_discarded()` if the
+// text is not JSON, or is nested deeper than max_json_depth. Of two equal keys, the later value wins.
+//
+// Finding a key in a Json object is a linear search. So a caller must not do one lookup for each key of an
+// untrusted object, which would be quadratic again.
+Json parse_json(std::string_view content);
 
-// The same, but empty where there is no string.
-inline std::string text_at(const Json& object, const char* pointer) {
-  const Json value = field_of(object, pointer);
-  return value.is_string() ? value.get<std::string>() : "";
-}
+// Returns the value at a JSON pointer, or null if there is none.
+Json field_of(const Json& object, const char* pointer);
+
+// Returns the string at a JSON pointer, or an empty one if there is no string.
+std::string text_at(const Json& object, const char* pointer);
 
 }  // namespace hive

@@ -4,7 +4,7 @@
 
 namespace hive {
 
-// Keys keep their order: some CLIs let the last matching rule win.
+// Keys keep their order, because some CLIs let the last matching rule in their settings win.
 using Json = nlohmann::ordered_json;
 
 }  // namespace hive
