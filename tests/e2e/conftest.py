@@ -14,16 +14,26 @@ def pytest_sessionstart(session):
         pytest.exit("These tests change /etc and start daemons. Run them with scripts/test, which isolates them.", 2)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests that are marked `full`")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "full: takes so long that only scripts/test --full runs it")
+    config.addinivalue_line("markers", "slow: takes more than a few seconds, so scripts/test --quick leaves it out")
+    config.addinivalue_line("markers", "root: needs real root, so scripts/test --quick leaves it out")
     config.addinivalue_line("markers", "engines: needs Podman, Docker or the cluster; scripts/test runs these beside the rest")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         kind = item.callspec.params.get("box", "") if hasattr(item, "callspec") else ""
         if {kind.partition(":")[0], *item.fixturenames} & {"rootless", "rootful", "docker", "kubernetes", "cluster"}:
             item.add_marker("engines")
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
 @pytest.fixture
