@@ -12,14 +12,14 @@
 namespace hive {
 namespace {
 
-int attend_command(Lease& lease, Strings argv) {
+Outcome run_in_foreground(Lease& lease, Strings argv) {
   ExecRequest request = ExecRequest::of(ExecRequest::Kind::command, std::move(argv));
   request.terminal_size = own_terminal_size();
   const Outcome outcome = lease.run_command(request, Streams::standard());
   if (outcome.kind == Outcome::Kind::timed_out)
     say(text("timed out after {}; raise --timeout to allow more",
              show_duration(lease.sandbox().policy.timeout.value_or(Duration{}))));
-  return outcome.status;
+  return outcome;
 }
 
 int exec_in_sandbox(const Arguments& arguments) {
@@ -27,7 +27,7 @@ int exec_in_sandbox(const Arguments& arguments) {
   if (arguments.rest.empty())
     fail(Status::usage, "name a command after --, as in `hive-launch sandbox exec {} -- make test`", name);
   Lease lease = Lease::acquire(name, arguments.flags);
-  return attend_command(lease, arguments.rest);
+  return run_in_foreground(lease, arguments.rest).status;
 }
 
 bool agrees_to_save(const Sandbox& sandbox) {
@@ -44,9 +44,10 @@ int open_shell(const Arguments& arguments) {
   if (arguments.has("save") && !can_save)
     fail(Status::usage, "--save needs an --environment on the jail or a container");
   Lease lease = Lease::acquire(name, arguments.flags);
-  const int status =
-      attend_command(lease, {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"});
-  if (status == exit_code(Status::timed_out) || (status != 0 && own_terminal_size().empty())) {
+  const auto [kind, status] = run_in_foreground(
+      lease, {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"});
+  // An interactive shell exits with the status of its last command, so a nonzero status is no failure there.
+  if (kind == Outcome::Kind::timed_out || (status != 0 && own_terminal_size().empty())) {
     if (arguments.has("save")) say("the shell failed, so nothing was saved");
     return status;
   }
@@ -63,8 +64,8 @@ int on_each(const Arguments& arguments) {
 }
 
 int make_spare(const Arguments& arguments) {
-  constexpr int least_urgent = 19;
-  ::setpriority(PRIO_PROCESS, 0, least_urgent);
+  constexpr int lowest_priority = 19;
+  ::setpriority(PRIO_PROCESS, 0, lowest_priority);
   const Strings& words = arguments.rest;
   Snapshots(
       {.provider = provider_names.parse(words.at(1)), .environment = words.at(0), .tenant = words.at(2)})

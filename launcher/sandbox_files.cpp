@@ -12,8 +12,8 @@ std::uint64_t size_limit(const Arguments& arguments) {
   return given ? parse_size(*given) : default_tree_size;
 }
 
-// What follows `NAME:` or `:`.
-std::optional<std::string> place_in(const std::string& name, const std::string& word) {
+// Returns the path that follows `NAME:` or `:`, or nothing if the word is a path on the host.
+std::optional<std::string> path_in_sandbox(const std::string& name, const std::string& word) {
   if (!word.starts_with(':') && !word.starts_with(name + ":")) return std::nullopt;
   const std::string path = word.substr(word.find(':') + 1);
   return path.empty() ? "." : path;
@@ -21,13 +21,13 @@ std::optional<std::string> place_in(const std::string& name, const std::string& 
 
 int copy_files(const Arguments& arguments) {
   Strings words = arguments.operands;
-  // As `docker cp` has it, with the name only in front of a path.
+  // As with `docker cp`, the sandbox's name may be given only in front of a path.
   if (words.size() == 2) {
     const std::string& marked = words[mentions(words[1], ":") ? 1 : 0];
     if (mentions(marked, ":")) words.insert(words.begin(), marked.substr(0, marked.find(':')));
   }
-  const auto from = words.size() == 3 ? place_in(words[0], words[1]) : std::nullopt;
-  const auto to = words.size() == 3 ? place_in(words[0], words[2]) : std::nullopt;
+  const auto from = words.size() == 3 ? path_in_sandbox(words[0], words[1]) : std::nullopt;
+  const auto to = words.size() == 3 ? path_in_sandbox(words[0], words[2]) : std::nullopt;
   if (from.has_value() == to.has_value())
     fail(Status::usage,
          "put a colon before the path that is in the sandbox, as in `hive-launch sandbox cp NAME notes.txt "
@@ -46,7 +46,7 @@ int export_folder(const Arguments& arguments) {
   const std::string folder = has_folder ? arguments.operands[1] : ".";
   const std::uint64_t limit = size_limit(arguments);
   Lease lease = Lease::acquire(name, arguments.flags);
-  return export_zip(lease, place_in(name, folder).value_or(folder), archive, limit);
+  return export_zip(lease, path_in_sandbox(name, folder).value_or(folder), archive, limit);
 }
 
 int import_folder(const Arguments& arguments) {
@@ -54,7 +54,7 @@ int import_folder(const Arguments& arguments) {
   const Fd archive = checked_zip(arguments.operand(1, "a ZIP file"), size_limit(arguments));
   const std::string folder = arguments.operands.size() == 3 ? arguments.operands[2] : ".";
   Lease lease = Lease::acquire(name, arguments.flags);
-  return import_zip(lease, archive, place_in(name, folder).value_or(folder), size_limit(arguments));
+  return import_zip(lease, archive, path_in_sandbox(name, folder).value_or(folder), size_limit(arguments));
 }
 
 }  // namespace

@@ -11,10 +11,10 @@ Sandbox environment_of(const Arguments& arguments) {
   return sandbox_of_environment(flagged ? *flagged : arguments.operand(0, "an environment"), arguments.flags);
 }
 
-// With its engine known, so that images which are no longer needed can go.
-Snapshots line_of(const Arguments& arguments) {
+// The container engine is chosen first, so that images which are no longer needed can be removed from it.
+Snapshots snapshots_of(const Arguments& arguments) {
   Sandbox like = environment_of(arguments);
-  provider_for(like.provider)->settle(like);
+  provider_for(like.provider)->pin_choices(like);
   return Snapshots(like);
 }
 
@@ -31,26 +31,26 @@ int save_as_snapshot(const Arguments& arguments) {
 }
 
 int restore_snapshot(const Arguments& arguments) {
-  const Snapshots line = line_of(arguments);
-  line.restore(arguments.value("generation"));
-  line.make_spare_in_background();
+  const Snapshots series = snapshots_of(arguments);
+  series.restore(arguments.value("generation"));
+  series.make_spare_in_background();
   return 0;
 }
 
 int remove_snapshots(const Arguments& arguments) {
-  line_of(arguments).remove();
+  snapshots_of(arguments).remove();
   return 0;
 }
 
 int list_snapshots(const Arguments& arguments) {
   const Json all = all_snapshots();
   std::vector<Strings> rows{{"ENVIRONMENT", "PROVIDER", "TENANT", "CURRENT", "PREVIOUS", "SET ASIDE"}};
-  for (const Json& line : all) {
+  for (const Json& series : all) {
     Strings aside;
-    for (const auto& entry : line["set_aside"].items())
+    for (const auto& entry : series["set_aside"].items())
       aside.push_back(text("{} from {}", words_of(entry.value()), entry.key()));
-    rows.push_back({line["environment"], line["provider"], or_dash(line["tenant"]), line["current"],
-                    or_dash(line["previous"]), or_dash(join(aside, ", "))});
+    rows.push_back({series["environment"], series["provider"], or_dash(series["tenant"]), series["current"],
+                    or_dash(series["previous"]), or_dash(join(aside, ", "))});
   }
   print(arguments.has("json") ? show_json(all) + "\n" : columns(rows));
   return 0;

@@ -6,7 +6,7 @@
 namespace hive {
 namespace {
 
-std::string span_of(const Json& seconds) {
+std::string show_seconds(const Json& seconds) {
   if (!seconds.is_number()) return "-";
   const auto all = std::max<std::int64_t>(0, seconds.get<std::int64_t>());
   if (all < 60) return text("{}s", all);
@@ -19,7 +19,7 @@ int list_sandboxes(const Arguments& arguments) {
   for (const Json& one : all) {
     rows.push_back({one["name"], words_of(one["state"]) + (one.value("unsaved", false) ? ", unsaved" : ""),
                     one["provider"], or_dash(one["environment"]), or_dash(one["tenant"]),
-                    span_of(one["time_left_s"])});
+                    show_seconds(one["time_left_s"])});
   }
   print(arguments.has("json") ? show_json(all) + "\n" : columns(rows));
   return 0;
@@ -29,9 +29,9 @@ int show_status(const Arguments& arguments, Json status) {
   std::vector<Strings> rows;
   for (const auto& [key, value] : status.items()) {
     if (key == "commands" || words_of(value).empty()) continue;
-    const bool is_span = key.ends_with("_s");
-    rows.push_back({replace_all(key.substr(0, key.size() - (is_span ? 2 : 0)), "_", " "),
-                    is_span ? span_of(value) : words_of(value)});
+    const bool is_seconds = key.ends_with("_s");
+    rows.push_back({replace_all(key.substr(0, key.size() - (is_seconds ? 2 : 0)), "_", " "),
+                    is_seconds ? show_seconds(value) : words_of(value)});
   }
   for (Json note : status.value("commands", Json::array()))
     rows.push_back({"ran", text("{}  status {:<3}  {}", utc_time(note["time"]), words_of(note["status"]),

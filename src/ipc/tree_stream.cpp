@@ -11,7 +11,7 @@
 namespace hive {
 namespace {
 
-constexpr size_t largest_entry = 16384;
+constexpr size_t max_entry_header_size = 16384;
 
 template <typename Number>
 Number number_in(const std::string& digits) {
@@ -49,7 +49,8 @@ void send_entry(const Folder& folder, const std::string& name, const std::string
   }
 }
 
-// With `..` only at its start: after a name, which may be a link itself, `..` could lead anywhere.
+// A target may have `..` only at its start. After a name, which may itself be a link, `..` could lead
+// anywhere.
 bool leads_within_tree(const TreeEntry& link) {
   auto levels = std::ranges::count(link.path, '/') - 1;
   if (link.target.starts_with('/') || levels < 0) return false;
@@ -60,8 +61,8 @@ bool leads_within_tree(const TreeEntry& link) {
   return true;
 }
 
-// What the operator's git would run or obey.
-bool steers_git(const Path& path, TreeEntry::Kind kind) {
+// Tells whether the operator's git would run this file, or take settings from it.
+bool is_git_hook_or_config(const Path& path, TreeEntry::Kind kind) {
   const Strings names = split(lower(path.native()), '/');
   const auto git = std::ranges::find(names, ".git");
   if (git == names.end() || kind == TreeEntry::Kind::folder) return false;
@@ -80,7 +81,7 @@ void place_entry(TreeStreamReader& tree, const TreeEntry& entry, const Folder& p
   const auto old = parent.status(name);
   if (old && !S_ISREG(old->st_mode) && !S_ISLNK(old->st_mode))
     fail(Status::usage, "{} is in the way, and is not a file; what came before it was copied", name);
-  // Under another name first, so that a broken transfer leaves the old file.
+  // The file is written under another name first, so that a broken transfer leaves the old file as it was.
   const std::string draft = ".hive-" + random_hex(6);
   const Fd file(
       check(::openat(parent.fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry.mode),
@@ -120,7 +121,7 @@ std::optional<TreeEntry> TreeStreamReader::next() {
   using Kind = TreeEntry::Kind;
   const auto size = number_in<size_t>(reader_.until('\n', 20));
   if (size == 0) return std::nullopt;
-  const Strings fields = size <= largest_entry ? unpack(reader_.take(size)) : Strings{};
+  const Strings fields = size <= max_entry_header_size ? unpack(reader_.take(size)) : Strings{};
   if (fields.size() != 6 || !contains(Strings{"f", "d", "l"}, fields[0]))
     fail(Status::boundary_failed, "the files came damaged");
   TreeEntry entry{static_cast<Kind>(fields[0][0]),     fields[1],
@@ -174,7 +175,7 @@ void receive_tree(TreeStreamReader& tree, const Path& destination, Side side) {
       if (is_new) ::chmod(fd_path(made.fd()).c_str(), (entry->mode & 0755) | 0700);
     } else if (entry->kind == TreeEntry::Kind::symlink && side == Side::host && !leads_within_tree(*entry)) {
       say(text("left out {}, a link to {}, which would lead elsewhere here", entry->path, entry->target));
-    } else if (side == Side::host && steers_git(top.parent_path() / path, entry->kind)) {
+    } else if (side == Side::host && is_git_hook_or_config(top.parent_path() / path, entry->kind)) {
       if (!entry->path.ends_with(".sample"))
         say(text("left out {}, which your git would run or obey", entry->path));
       if (entry->kind == TreeEntry::Kind::file) tree.pass_content(*entry, [](std::string_view) {});

@@ -5,17 +5,19 @@
 
 namespace hive {
 
-// A file or a tree as one stream. It crosses a boundary, so that each side resolves only its own paths.
+// A tree stream carries a file or a folder tree across a boundary, so that each side resolves only its own
+// paths.
 
 struct TreeEntry {
   enum class Kind : char { file = 'f', folder = 'd', symlink = 'l' };
   Kind kind = Kind::file;
-  // The first entry is the top. Its name begins every other path, and is `.` for just a folder's content.
+  // The first entry is the top of the tree, and its name starts every other path. That name is `.` if only a
+  // folder's content is sent.
   std::string path;
   mode_t mode = 0;
   std::int64_t modified = 0;
-  std::uint64_t size = 0;  // A file's content follows its entry.
-  std::string target;      // A symlink's.
+  std::uint64_t size = 0;  // This many bytes of content follow a file's entry.
+  std::string target;      // Only a symlink has a target.
 };
 
 constexpr std::uint64_t default_tree_size = std::uint64_t{1} << 30;
@@ -24,13 +26,14 @@ constexpr size_t max_tree_entries = 1'000'000;
 std::string tree_entry_header(const TreeEntry& entry);
 inline constexpr std::string_view tree_stream_end = "0\n";
 
-// Trusts nothing: refuses a path that leaves the top, and more content than `most_bytes`.
+// Reads a stream from an untrusted sender. It refuses a path that leaves the top, more than max_tree_entries
+// entries, and more than `max_bytes` of content.
 class TreeStreamReader {
  public:
-  // With a `top`, a parcel with another is refused.
+  // If `top` is given, a stream whose first entry has another name is refused.
   TreeStreamReader(int fd, std::uint64_t max_bytes, std::string top = {})
       : reader_(fd), max_bytes_(max_bytes), top_(std::move(top)) {}
-  // None at the parcel's end.
+  // Returns nothing at the end of the stream. A file's content must be passed on before the next call.
   std::optional<TreeEntry> next();
   void pass_content(const TreeEntry& file, const Sink& sink) { reader_.pass(file.size, sink); }
 
@@ -42,17 +45,17 @@ class TreeStreamReader {
   std::string top_;
 };
 
-// Whether a path is relative, and has no `.` or `..` in it.
+// Tells whether a path is relative, and has no `.` or `..` in it.
 bool stays_below(std::string_view path);
 
-// The name that a parcel of `source` has.
+// Returns the name of the first entry that send_tree() writes for `source`.
 std::string tree_top_name(const Path& source);
-// Follows `source` itself if it is a symlink, and none below it.
+// Writes `source` as a stream. If it is a symlink it is followed, but no symlink below it is.
 void send_tree(const Path& source, int fd);
 
-// The host takes no link that leads out of the parcel, and no git hooks or config.
+// The host leaves out links that lead out of the tree, and git's hooks and config.
 enum class Side { sandbox, host };
-// As `cp -R`: into `destination` if that is a folder, else under that name.
+// Works like `cp -R`: the tree goes into `destination` if that is a folder, and takes its name otherwise.
 void receive_tree(TreeStreamReader& tree, const Path& destination, Side side);
 
 }  // namespace hive

@@ -5,7 +5,7 @@
 namespace hive {
 namespace {
 
-Json greeting(const Json& params) {
+Json initialize_result(const Json& params) {
   const Strings versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
   const Json wanted = params.value("protocolVersion", Json());
   return {{"protocolVersion", contains(versions, wanted) ? wanted : Json(versions[0])},
@@ -30,7 +30,8 @@ McpStep read_mcp_message(const ToolChoices& choices, std::string_view line) {
   if (trim(line).empty()) return {};
   const Json message = parse_json(line);
   if (message.is_discarded())
-    return {mcp_error(nullptr, -32700, "Parse error: not JSON, or nested over 64 deep")};
+    return {
+        mcp_error(nullptr, -32700, text("Parse error: not JSON, or nested over {} deep", max_json_depth))};
   if (!message.is_object())
     return {mcp_error(nullptr, -32600, "Invalid request: send one object on each line")};
   if (message.contains("result") || message.contains("error")) return {};
@@ -42,7 +43,7 @@ McpStep read_mcp_message(const ToolChoices& choices, std::string_view line) {
     return {mcp_error(id.is_structured() ? Json() : id, -32600, "Invalid request")};
   if (id.is_null())
     return {.cancels = method == "notifications/cancelled", .id = params.value("requestId", Json())};
-  if (method == "initialize") return {mcp_result(id, greeting(params))};
+  if (method == "initialize") return {mcp_result(id, initialize_result(params))};
   if (method == "ping") return {mcp_result(id, Json::object())};
   if (method == "tools/list") return {mcp_result(id, {{"tools", describe_tools(choices)}})};
   if (method == "tools/call") return call_tool(choices, id, params);

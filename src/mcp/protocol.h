@@ -5,15 +5,16 @@
 
 namespace hive {
 
-// What one line from the client comes to. At most one of these is set.
+// What the server has to do about one line from the client. At most one of `reply`, `call` and `cancels` is
+// set.
 struct McpStep {
   std::optional<Json> reply;
   std::optional<SandboxCall> call;
   bool cancels = false;
-  Json id;  // Of the call, or of the one to cancel.
+  Json id;  // This identifies the call to make or to cancel.
 };
 
-constexpr size_t largest_mcp_message = size_t{16} << 20;
+constexpr size_t max_mcp_message_size = size_t{16} << 20;
 
 McpStep read_mcp_message(const ToolChoices& choices, std::string_view line);
 

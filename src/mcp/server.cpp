@@ -12,16 +12,15 @@ namespace hive {
 namespace {
 
 constexpr size_t max_calls_at_once = 32;
-// After the input ends, so that a script's last calls are still answered.
-constexpr std::chrono::seconds farewell_timeout{10};
+// Running calls get this long after the input ends, so that a script's last calls are still answered.
+constexpr std::chrono::seconds last_calls_timeout{10};
 
-Json carry_out(const std::string& sandbox, const Flags& flags, const SandboxCall& call) {
+Json run_tool_call(Lease& lease, const SandboxCall& call) {
   const bool is_command = call.request.kind == ExecRequest::Kind::command;
   CappedText out(is_command ? size_t{32} << 10 : size_t{256} << 10);
   CappedText err(size_t{32} << 10);
   const Fd input = memory_file(call.input);
   const Streams streams{input.get(), out.sink(), err.sink()};
-  Lease lease = Lease::acquire(sandbox, flags);
   const Outcome outcome =
       is_command ? lease.run_command(call.request, streams) : lease.run(call.request, streams);
   const bool failed = outcome.status != 0;
@@ -38,7 +37,8 @@ Json carry_out(const std::string& sandbox, const Flags& flags, const SandboxCall
   return result;
 }
 
-// Each call is a process. Killing it closes its wire, on which the runner kills the command.
+// Each call runs in a process of its own. To cancel a call, that process is killed. This closes its exec
+// stream, and the exec worker then kills the command.
 class McpServer {
  public:
   McpServer(const std::string& sandbox, const Flags& flags, const ToolChoices& choices)
@@ -50,7 +50,7 @@ class McpServer {
       for (const Call& call : calls_) watched.push_back(call.answer.get());
       watched.push_back(last ? -1 : STDIN_FILENO);
       const auto ready = wait_readable(watched, last);
-      if (ready == STDIN_FILENO && !read_input()) last = deadline_after(farewell_timeout);
+      if (ready == STDIN_FILENO && !read_input()) last = deadline_after(last_calls_timeout);
       if (ready && ready != STDIN_FILENO) finish(*ready);
     }
   }
@@ -68,16 +68,16 @@ class McpServer {
     const std::string more = read_some(STDIN_FILENO);
     for (std::string_view rest = more.empty() ? "\n" : std::string_view(more); !rest.empty();) {
       const size_t end = rest.find('\n');
-      if (line_.size() <= largest_mcp_message) line_ += rest.substr(0, end);
+      if (line_.size() <= max_mcp_message_size) line_ += rest.substr(0, end);
       if (end == std::string_view::npos) break;
       rest.remove_prefix(end + 1);
-      hear(std::exchange(line_, {}));
+      handle_line(std::exchange(line_, {}));
     }
     return !more.empty();
   }
 
-  void hear(const std::string& line) {
-    if (line.size() > largest_mcp_message)
+  void handle_line(const std::string& line) {
+    if (line.size() > max_mcp_message_size)
       return reply(mcp_error(nullptr, -32600, "Invalid request: a message may have 16 MiB"));
     const McpStep step = read_mcp_message(choices_, line);
     if (step.reply) reply(*step.reply);
@@ -96,7 +96,11 @@ class McpServer {
     close_all_except({answer});
     Json result;
     try {
-      result = carry_out(sandbox_, flags_, call);
+      Lease lease = Lease::acquire(sandbox_, flags_);
+      result = run_tool_call(lease, call);
+      // The model does not see our standard error, and the warning may explain why its command failed.
+      if (!lease.warning().empty())
+        result["content"].push_back({{"type", "text"}, {"text", lease.warning()}});
     } catch (const AlreadySaid&) {
       result = tool_text("The sandbox could not be started; the server's log says why.", true);
     } catch (const Error& error) {

@@ -5,8 +5,8 @@
 
 namespace hive {
 
-// Speaks MCP on standard input and output until the input ends. The sandbox is acquired for each call, so it
-// can be released in between.
+// Speaks MCP on standard input and output until the input ends. Each call takes a lease of its own, so the
+// sandbox can be released between calls.
 int serve_mcp(const std::string& sandbox, const Flags& flags, const ToolChoices& choices);
 
 }  // namespace hive

@@ -1,5 +1,7 @@
 #include "mcp/tools.h"
 
+#include <cmath>
+
 #include "command_filter/command_filter.h"
 #include "support/error.h"
 #include "support/json.h"
@@ -7,10 +9,10 @@
 namespace hive {
 namespace {
 
-constexpr size_t longest_value = 32768;
+constexpr size_t max_value_length = 32768;
 constexpr size_t max_args = 128;
 constexpr size_t max_variables = 64;
-constexpr std::int64_t longest_timeout = INT32_MAX;
+constexpr std::int64_t max_timeout_ms = INT32_MAX;
 
 Json tool(const char* name, const std::string& description, const Json& properties, const Strings& required) {
   return {{"name", name},
@@ -22,11 +24,11 @@ Json tool(const char* name, const std::string& description, const Json& properti
             {"type", "object"}}}};
 }
 
-std::string string_in(const Json& value, std::string_view what, size_t longest = longest_value) {
+std::string string_in(const Json& value, std::string_view what, size_t max_length = max_value_length) {
   if (!value.is_string()) fail(Status::usage, "{} must be a string.", what);
   const auto& content = value.get_ref<const std::string&>();
-  if (character_count(content) > longest)
-    fail(Status::usage, "{} must have at most {} characters.", what, longest);
+  if (character_count(content) > max_length)
+    fail(Status::usage, "{} must have at most {} characters.", what, max_length);
   if (content.find('\0') != std::string::npos) fail(Status::usage, "{} must not hold a NUL character.", what);
   return content;
 }
@@ -49,8 +51,8 @@ void read_options(const Json& arguments, ExecRequest& request) {
   if (arguments.contains("env")) request.command.env = variables_in(arguments["env"]);
   if (!arguments.contains("timeout")) return;
   const double timeout = arguments["timeout"].is_number() ? arguments["timeout"].get<double>() : 0;
-  if (timeout < 1 || timeout > longest_timeout || timeout != std::floor(timeout))
-    fail(Status::usage, "timeout must be a positive integer of at most {} milliseconds.", longest_timeout);
+  if (timeout < 1 || timeout > max_timeout_ms || timeout != std::floor(timeout))
+    fail(Status::usage, "timeout must be a positive integer of at most {} milliseconds.", max_timeout_ms);
   request.timeout = Duration(static_cast<std::int64_t>(timeout));
 }
 
@@ -108,12 +110,12 @@ Strings parse_commands(std::string_view list) {
 
 Json describe_tools(const ToolChoices& choices) {
   const Json any_text{{"type", "string"}};
-  const Json bounded{{"maxLength", longest_value}, {"type", "string"}};
+  const Json bounded{{"maxLength", max_value_length}, {"type", "string"}};
   const Json env{{"additionalProperties", bounded},
                  {"maxProperties", max_variables},
                  {"propertyNames", {{"pattern", "^[A-Za-z_][A-Za-z0-9_]*$"}}},
                  {"type", "object"}};
-  const Json timeout{{"maximum", longest_timeout}, {"exclusiveMinimum", 0}, {"type", "integer"}};
+  const Json timeout{{"maximum", max_timeout_ms}, {"exclusiveMinimum", 0}, {"type", "integer"}};
   Json tools = Json::array();
   tools.push_back(tool("sandbox_exec",
                        text("Run one allowed executable in an isolated sandbox. Allowed commands: {}.",

@@ -9,10 +9,10 @@ struct ToolChoices {
   Strings commands;
   bool files = false;
   bool shell = false;
-  Strings denied_commands;  // For the shell's guard.
+  Strings denied_commands;  // The shell tool refuses lines that run these commands.
 };
 
-// Throws for a name that is not a bare executable's.
+// Splits the value of --commands. Throws if an entry is not the bare name of a program.
 Strings parse_commands(std::string_view list);
 
 Json describe_tools(const ToolChoices& choices);
@@ -22,7 +22,8 @@ struct SandboxCall {
   ExecRequest request;
   std::string input;
 };
-// Checks the arguments. What it throws is for the model to read.
+// Checks a call's arguments, and turns them into a request. The errors that it throws are worded for the
+// model.
 SandboxCall read_tool_call(const ToolChoices& choices, const std::string& name, const Json& arguments);
 
 }  // namespace hive

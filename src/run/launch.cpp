@@ -71,6 +71,7 @@ RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<F
   }
   const auto boundary = boundary_for(plan, std::move(early));
   std::optional<Warden> warden;
+  if (observer) observer(RunStarted{&plan});
   if (observer) observer(BoundaryReady{plan.confinement});
   int status = exit_code(Status::boundary_failed);
   try {

@@ -1,92 +1,8 @@
 #include "sandbox/exec_request.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <csignal>
-
-#include "ipc/tree_stream.h"
-#include "net/host_rule.h"
-#include "net/sockets.h"
-#include "support/error.h"
-#include "support/store.h"
 #include "support/units.h"
 
 namespace hive {
-namespace {
-
-// For a server that the start command has only just begun.
-constexpr std::chrono::seconds server_timeout{30};
-
-[[noreturn]] void run_command(const ExecRequest& request) {
-  for (const auto& [path, content] : request.files) {
-    make_private_folder(Path(path).parent_path());
-    write_file(path, content);
-  }
-  Command command = request.command;
-  Environment own = current_environment();
-  own["PATH"] = text("{}/.local/bin:{}", own["HOME"], join(to_strings(search_path(own)), ":"));
-  // An empty first entry stands for the sandbox's own.
-  if (const auto more = lookup(command.env, "PATH"); more && more->starts_with(':'))
-    command.env["PATH"] = own["PATH"] + *more;
-  command.env.merge(own);
-  const auto folder = real_path(command.cwd);
-  if (!folder) fail(Status::not_executable, "cannot enter {}: {}", command.cwd, errno_text());
-  command.env["PWD"] = command.cwd = *folder;
-  exec(command);
-}
-
-Fd open_plain_file(const Path& path) {
-  Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  struct stat info {};
-  if (!file || ::fstat(file.get(), &info) < 0) fail(Status::no, "cannot open {}: {}", path, errno_text());
-  if (!S_ISREG(info.st_mode)) fail(Status::no, "{} is not a file", path);
-  return file;
-}
-
-void replace_with_input(const Path& path) {
-  std::error_code named_below;
-  std::filesystem::create_directories(path.parent_path(), named_below);
-  struct stat old {};
-  const mode_t mode = ::stat(path.c_str(), &old) == 0 ? old.st_mode & 0777 : 0644;
-  replace_file(real_path(path).value_or(path), read_all(STDIN_FILENO, SIZE_MAX), mode);
-}
-
-void list_folder(const Path& path) {
-  const auto folder = Folder::open(path);
-  if (!folder || ::access(path.c_str(), R_OK) < 0) fail(Status::no, "cannot list {}: {}", path, errno_text());
-  for (const auto& name : names_in(path))
-    write_all(STDOUT_FILENO, printable(name) + (folder->child(name) ? "/\n" : "\n"));
-}
-
-void dial(Port port) {
-  Fd server;
-  for (const Deadline last = deadline_after(server_timeout);
-       !(server = connect_to_loopback(port, server_timeout));) {
-    if (has_passed(last))
-      fail(Status::no, "nothing listens on port {}; check the environment's start command", port);
-    ::usleep(20'000);
-  }
-  check(::fcntl(server.get(), F_SETFL, 0), "set up the connection");
-  const Child upload = fork_child([&] {
-    pass_all(STDIN_FILENO, into(server.get()));
-    return ::shutdown(server.get(), SHUT_WR);
-  });
-  // A visitor who has finished sending may be gone, and only writing to it would tell.
-  const Fd upload_ended = upload.watch();
-  for (bool has_ended = false;;) {
-    const auto ready = wait_readable({server.get(), has_ended ? -1 : upload_ended.get()},
-                                     has_ended ? deadline_after(server_timeout) : std::nullopt);
-    has_ended = has_ended || ready == upload_ended.get();
-    if (ready == upload_ended.get()) continue;
-    const std::string more = ready ? read_some(server.get()) : "";
-    if (more.empty()) return;
-    write_all(STDOUT_FILENO, more);
-  }
-}
-
-}  // namespace
 
 std::string pack_exec_request(const ExecRequest& request) {
   return pack({text("{}", static_cast<int>(request.kind)), pack_command(request.command),
@@ -104,37 +20,6 @@ ExecRequest unpack_exec_request(std::string_view packed) {
       parts.at(4)};
   if (!parts[2].empty()) request.timeout = Duration(parse_whole(parts[2], 1, INT64_MAX));
   return request;
-}
-
-int perform(const ExecRequest& request) {
-  const std::string& operand = request.command.argv.at(0);
-  const bool is_in_home = operand == "~" || operand.starts_with("~/");
-  const Path path = is_in_home ? current_environment()["HOME"] + operand.substr(1) : operand;
-  switch (request.kind) {
-    case ExecRequest::Kind::command:
-      run_command(request);
-    case ExecRequest::Kind::send_tree:
-      send_tree(operand == "~" ? path / "." : path, STDOUT_FILENO);
-      break;
-    case ExecRequest::Kind::receive_tree: {
-      TreeStreamReader tree(STDIN_FILENO, UINT64_MAX);
-      receive_tree(tree, path, Side::sandbox);
-      break;
-    }
-    case ExecRequest::Kind::read_file:
-      pass_all(open_plain_file(path).get(), into(STDOUT_FILENO));
-      break;
-    case ExecRequest::Kind::write_file:
-      replace_with_input(std::filesystem::absolute(path));
-      break;
-    case ExecRequest::Kind::list_folder:
-      list_folder(path);
-      break;
-    case ExecRequest::Kind::dial:
-      dial(parse_port(operand));
-      break;
-  }
-  return 0;
 }
 
 }  // namespace hive

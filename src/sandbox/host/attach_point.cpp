@@ -2,30 +2,62 @@
 
 #include "net/sockets.h"
 #include "sandbox/messages.h"
+#include "support/json.h"
 
 namespace hive {
+namespace {
 
-std::pair<AttachPoint, Fd> open_attach_point(const Lease& lease) {
-  const auto answer_on = [](const Channel& channel) {
-    return wait_readable({channel.fd()}, deadline_after(std::chrono::seconds(10))) ? channel.receive()
-                                                                                   : std::nullopt;
-  };
-  // From the holder, since by now a command may have subverted the resident.
-  lease.daemon().send(SandboxMessageType::places);
-  const auto told = answer_on(lease.daemon());
-  const Strings places =
-      told && word_of(*told) == SandboxMessageType::places ? unpack(told->text) : Strings{};
+constexpr std::chrono::seconds attach_timeout{10};
+
+[[noreturn]] void fail_without_answer(const Sandbox& sandbox) {
+  fail(Status::boundary_failed, "the sandbox {0} does not answer; run `hive-launch sandbox release {0}`",
+       sandbox.name);
+}
+
+Channel::Packet await_answer(const Channel& channel, SandboxMessageType type, const Sandbox& sandbox) {
+  auto answer =
+      wait_readable({channel.fd()}, deadline_after(attach_timeout)) ? channel.receive() : std::nullopt;
+  if (!answer || sandbox_message_type(*answer) != type) fail_without_answer(sandbox);
+  return std::move(*answer);
+}
+
+std::string ask_daemon_for(const Lease& lease, SandboxMessageType type) {
+  lease.daemon().send(type);
+  return await_answer(lease.daemon(), type, lease.sandbox()).text;
+}
+
+// The daemon of the first release does not report its confinement, and it learned the workspace's path from
+// inside. So the host is probed for the confinement, and that path only has to agree with the result.
+Confinement infer_confinement(const Sandbox& sandbox, const Path& workspace) {
+  const Confinement confinement = provider_for(sandbox.provider)->probe_confinement(sandbox);
+  if ((confinement == Confinement::jail_reduced) == (workspace == inside_workspace)) {
+    fail(Status::boundary_failed,
+         "cannot tell how the sandbox {0} is confined; run `hive-launch sandbox release {0}`", sandbox.name);
+  }
+  return confinement;
+}
+
+Fd open_listener_inside(const Lease& lease) {
   auto ends = Channel::pair();
   lease.daemon().send(SandboxMessageType::listener, 0, {}, {ends.second.release().get()});
-  auto answer = answer_on(ends.first);
-  if (places.size() != 2 || !answer || answer->descriptors.size() != 1)
-    fail(Status::boundary_failed, "the sandbox {0} does not answer; run `hive-launch sandbox release {0}`",
-         lease.sandbox().name);
-  // Only a jail without mounts has its workspace elsewhere.
-  const Confinement jail = places[0] == inside_workspace ? Confinement::jail : Confinement::jail_reduced;
-  const AttachPoint room{lease.sandbox().provider == ProviderKind::jail ? jail : Confinement::container,
-                         places[0], places[1], local_port(answer->descriptors[0].get())};
-  return {room, std::move(answer->descriptors[0])};
+  Channel::Packet answer = await_answer(ends.first, SandboxMessageType::listener, lease.sandbox());
+  if (answer.descriptors.size() != 1) fail_without_answer(lease.sandbox());
+  return std::move(answer.descriptors[0]);
+}
+
+}  // namespace
+
+std::pair<AttachPoint, Fd> open_attach_point(const Lease& lease) {
+  // These facts come from the daemon, because by now a command may have subverted the exec server.
+  const Strings paths = unpack(ask_daemon_for(lease, SandboxMessageType::paths));
+  if (paths.size() != 2) fail_without_answer(lease.sandbox());
+  const std::string reported =
+      text_at(parse_json(ask_daemon_for(lease, SandboxMessageType::report)), "/confinement");
+  const Confinement confinement =
+      reported.empty() ? infer_confinement(lease.sandbox(), paths[0]) : confinement_names.parse(reported);
+  Fd listener = open_listener_inside(lease);
+  const AttachPoint point{confinement, paths[0], paths[1], local_port(listener.get())};
+  return {point, std::move(listener)};
 }
 
 }  // namespace hive

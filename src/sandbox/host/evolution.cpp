@@ -6,10 +6,11 @@
 namespace hive {
 namespace {
 
-// In the mark, since a container's root cannot be looked through from here.
+// The mark holds this if a container's root filesystem is writable. We cannot search that for changes, so
+// such a sandbox always counts as changed.
 constexpr std::string_view has_writable_root = "root";
 
-// By ctime, which nobody can set.
+// This compares ctime, because a command can set mtime to anything but cannot set ctime.
 bool has_changed(const Folder& folder, const timespec& since, int depth) {
   const auto is_changed = [&](const Folder::Entry& entry) {
     const auto info = folder.status(entry.name);
@@ -26,7 +27,7 @@ bool is_still_evolving(const SandboxRecord& record) {
   try {
     return describe_sandbox(record, {}).evolving;
   } catch (const Error&) {
-    return record.evolving;  // Whatever became of the config, the work is saved.
+    return record.evolving;  // A config that no longer loads must not keep the work from being saved.
   }
 }
 

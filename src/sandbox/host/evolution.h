@@ -4,13 +4,14 @@
 
 namespace hive {
 
-// How an evolving sandbox's work gets into its snapshot.
+// These functions get an evolving sandbox's work into its environment's snapshot.
 
-// Before it starts.
+// Records the time from which changes count as unsaved. Call it before the sandbox starts.
 void mark_unsaved(const Sandbox& sandbox);
-// Whether anything has changed since then. One that only looked must not displace another's work.
+// Tells whether anything has changed since that time. A sandbox that only read its files must not displace
+// another sandbox's work.
 bool has_unsaved_work(const SandboxRecord& record);
-// With the run folder locked and nothing running.
+// Saves the work, if there is any. The caller must have locked the run folder and stopped the sandbox.
 void save_unsaved_work(const SandboxRecord& record);
 
 }  // namespace hive

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 
-#include <climits>
 #include "support/error.h"
 #include "support/process_tree.h"
 #include "support/terminal.h"
@@ -14,11 +14,11 @@
 namespace hive {
 namespace {
 
-// The runner enforces the time limit. This much later we stop waiting for it.
+// The worker enforces the time limit. It cannot be trusted to, so we stop waiting for it this much later.
 constexpr std::chrono::seconds worker_grace{5};
-constexpr int failed = exit_code(Status::boundary_failed);
 
-// Signals are blocked meanwhile, so a reader that has stalled would otherwise keep us from ever ending.
+// Signals are blocked while a request runs, so a plain write to a reader that has stalled could never be
+// interrupted. This sink looks for a signal whenever it has had to wait.
 Sink interruptibly_into(int fd) {
   return [fd](std::string_view data) {
     for (std::vector<pollfd> room{{fd, POLLOUT, 0}}; !data.empty();) {
@@ -51,43 +51,44 @@ class RawTerminal {
 
 class ExecClient {
  public:
-  ExecClient(Wire& wire, const ExecRequest& request, const Streams& streams, Duration timeout)
-      : wire_(wire),
+  ExecClient(ExecStream& stream, const ExecRequest& request, const Streams& streams, Duration start_timeout)
+      : stream_(stream),
         request_(request),
         streams_(streams),
         signals_(streams.passes_signals
                      ? SignalReader({SIGPIPE, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH})
                      : SignalReader({SIGPIPE})),
-        deadline_(deadline_after(timeout)) {}
+        deadline_(deadline_after(start_timeout)) {}
 
   Outcome run() {
-    wire_.send(Wire::MessageType::request, pack_exec_request(request_));
-    while (!wire_.is_closed()) {
+    stream_.send(ExecMessageType::request, pack_exec_request(request_));
+    while (!stream_.is_closed()) {
       std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {wants_input_ ? streams_.in : -1, POLLIN, 0}};
-      wire_.exchange(watched, deadline_);
+      stream_.exchange(watched, deadline_);
       if (watched[0].revents != 0) pass_signal(signals_.next());
       if (watched[1].revents != 0) pass_input(read_now(streams_.in));
-      while (const auto frame = wire_.take()) {
-        if (const auto outcome = hear(*frame)) return *outcome;
+      while (const auto frame = stream_.take()) {
+        if (const auto outcome = handle_frame(*frame)) return *outcome;
       }
       if (!has_passed(deadline_)) continue;
       if (started_) return {Outcome::Kind::timed_out, exit_code(Status::timed_out)};
       break;
     }
-    return {started_ ? Outcome::Kind::cut_off : Outcome::Kind::never_started, failed};
+    return {started_ ? Outcome::Kind::cut_off : Outcome::Kind::never_started,
+            exit_code(Status::boundary_failed)};
   }
 
  private:
   void pass_signal(int signal) {
-    if (signal == SIGWINCH) return wire_.send(Wire::MessageType::resize, own_terminal_size());
+    if (signal == SIGWINCH) return stream_.send(ExecMessageType::resize, own_terminal_size());
     if (signal == 0 || signal == SIGPIPE) return;
     if (!started_) fail(static_cast<Status>(128 + signal), "interrupted before the command started");
-    wire_.send(Wire::MessageType::signal, text("{}", signal));
+    stream_.send(ExecMessageType::signal, text("{}", signal));
   }
 
   void pass_input(const std::optional<std::string>& data) {
     if (data && data->empty()) return;
-    wire_.send(Wire::MessageType::input, data.value_or(""));
+    stream_.send(ExecMessageType::input, data.value_or(""));
     wants_input_ = false;
   }
 
@@ -96,27 +97,27 @@ class ExecClient {
     deadline_ =
         request_.timeout ? deadline_after(*request_.timeout + kill_grace + worker_grace) : std::nullopt;
     if (!request_.terminal_size.empty()) raw_.emplace();
-    // Reading the terminal from the background would stop us.
+    // A background job that reads its terminal is stopped, so in the background the input is empty.
     const pid_t foreground = ::tcgetpgrp(streams_.in);
     wants_input_ = streams_.in >= 0 && (foreground < 0 || foreground == ::getpgrp());
     if (!wants_input_) pass_input(std::nullopt);
   }
 
-  std::optional<Outcome> hear(const Wire::Frame& frame) {
-    switch (frame.word) {
-      case Wire::MessageType::exited:
+  std::optional<Outcome> handle_frame(const ExecStream::Frame& frame) {
+    switch (frame.type) {
+      case ExecMessageType::exited:
         return Outcome{Outcome::Kind::exited, static_cast<int>(parse_whole(frame.data, 0, 255))};
-      case Wire::MessageType::timed_out:
+      case ExecMessageType::timed_out:
         return Outcome{Outcome::Kind::timed_out, exit_code(Status::timed_out)};
-      case Wire::MessageType::started:
+      case ExecMessageType::started:
         begin();
         break;
-      case Wire::MessageType::taken:
+      case ExecMessageType::taken:
         wants_input_ = true;
         break;
       default:
         try {
-          (frame.word == Wire::MessageType::out ? streams_.out : streams_.err)(frame.data);
+          (frame.type == ExecMessageType::out ? streams_.out : streams_.err)(frame.data);
         } catch (const Error&) {
           if (errno != EPIPE) throw;
           return Outcome{Outcome::Kind::exited, 128 + SIGPIPE};
@@ -125,7 +126,7 @@ class ExecClient {
     return std::nullopt;
   }
 
-  Wire& wire_;
+  ExecStream& stream_;
   const ExecRequest& request_;
   const Streams& streams_;
   SignalReader signals_;
@@ -141,9 +142,10 @@ Streams Streams::standard() {
   return {STDIN_FILENO, interruptibly_into(STDOUT_FILENO), interruptibly_into(STDERR_FILENO), true};
 }
 
-Outcome run_exec_client(Wire& wire, const ExecRequest& request, const Streams& streams, Duration timeout) {
-  const Outcome outcome = ExecClient(wire, request, streams, timeout).run();
-  wire.close();
+Outcome run_exec_client(ExecStream& stream, const ExecRequest& request, const Streams& streams,
+                        Duration start_timeout) {
+  const Outcome outcome = ExecClient(stream, request, streams, start_timeout).run();
+  stream.close();
   if (streams.passes_signals) unblock_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM});
   return outcome;
 }

@@ -7,6 +7,7 @@
 
 #include "net/sockets.h"
 #include "sandbox/host/daemon.h"
+#include "sandbox/host/daemon_client.h"
 #include "sandbox/host/evolution.h"
 #include "sandbox/host/lifecycle.h"
 #include "sandbox/host/snapshots.h"
@@ -17,30 +18,33 @@
 namespace hive {
 namespace {
 
-constexpr size_t history_size = size_t{64} << 10;
-constexpr size_t longest_noted_command = 500;
+constexpr size_t max_history_size = size_t{64} << 10;
+constexpr size_t max_noted_command_size = 500;
 
 void ask_for_lease(const Channel& daemon, const Sandbox& sandbox, Lease::Use use) {
-  Environment lifetime;
+  StringMap lifetime;
   for (const auto& [name, values] : sandbox.lifetime_flags)
     lifetime[name] = values.empty() ? "" : values.back();
   daemon.send(SandboxMessageType::lease, use == Lease::Use::agent ? 1 : 0,
               pack({sandbox.fingerprint(), pack_map(lifetime)}));
 }
 
-// False if the holder is ending.
+// Returns false if the daemon is ending.
 bool is_granted(const Channel& daemon, const Sandbox& sandbox) {
   const auto answer = daemon.receive();
-  if (answer && word_of(*answer) == SandboxMessageType::refused) {
+  if (answer && sandbox_message_type(*answer) == SandboxMessageType::refused) {
     fail(
         Status::refused,
         "the sandbox {0} is running under another policy; run `hive-launch sandbox release {0}` to change it",
         sandbox.name);
   }
-  return answer && word_of(*answer) == SandboxMessageType::granted;
+  if (answer && sandbox_message_type(*answer) == SandboxMessageType::invalid)
+    fail(Status::usage, "the sandbox {} rejected this call: {}", sandbox.name, answer->text);
+  return answer && sandbox_message_type(*answer) == SandboxMessageType::granted;
 }
 
-// The holder's log is its standard error, and ours until it answers.
+// The daemon's standard error is its log. Until it answers, the log is copied to our own standard error, so
+// that the operator sees how the start goes.
 Channel start_daemon(const Sandbox& sandbox, Fd running, Lease::Use use) {
   ::unlink(sandbox.socket().c_str());
   Fd listener = listen_at(sandbox.socket());
@@ -49,7 +53,7 @@ Channel start_daemon(const Sandbox& sandbox, Fd running, Lease::Use use) {
   const Fd log(check(::open(sandbox.log().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600),
                      "create {}", sandbox.log()));
   const Fd said(::open(sandbox.log().c_str(), O_RDONLY | O_CLOEXEC));
-  Child process = spawn({{own_executable(), daemon_command, sandbox.name}, current_environment()},
+  Child process = spawn({{installed_launcher(), daemon_command, sandbox.name}, current_environment()},
                         {.stdio = {-1, -1, log.get()},
                          .dies_with_parent = false,
                          .inherited = {running.get(), listener.get()}});
@@ -68,31 +72,71 @@ Channel start_daemon(const Sandbox& sandbox, Fd running, Lease::Use use) {
   return daemon;
 }
 
-// An idle release has nobody to tell.
-void repeat_last_words(const Sandbox& sandbox) {
+// Nobody is there to read the warnings of a save at an idle release, so the next start repeats them.
+void repeat_save_warnings(const Sandbox& sandbox) {
   for (const auto& line : split(read_file(sandbox.log(), SIZE_MAX).value_or(""), '\n')) {
     if (mentions(line, "WARNING: conflict") || mentions(line, "stays as it was"))
       write_all(STDERR_FILENO, printable(line) + "\n");
   }
 }
 
+bool is_current(const Channel& daemon, const Sandbox& sandbox) {
+  const auto report = daemon.fd() < 0 ? std::nullopt : ask_for_report(daemon, sandbox);
+  return report && !report->is_outdated;
+}
+
 }  // namespace
 
-std::optional<Lease> Lease::attach(const Sandbox& sandbox, Use use) {
-  Channel daemon(connect_to(sandbox.socket()));
+std::optional<Lease> Lease::request_from(Channel daemon, const Sandbox& sandbox, Use use) {
   if (daemon.fd() < 0) return std::nullopt;
   ask_for_lease(daemon, sandbox, use);
   if (!is_granted(daemon, sandbox)) return std::nullopt;
   return Lease(sandbox, std::move(daemon));
 }
 
+std::optional<Lease> Lease::attach(const Sandbox& sandbox, Use use) {
+  return request_from(Channel(connect_to(sandbox.socket())), sandbox, use);
+}
+
 Lease Lease::acquire(const std::string& name, const Flags& flags, Use use) {
+  // The usual case needs no lock. An outdated daemon is only asked for a lease under the lock, so that
+  // callers who race do not mistake each other for commands that are running there.
   const Sandbox wanted = describe_sandbox(name, flags);
-  if (auto lease = is_locked(wanted.folder) ? std::nullopt : attach(wanted, use)) return std::move(*lease);
+  if (Channel daemon(is_locked(wanted.folder) ? Fd() : connect_to(wanted.socket()));
+      is_current(daemon, wanted)) {
+    if (auto lease = request_from(std::move(daemon), wanted, use)) return std::move(*lease);
+  }
   const Fd changing = lock_folder(wanted.folder);
-  Sandbox sandbox = describe_sandbox(name, flags);  // Another caller may have made it meanwhile.
-  if (auto lease = attach(sandbox, use)) return std::move(*lease);
-  return start(std::move(sandbox), use);
+  // The sandbox is described again, because another caller may have made it while we waited for the lock.
+  return attach_or_start(describe_sandbox(name, flags), use);
+}
+
+// The caller must have locked the sandbox's folder.
+Lease Lease::attach_or_start(Sandbox sandbox, Use use) {
+  auto lease = attach(sandbox, use);
+  const auto report = lease ? ask_for_report(lease->daemon_, sandbox) : std::nullopt;
+  if (!lease || !report) return start(std::move(sandbox), use);
+  if (!report->is_outdated) return std::move(*lease);
+
+  // Our own lease is one of those that are counted.
+  if (report->status.value("callers", 0) > 1 || !real_path(installed_launcher())) {
+    lease->warning_ = text(
+        "WARNING: the sandbox {0} was started by an earlier installation of hive-launch, so its network may "
+        "not "
+        "work. It is restarted with its files once no other command is using it; `hive-launch sandbox "
+        "release "
+        "{0}` stops it now",
+        sandbox.name);
+    say(lease->warning_);
+    return std::move(*lease);
+  }
+  say(text(
+      "restarting the sandbox {}, which an earlier installation of hive-launch started; it keeps its files, "
+      "but its background processes end",
+      sandbox.name));
+  lease->daemon_.send(SandboxMessageType::stop);
+  // A sandbox that was meant to outlast its callers must not end with the agent that happens to restart it.
+  return start(std::move(sandbox), report->status.value("persist", true) ? Use::command : use);
 }
 
 Lease Lease::acquire_again(const SandboxRecord& known) {
@@ -101,9 +145,7 @@ Lease Lease::acquire_again(const SandboxRecord& known) {
   if (!record) remove_tree(known.folder);
   if (!record || record->id != known.id)
     fail(Status::boundary_failed, "the sandbox {} was destroyed meanwhile", known.name);
-  Sandbox sandbox = describe_sandbox(std::move(*record), {});
-  if (auto lease = attach(sandbox)) return std::move(*lease);
-  return start(std::move(sandbox), Use::command);
+  return attach_or_start(describe_sandbox(std::move(*record), {}), Use::command);
 }
 
 Lease Lease::start(Sandbox sandbox, Use use) {
@@ -112,10 +154,10 @@ Lease Lease::start(Sandbox sandbox, Use use) {
   const auto provider = provider_for(sandbox.provider);
   bool is_stored = false;
   try {
-    if (!before) provider->settle(sandbox);
+    if (!before) provider->pin_choices(sandbox);
     store_sandbox(sandbox);
     is_stored = true;
-    repeat_last_words(sandbox);
+    repeat_save_warnings(sandbox);
     const auto origin =
         provider->uses_tree() && !Folder::open(sandbox.tree()) ? give_first_tree(sandbox) : std::nullopt;
     if (sandbox.evolving) mark_unsaved(sandbox);
@@ -123,7 +165,7 @@ Lease Lease::start(Sandbox sandbox, Use use) {
     if (origin) origin->make_spare_in_background();
     return {std::move(sandbox), std::move(daemon)};
   } catch (const Error&) {
-    // Flags that did not work must not stick.
+    // Flags with which the sandbox could not start must not stay in its record.
     if (before && is_stored) store_sandbox(*before);
     if (!before && is_stored) erase_sandbox(sandbox);
     if (!before) remove_tree(sandbox.folder);
@@ -134,14 +176,14 @@ Lease Lease::start(Sandbox sandbox, Use use) {
 std::optional<Channel::Packet> Lease::await_ending(Duration timeout) const {
   if (!wait_readable({daemon_.fd()}, deadline_after(timeout))) return std::nullopt;
   return daemon_.receive().value_or(
-      Channel::Packet{0, exit_code(Status::boundary_failed), "its holder was killed"});
+      Channel::Packet{0, exit_code(Status::boundary_failed), "its daemon was killed"});
 }
 
 Outcome Lease::run(const ExecRequest& request, const Streams& streams) {
   const auto provider = provider_for(sandbox_.provider);
   for (bool may_retry = true;; may_retry = false) {
-    Line line = provider->connect(sandbox_, &daemon_);
-    const Outcome outcome = run_exec_client(line.wire, request, streams, line.timeout);
+    ExecConnection connection = provider->connect(sandbox_, &daemon_);
+    const Outcome outcome = run_exec_client(connection.stream, request, streams, connection.start_timeout);
     const bool is_over = outcome.kind == Outcome::Kind::exited || outcome.kind == Outcome::Kind::timed_out;
     if (!is_over && provider->is_gone(sandbox_)) daemon_.send(SandboxMessageType::stop);
     const auto ending = await_ending(is_over ? Duration(0) : std::chrono::seconds(1));
@@ -153,12 +195,14 @@ Outcome Lease::run(const ExecRequest& request, const Streams& streams) {
            sandbox_.name, ending->text);
     } else if (outcome.kind == Outcome::Kind::cut_off) {
       fail(Status::boundary_failed,
-           "the command's runner was killed, and the command may still run; `hive-launch sandbox release {}` "
+           "the connection to the command was lost, and it may still run; `hive-launch sandbox release {}` "
            "ends it",
            sandbox_.name);
     } else {
       const std::string said =
-          line.complaints ? last_line(read_file(fd_path(line.complaints.get())).value_or("")) : "";
+          connection.transport_errors
+              ? last_line(read_file(fd_path(connection.transport_errors.get())).value_or(""))
+              : "";
       fail(Status::boundary_failed,
            "the sandbox {0} starts no command ({1}); `hive-launch sandbox release {0}` stops it, and keeps "
            "its files",
@@ -169,19 +213,21 @@ Outcome Lease::run(const ExecRequest& request, const Streams& streams) {
 
 Outcome Lease::run_command(ExecRequest request, const Streams& streams, const std::string& title) {
   request.command.env.merge(sandbox_.command_variables());
-  if (const auto most = sandbox_.policy.timeout)
-    request.timeout = std::min(*most, request.timeout.value_or(*most));
+  if (const auto limit = sandbox_.policy.timeout)
+    request.timeout = std::min(*limit, request.timeout.value_or(*limit));
   const auto terminal = lookup(current_environment(), "TERM");
   if (terminal && !request.terminal_size.empty()) request.command.env.emplace("TERM", *terminal);
-  Json note{
-      {"time", std::time(nullptr)},
-      {"command", title.empty() ? shell_line(request.command.argv).substr(0, longest_noted_command) : title}};
+  Json note{{"time", std::time(nullptr)},
+            {"command",
+             title.empty() ? shell_line(request.command.argv).substr(0, max_noted_command_size) : title}};
   const Outcome outcome = run(request, streams);
   note["status"] = outcome.status;
+  if (outcome.kind == Outcome::Kind::timed_out) note["timed_out"] = true;
   try {
-    append_record(sandbox_.history(), note, history_size);
+    append_record(sandbox_.history(), note, max_history_size);
   } catch (const Error&) {
-    // The command's own status matters more, and a full disk must not keep anyone from making room.
+    // The command's own status matters more than its history, and a full disk must not keep anyone from
+    // making room.
   }
   return outcome;
 }

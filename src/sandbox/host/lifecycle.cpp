@@ -12,7 +12,7 @@
 namespace hive {
 namespace {
 
-// Gives the run folder's lock, which the holder gives up last.
+// Returns the run folder's lock. The daemon holds that until it exits, so nothing is running by then.
 Fd stop_daemon(const SandboxRecord& record) {
   const Channel daemon(connect_to(record.socket()));
   if (daemon.fd() >= 0) daemon.send(SandboxMessageType::stop);
@@ -34,12 +34,12 @@ void refuse_without_tree(const SandboxRecord& record) {
          provider_names.name(record.provider));
 }
 
-// The leading dot keeps it apart from every name that a caller can give.
+// No name that a caller can give starts with a dot, so this cannot collide with a real sandbox.
 Path provisioning_folder(const Sandbox& like) {
   return sandboxes_folder() / text(".init-{}-{}", provider_names.name(like.provider), like.environment);
 }
 
-// With the provisioning folder locked.
+// Makes the environment's shared snapshot. The caller must have locked the provisioning folder.
 void provision(const Sandbox& like, const Flags& flags) {
   const Path folder = provisioning_folder(like);
   if (const auto interrupted = find_sandbox(folder.filename())) {
@@ -60,7 +60,7 @@ void provision(const Sandbox& like, const Flags& flags) {
   const auto provider = provider_for(like.provider);
   try {
     const Streams progress{-1, into(STDERR_FILENO), into(STDERR_FILENO), true};
-    set_up(lease.sandbox(), [&](const ExecRequest& request) { return lease.run(request, progress).status; });
+    run_setup(lease.sandbox(), [&](const ExecRequest& request) { return lease.run(request, progress); });
     const Fd running = stop_daemon(lease.sandbox());
     provider->stop(lease.sandbox());
     const Snapshots snapshots(lease.sandbox());
@@ -107,7 +107,8 @@ void destroy_sandbox(const std::string& name) {
 
 void erase_sandbox(const SandboxRecord& record) {
   provider_for(record.provider)->destroy(record);
-  // In one step, so that a kill halfway leaves no half of a sandbox under its name.
+  // The folder is renamed first, so that a kill during the removal leaves no half of a sandbox under its
+  // name.
   const Path trash = sandboxes_folder() / (".trash-" + record.id);
   move_path(record.folder, trash);
   remove_tree(trash);
@@ -132,13 +133,14 @@ void initialise_snapshot(const Sandbox& like, const Flags& flags) {
 std::optional<Snapshots> give_first_tree(const Sandbox& sandbox) {
   if (!sandbox.environment.empty() && !sandbox.provisions) {
     const Snapshots base = Snapshots::base_of(sandbox);
-    for (const Snapshots& line : {Snapshots(sandbox), base}) {
-      if (line.give_copy(sandbox)) return line;
+    for (const Snapshots& snapshots : {Snapshots(sandbox), base}) {
+      if (snapshots.give_copy(sandbox)) return snapshots;
     }
     if (needs_setup(sandbox.recipe)) {
       const Path folder = provisioning_folder(sandbox);
       const Fd changing = lock_folder(folder);
-      Sandbox like = sandbox;  // What one caller was granted must not end up in what all start from.
+      // What one caller was granted must not end up in the snapshot that all start from.
+      Sandbox like = sandbox;
       for (const char* grant : {"read", "write", "publish"}) like.flags.erase(grant);
       base.index().current.empty() ? provision(like, {}) : remove_tree(folder);
       if (base.give_copy(sandbox)) return base;

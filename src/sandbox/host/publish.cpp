@@ -29,8 +29,9 @@ std::string host_of(const RequestHead& head) {
   return field == head.fields.end() ? "" : field->second;
 }
 
-Lease reach(const Site& site) {
-  // A visit must neither bring back a sandbox that was destroyed, nor reach another tenant's of that name.
+Lease lease_for_visit(const Site& site) {
+  // A visit must neither bring back a sandbox that was destroyed, nor lease_for_visit another tenant's of
+  // that name.
   auto record = find_sandbox(site.sandbox);
   if (!record || site_owner(*record) != site.owner) throw Rejection(404, "this sandbox is gone");
   if (auto lease = Lease::attach(describe_sandbox(*record, {}))) return std::move(*lease);
@@ -38,7 +39,8 @@ Lease reach(const Site& site) {
   return Lease::acquire_again(*record);
 }
 
-// One request for each connection, since a reverse proxy may send the next one for another tenant's host.
+// Only one request is forwarded from each connection, because a reverse proxy may reuse the connection for
+// another tenant's host.
 void upload(int visitor, const RequestHead& head, const std::string& pending, int to) {
   write_all(to, forwarded_head(head, head.target, host_of(head), ""));
   std::uint64_t left = head.body_size.value_or(UINT64_MAX);
@@ -55,7 +57,7 @@ void serve_visitor(int visitor, const std::vector<Site>& sites) {
   const std::string host = lower(host_of(head));
   const auto site = std::ranges::find(sites, host.substr(0, host.find_first_of(".:")), &Site::label);
   if (site == sites.end()) throw Rejection(404, "no sandbox is published under this host name");
-  Lease lease = reach(*site);
+  Lease lease = lease_for_visit(*site);
   Pipe request = make_pipe();
   const Child uploader = fork_child([&] {
     die_with_parent();
@@ -79,7 +81,7 @@ void serve_visitor(int visitor, const std::vector<Site>& sites) {
   if (!has_answered) throw Rejection(502, text("nothing in the sandbox answers on port {}", site->port));
 }
 
-int attend_visitor(const Fd& visitor, const std::vector<Site>& sites) {
+int run_visitor_process(const Fd& visitor, const std::vector<Site>& sites) {
   close_all_except({visitor.get()});
   die_with_parent();
   try {
@@ -87,11 +89,11 @@ int attend_visitor(const Fd& visitor, const std::vector<Site>& sites) {
   } catch (const Rejection& rejection) {
     write_all(visitor.get(), rejection_response(rejection));
   } catch (const Error&) {
-    // The reason is for the operator, and may name paths.
+    // The real reason may name paths, so only the operator gets to see it.
     write_all(visitor.get(), rejection_response({502, "the sandbox could not be reached"}));
     throw;
   }
-  // Closing with input unread would reset the connection, and the answer with it.
+  // Closing a socket with unread input resets the connection, and the visitor could lose the answer.
   ::shutdown(visitor.get(), SHUT_WR);
   for (const Deadline last = deadline_after(std::chrono::seconds(2));
        !has_passed(last) && wait_readable({visitor.get()}, last);) {
@@ -109,7 +111,7 @@ std::string site_owner(const SandboxRecord& record) {
 std::string site_label(const Sandbox& sandbox) {
   const std::string& slug = sandbox.recipe.publishing.slug;
   if (!slug.empty() && sandbox.tenant.empty()) return slug;
-  // Random, so that nobody can work out a tenant's address from its name.
+  // The salt is random, so that nobody can work out the address of a tenant from its name.
   const Path folder = user_folders(current_environment()).state / "publish";
   const Fd lock = lock_folder(folder);
   if (!read_file(folder / "salt")) replace_file(folder / "salt", random_hex(16));
@@ -131,7 +133,7 @@ void serve_sites(const Fd& listener, const std::vector<Site>& sites) {
       continue;
     const Fd visitor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!visitor) continue;
-    fork_child([&] { return attend_visitor(visitor, sites); }).release();
+    fork_child([&] { return run_visitor_process(visitor, sites); }).release();
     ++visitors;
   }
 }

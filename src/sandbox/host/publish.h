@@ -5,7 +5,7 @@
 
 namespace hive {
 
-// One sandbox's port, under a host name.
+// A site is one port of one sandbox, published under a host name.
 struct Site {
   std::string sandbox;
   std::string owner;
@@ -14,14 +14,15 @@ struct Site {
   bool wakes = true;
 };
 
-// Whose address it is: an environment's, or one of its tenants'.
+// Identifies who owns the address: an environment, one of its tenants, or a sandbox without an environment.
 std::string site_owner(const SandboxRecord& record);
-// Its slug, or an opaque label that stays the same for its environment and tenant.
+// Returns the first label of the host name. That is the slug, or else an opaque label that stays the same for
+// the same owner.
 std::string site_label(const Sandbox& sandbox);
-// A port that depends on the label alone.
+// Returns the default port, which depends only on the label.
 Port usual_port(const std::string& label);
 
-// Serves until we are killed. A request goes to the site whose label begins its Host.
+// Serves until the process is killed. Each request goes to the site whose label starts its Host header.
 [[noreturn]] void serve_sites(const Fd& listener, const std::vector<Site>& sites);
 
 }  // namespace hive

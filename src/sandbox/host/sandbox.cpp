@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* record_file = "sandbox.json";
 
-Flags only(Flags flags, const Strings& names) {
+Flags only_flags(Flags flags, const Strings& names) {
   std::erase_if(flags, [&](const auto& flag) { return !contains(names, flag.first); });
   return flags;
 }
@@ -23,15 +23,15 @@ Flags sticky_flags(const Flags& given, const Environment& env) {
   Strings names = lifetime_names();
   for (const FlagSpec& flag : policy_flags()) names.emplace_back(flag.name);
   std::erase_if(names, [](const auto& name) { return name == "env" || name == "timeout"; });
-  return with_whole_paths(only(given, names), env);
+  return with_whole_paths(only_flags(given, names), env);
 }
 
-// These were settled when it was made.
+// The provider, environment and tenant are fixed when a sandbox is made.
 void check_identity(const SandboxRecord& record, const Flags& flags) {
-  const Environment settled{{"provider", provider_names.name(record.provider)},
-                            {"environment", record.environment},
-                            {"tenant", record.tenant}};
-  for (const auto& [flag, value] : settled) {
+  const StringMap fixed{{"provider", provider_names.name(record.provider)},
+                        {"environment", record.environment},
+                        {"tenant", record.tenant}};
+  for (const auto& [flag, value] : fixed) {
     auto given = last_value(flags, flag);
     if (given && flag == "provider") given = provider_names.name(provider_names.parse(*given));
     if (!given || given == value) continue;
@@ -40,10 +40,10 @@ void check_identity(const SandboxRecord& record, const Flags& flags) {
   }
 }
 
-void settle_identity(Sandbox& sandbox, const Flags& flags, const Environment& env) {
+void choose_identity(Sandbox& sandbox, const Flags& flags, const Environment& env) {
   sandbox.id = random_hex(8);
   const auto provider = last_value(flags, "provider");
-  // Who names an image wants its programs, which the jail would not have.
+  // A caller who names an image wants that image's programs, which the jail would not have.
   const bool implies_container =
       sandbox.recipe.provider == ProviderKind::jail && sandbox.recipe.name.empty() && flags.contains("image");
   sandbox.provider = provider            ? provider_names.parse(*provider)
@@ -149,10 +149,10 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   }
   const Config config = load_config(sandbox.flags, env, "/");
   sandbox.recipe = read_recipe(config, sandbox.environment);
-  if (is_new) settle_identity(sandbox, flags, env);
+  if (is_new) choose_identity(sandbox, flags, env);
   sandbox.evolving = sandbox.recipe.evolving && !sandbox.provisions;
 
-  Flags all = only(flags, {"env", "timeout"});
+  Flags all = only_flags(flags, {"env", "timeout"});
   all.insert(sandbox.flags.begin(), sandbox.flags.end());
   if (sandbox.recipe.image) all.emplace("image", Strings{*sandbox.recipe.image});
   sandbox.policy = load_own_policy(config, sandbox.recipe.policy, all, sandbox.variables);
@@ -160,8 +160,9 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   // As in a Containerfile, the init script may install system packages.
   if (sandbox.provisions && sandbox.provider == ProviderKind::container && !sandbox.policy.security.asked)
     sandbox.policy.security = {.drop_capabilities = false, .read_only_root = false, .run_as_non_root = false};
-  sandbox.lifetime_flags = only(flags, lifetime_names());
-  with_flags({}, sandbox.lifetime_flags);  // So that a bad value is this caller's error.
+  sandbox.lifetime_flags = only_flags(flags, lifetime_names());
+  // This checks the values now, so that a bad one is reported before anything starts.
+  with_flags({}, sandbox.lifetime_flags);
   return sandbox;
 }
 

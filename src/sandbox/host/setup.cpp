@@ -20,14 +20,18 @@ Strings cli_packages(const Sandbox& sandbox) {
   return packages;
 }
 
-void set_up(const Sandbox& sandbox, const std::function<int(const ExecRequest&)>& run) {
+void run_setup(const Sandbox& sandbox, const std::function<Outcome(const ExecRequest&)>& run) {
   const auto step = [&](const std::string& what, Strings argv) {
     say(text("{}: {}", sandbox.environment, what));
-    const int status = run({.command = {std::move(argv), sandbox.command_variables(), "."},
-                            .timeout = sandbox.provisions ? sandbox.policy.timeout : std::nullopt});
-    if (status != 0)
+    const Outcome outcome = run({.command = {std::move(argv), sandbox.command_variables(), "."},
+                                 .timeout = sandbox.provisions ? sandbox.policy.timeout : std::nullopt});
+    if (outcome.kind == Outcome::Kind::timed_out) {
+      fail(Status::boundary_failed, "{}: {} timed out, so nothing was saved; raise --timeout to allow more",
+           sandbox.environment, what);
+    }
+    if (outcome.status != 0)
       fail(Status::boundary_failed, "{}: {} failed with status {}, so nothing was saved", sandbox.environment,
-           what, status);
+           what, outcome.status);
   };
   if (const Strings packages = cli_packages(sandbox); !packages.empty()) {
     Strings argv{"npm", "install", "--global", "--no-audit", "--no-fund", "--loglevel=error"};

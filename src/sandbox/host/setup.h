@@ -1,23 +1,25 @@
 #pragma once
 
-#include "sandbox/exec_request.h"
+#include <functional>
+
+#include "sandbox/host/exec_client.h"
 #include "sandbox/host/sandbox.h"
 
 namespace hive {
 
-// What an environment runs in its sandboxes.
+// These functions cover the commands that an environment itself runs in its sandboxes.
 
 [[nodiscard]] inline bool needs_setup(const Recipe& recipe) {
   return !recipe.init.empty() || !recipe.clis.empty();
 }
 
-// NAME@VERSION for each of its CLIs. Throws for one that cannot be installed.
+// Returns NAME@VERSION for each of the environment's CLIs. Throws if one has no package to install.
 Strings cli_packages(const Sandbox& sandbox);
 
-// Installs its CLIs and runs its init script, with progress. `run` gives an errand's status.
-void set_up(const Sandbox& sandbox, const std::function<int(const ExecRequest&)>& run);
+// Installs the environment's CLIs and runs its init script, each through `run`, and announces each step.
+void run_setup(const Sandbox& sandbox, const std::function<Outcome(const ExecRequest&)>& run);
 
-// Begins the start command, and leaves it running.
+// Returns a request that begins the start command and leaves it running.
 ExecRequest start_request(const Sandbox& sandbox);
 
 }  // namespace hive

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "sandbox/host/daemon_client.h"
 #include "support/json.h"
 #include "support/store.h"
 #include "support/trees.h"
@@ -10,7 +11,8 @@ namespace hive {
 namespace {
 
 constexpr const char* index_file = "index.json";
-// In a tree, beside the folders that the sandbox sees.
+// This file records where a tree came from. It lies beside the folders that the sandbox sees, out of its
+// reach.
 constexpr const char* origin_file = "origin.json";
 
 Json origin_of(const Path& tree) {
@@ -72,7 +74,7 @@ Snapshots Snapshots::base_of(SandboxRecord record) {
 Snapshots::Index Snapshots::index() const {
   const Json json = load_record(folder_ / index_file).value_or(Json::object());
   return {json.value("current", ""), json.value("previous", ""), json.value("saved_by", ""),
-          json.value("set_aside", Environment{})};
+          json.value("set_aside", StringMap{})};
 }
 
 void Snapshots::store(const Index& index) const {
@@ -82,7 +84,8 @@ void Snapshots::store(const Index& index) const {
                                       {"set_aside", index.set_aside}});
 }
 
-// With the line locked. A generation that is being written or read is locked itself.
+// The caller must have locked the series. A generation that is being written or read has a lock of its own,
+// and is left alone.
 void Snapshots::collect_garbage() const {
   const Index kept = index();
   Strings wanted{index_file, kept.current, kept.previous};
@@ -97,19 +100,17 @@ void Snapshots::collect_garbage() const {
 
 bool Snapshots::give_copy(const Sandbox& sandbox) const {
   if (!is_there(folder_)) return false;
-  Fd line = lock_folder(folder_);
+  Fd series_lock = lock_folder(folder_);
   const std::string current = index().current;
   if (current.empty()) return false;
   const Path generation = folder_ / current;
   const Fd reading = share_folder(generation);
-  line.reset();
+  series_lock.reset();
   const Json origin = origin_of(generation / "tree");
   if (origin.value("recipe", "") != recipe_digest(sandbox)) {
     say(
-        text("{0}'s init, clis, image or config file changed after this snapshot was made; `hive-launch "
-             "sandbox snapshot "
-             "init {0}` "
-             "makes the shared one anew",
+        text("{0}'s init, clis, image or config file changed after this snapshot was made; "
+             "`hive-launch sandbox snapshot init {0}` makes the shared one anew",
              sandbox.environment));
   }
   if (origin.value("has_system", false) &&
@@ -126,10 +127,10 @@ bool Snapshots::give_copy(const Sandbox& sandbox) const {
 void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
   const std::string id = text("{}-{}", std::time(nullptr), random_hex(4));
   const Path tree = folder_ / id / "tree";
-  Fd line = lock_folder(folder_);
+  Fd series_lock = lock_folder(folder_);
   collect_garbage();
   Fd writing = lock_folder(folder_ / id);
-  line.reset();
+  series_lock.reset();
 
   Json origin = origin_of(sandbox.tree());
   const std::string based_on = origin.value("generation", "");
@@ -145,7 +146,7 @@ void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
          record_.environment, sandbox.name, error.what());
   }
 
-  line = lock_folder(folder_);
+  series_lock = lock_folder(folder_);
   Index now = index();
   const bool is_overtaken = how == Save::unless_overtaken && !now.current.empty() &&
                             now.current != based_on && now.saved_by != sandbox.id;
@@ -162,14 +163,14 @@ void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
   collect_garbage();
   if (!is_overtaken) return say(text("saved the snapshot of {} as {}", record_.environment, id));
   say(
-      text("WARNING: conflict: the snapshot of {0} was replaced after {1} started from it, and stays. {1} "
-           "keeps its files, "
-           "and they are set aside as {2}; `hive-launch sandbox snapshot save {1}` makes them the snapshot",
+      text("WARNING: conflict: the snapshot of {0} was replaced after {1} started from it, and stays. "
+           "{1} keeps its files, and they are set aside as {2}; "
+           "`hive-launch sandbox snapshot save {1}` makes them the snapshot",
            record_.environment, sandbox.name, id));
 }
 
 void Snapshots::restore(const std::optional<std::string>& generation) const {
-  const Fd line = is_there(folder_) ? lock_folder(folder_) : Fd();
+  const Fd series_lock = is_there(folder_) ? lock_folder(folder_) : Fd();
   Index now = index();
   const std::string wanted = generation.value_or(now.previous);
   const auto is_it = [&](const auto& entry) { return entry.second == wanted; };
@@ -186,10 +187,10 @@ void Snapshots::restore(const std::optional<std::string>& generation) const {
 
 void Snapshots::remove() const {
   if (!is_there(folder_)) return;
-  const Fd line = lock_folder(folder_);
+  const Fd series_lock = lock_folder(folder_);
   store({});
   for (const auto& name : names_in(folder_)) {
-    if (name != index_file) lock_folder(folder_ / name);  // Waits for a copy that is being made.
+    if (name != index_file) lock_folder(folder_ / name);  // This waits for a copy that is being made.
   }
   collect_garbage();
   remove_tree(folder_);
@@ -197,13 +198,13 @@ void Snapshots::remove() const {
 
 void Snapshots::make_spare() const {
   if (!is_there(folder_)) return;
-  Fd line = lock_folder(folder_);
+  Fd series_lock = lock_folder(folder_);
   const std::string current = index().current;
   if (current.empty()) return;
   const Path generation = folder_ / current;
   const Fd reading = share_folder(generation);
   make_private_folder(generation / "spare");
-  line.reset();
+  series_lock.reset();
   const Fd making = try_lock_folder(generation / "spare");
   if (making && !is_there(generation / "spare/tree"))
     copy_whole(generation / "tree", generation / "spare/tree");
@@ -211,7 +212,7 @@ void Snapshots::make_spare() const {
 
 void Snapshots::make_spare_in_background() const {
   const Strings argv{
-      own_executable(), spare_command, "--", record_.environment, provider_names.name(record_.provider),
+      installed_launcher(), spare_command, "--", record_.environment, provider_names.name(record_.provider),
       record_.tenant};
   spawn({argv, current_environment()}, {.dies_with_parent = false}).release();
 }

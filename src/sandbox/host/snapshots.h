@@ -4,41 +4,43 @@
 
 namespace hive {
 
-// One line of snapshots: an environment's shared base on one provider, or one tenant's own.
+// One series of snapshots: the shared ones of an environment on one provider, or those of one tenant.
 //
-// Each generation is a folder that is written once. One small index says which are in use, and replacing
-// that file is the only step that changes anything: a save that is cut short leaves a folder that nothing
-// names.
+// Each generation is a folder that is written once. A small index says which generations are in use, and
+// replacing that file is the only step that changes anything. So a save that is cut short only leaves a
+// folder that nothing refers to, which the next save removes.
 class Snapshots {
  public:
   struct Index {
     std::string current;
     std::string previous;
-    std::string saved_by;   // The id of the sandbox that `current` was copied from.
-    Environment set_aside;  // By the aside_key() of a sandbox that lost a race.
+    std::string saved_by;  // This is the id of the sandbox that `current` was copied from.
+    // This maps the aside_key() of each sandbox that lost a race to its generation.
+    StringMap set_aside;
   };
 
-  // The tenant's line if the record has a tenant.
+  // Opens the tenant's series if the record has a tenant, and the shared one otherwise.
   explicit Snapshots(const SandboxRecord& record);
   static Snapshots base_of(SandboxRecord record);
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] Index index() const;
 
-  // Gives the sandbox a copy of the current generation as its tree. False if there is none.
+  // Gives the sandbox a copy of the current generation as its tree. Returns false if there is none.
   bool give_copy(const Sandbox& sandbox) const;
   enum class Save {
-    unless_overtaken,  // If another was saved since its tree was made, it is set aside instead.
+    // If another sandbox has saved since this tree was copied, the new generation is set aside.
+    unless_overtaken,
     regardless,
-    by_moving,  // The same, and the sandbox loses its tree.
+    by_moving,  // This is like `regardless`, but the tree is moved, so the sandbox loses it.
   };
-  // The sandbox must not be running. Says what it did.
+  // Saves the sandbox's tree as a new generation, and says so. The sandbox must not be running.
   void save(const SandboxRecord& sandbox, Save how) const;
-  // The previous generation, or the named one, becomes current, and the current one previous.
+  // Makes the previous generation, or the named one, current. The current one becomes the previous.
   void restore(const std::optional<std::string>& generation) const;
   void remove() const;
 
-  // So that the next give_copy() is a rename.
+  // Copies the current generation ahead of time, so that the next give_copy() only has to rename it.
   void make_spare() const;
   void make_spare_in_background() const;
 
@@ -54,9 +56,9 @@ Path snapshots_folder();
 inline constexpr const char* spare_command = "sandbox-spare";
 
 std::string aside_key(const SandboxRecord& sandbox);
-// Of what the init script's result depends on.
+// Returns a digest of the settings that the set-up's result depends on.
 std::string recipe_digest(const Sandbox& sandbox);
-// A tree with nothing in it.
+// Gives the sandbox an empty workspace and an empty home folder.
 void give_empty_tree(const Sandbox& sandbox);
 
 }  // namespace hive

@@ -1,6 +1,7 @@
 #include "sandbox/host/status.h"
 
 #include "net/sockets.h"
+#include "sandbox/host/daemon_client.h"
 #include "sandbox/host/evolution.h"
 #include "sandbox/host/snapshots.h"
 #include "sandbox/messages.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr size_t max_commands = 20;
 
-Json ask_daemon(const SandboxRecord& record, SandboxMessageType question, const std::string& detail) {
+Json status_after(const SandboxRecord& record, SandboxMessageType question, const std::string& detail) {
   Json status{{"name", record.name},
               {"state", is_locked(record.run_folder()) ? "stopping" : "stopped"},
               {"provider", provider_names.name(record.provider)},
@@ -25,9 +26,10 @@ Json ask_daemon(const SandboxRecord& record, SandboxMessageType question, const 
   daemon.send(question, 0, detail);
   if (!wait_readable({daemon.fd()}, deadline_after(std::chrono::seconds(2)))) {
     status["state"] = "starting";
-  } else if (const auto answer = daemon.receive(); answer && word_of(*answer) == SandboxMessageType::report) {
+  } else if (const auto report = receive_report(daemon, record)) {
     status["state"] = "running";
-    status.update(parse_json(answer->text));
+    status.update(report->status);
+    if (report->is_outdated) status["outdated"] = true;
   }
   return status;
 }
@@ -35,10 +37,10 @@ Json ask_daemon(const SandboxRecord& record, SandboxMessageType question, const 
 }  // namespace
 
 Json sandbox_status(const SandboxRecord& record) {
-  Json status = ask_daemon(record, SandboxMessageType::report, "");
+  Json status = status_after(record, SandboxMessageType::report, "");
   if (record.environment.empty()) return status;
   status["unsaved"] = status["state"] == "stopped" && has_unsaved_work(record);
-  const Environment set_aside = Snapshots(record).index().set_aside;
+  const StringMap set_aside = Snapshots(record).index().set_aside;
   if (const auto generation = lookup(set_aside, aside_key(record))) status["set_aside_as"] = *generation;
   return status;
 }
@@ -57,7 +59,7 @@ Json all_sandboxes() {
 }
 
 Json renew_sandbox(const SandboxRecord& record, std::optional<Duration> term) {
-  Json status = ask_daemon(record, SandboxMessageType::renew, term ? show_duration(*term) : "");
+  Json status = status_after(record, SandboxMessageType::renew, term ? show_duration(*term) : "");
   if (status["state"] != "running")
     fail(Status::usage, "the sandbox {} is not running; `sandbox exec` starts it with a new deadline",
          record.name);
@@ -80,8 +82,8 @@ Json all_snapshots() {
   Json all = Json::array();
   for (const auto& environment : names_in(snapshots_folder())) {
     for (const auto& provider : names_in(snapshots_folder() / environment)) {
-      for (const auto& line : names_in(snapshots_folder() / environment / provider)) {
-        const std::string tenant = line == "base" ? "" : line.substr(line.find('-') + 1);
+      for (const auto& series : names_in(snapshots_folder() / environment / provider)) {
+        const std::string tenant = series == "base" ? "" : series.substr(series.find('-') + 1);
         const auto index =
             Snapshots(
                 {.provider = provider_names.parse(provider), .environment = environment, .tenant = tenant})

@@ -5,12 +5,12 @@
 
 namespace hive {
 
-// What `sandbox ls` and `sandbox status` show. Neither counts as activity.
+// These return what `sandbox status` and `sandbox ls` show. Asking does not count as activity.
 Json sandbox_status(const SandboxRecord& record);
 Json all_sandboxes();
-// Gives the status afterwards. Without a term, the same as last time.
+// Starts the deadline afresh, and returns the new status. Without a term, the last one is used again.
 Json renew_sandbox(const SandboxRecord& record, std::optional<Duration> term);
-// Oldest first.
+// Returns the last commands in the history, with the oldest first.
 Json recent_commands(const SandboxRecord& record);
 Json all_snapshots();
 

@@ -9,7 +9,7 @@
 
 #include <csignal>
 
-#include "sandbox/exec_request.h"
+#include "sandbox/inside/exec_actions.h"
 #include "support/error.h"
 #include "support/process_tree.h"
 #include "support/units.h"
@@ -17,26 +17,30 @@
 namespace hive {
 namespace {
 
+// The command's output is not read while this much is waiting to be sent, so a slow caller slows it down.
+constexpr size_t max_backlog = size_t{256} << 10;
+
 class ExecWorker {
  public:
-  ExecWorker(Wire& wire, ExecRequest request)
-      : wire_(wire),
+  ExecWorker(ExecStream& stream, ExecRequest request)
+      : stream_(stream),
         request_(std::move(request)),
         children_({SIGCHLD}),
         deadline_(deadline_after(request_.timeout)) {}
 
   void run() {
     start();
-    wire_.send(Wire::MessageType::started);
-    while (!status_ && !wire_.is_closed()) step();
+    stream_.send(ExecMessageType::started);
+    while (!status_ && !stream_.is_closed()) step();
     if (!status_ || timed_out_) end_descendants();
     pass_last_output();
-    wire_.send(timed_out_ ? Wire::MessageType::timed_out : Wire::MessageType::exited,
-               text("{}", status_.value_or(0)));
-    wire_.flush();
-    wire_.close();
+    stream_.send(timed_out_ ? ExecMessageType::timed_out : ExecMessageType::exited,
+                 text("{}", status_.value_or(0)));
+    stream_.flush();
+    stream_.close();
     input_.reset();
-    // A server that it left must not die of a closed pipe.
+    // A server that the command left running would die of a closed pipe, so its output is still read, and
+    // dropped.
     while (outputs_[0] || outputs_[1]) {
       wait_readable({outputs_[0].get(), outputs_[1].get(), children_.fd()});
       pass_output();
@@ -70,7 +74,8 @@ class ExecWorker {
                  enter_own_session({.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()}});
                  close_all_except({});
                  unblock_all_signals();
-                 return perform(request_);
+                 execute_request(request_);
+                 return 0;
                }).release();
   }
 
@@ -79,17 +84,18 @@ class ExecWorker {
   }
 
   void step() {
-    const bool has_room = wire_.unsent() < Wire::chunk;
+    const bool has_room = stream_.unsent() < max_backlog;
     std::vector<pollfd> watched{{children_.fd(), POLLIN, 0},
-                                {typed_.empty() ? -1 : input_.get(), POLLOUT, 0}};
+                                {pending_input_.empty() ? -1 : input_.get(), POLLOUT, 0}};
     for (const Fd& output : outputs_) watched.push_back({has_room ? output.get() : -1, POLLIN, 0});
-    wire_.exchange(watched, deadline_);
-    while (const auto frame = wire_.take()) hear(*frame);
-    if (!typed_.empty()) {
-      if (!write_now(input_.get(), typed_)) {
-        typed_.clear();  // With no `taken`, no more comes.
-      } else if (typed_.empty()) {
-        wire_.send(Wire::MessageType::taken);
+    stream_.exchange(watched, deadline_);
+    while (const auto frame = stream_.take()) handle_frame(*frame);
+    if (!pending_input_.empty()) {
+      if (!write_now(input_.get(), pending_input_)) {
+        // The command has closed its input. Since no `taken` is sent, the client sends no more.
+        pending_input_.clear();
+      } else if (pending_input_.empty()) {
+        stream_.send(ExecMessageType::taken);
       }
     }
     if (has_room) pass_output();
@@ -100,20 +106,21 @@ class ExecWorker {
     deadline_ = deadline_after(kill_grace);
   }
 
-  void hear(const Wire::Frame& frame) {
-    if (frame.word == Wire::MessageType::input && frame.data.empty()) input_.reset();
-    if (frame.word == Wire::MessageType::input) typed_ += frame.data;
-    if (frame.word == Wire::MessageType::signal)
+  void handle_frame(const ExecStream::Frame& frame) {
+    if (frame.type == ExecMessageType::input && frame.data.empty()) input_.reset();
+    if (frame.type == ExecMessageType::input) pending_input_.push(frame.data);
+    if (frame.type == ExecMessageType::signal)
       ::kill(-command_, static_cast<int>(parse_whole(frame.data, 1, NSIG)));
-    if (frame.word == Wire::MessageType::resize) resize(frame.data);
+    if (frame.type == ExecMessageType::resize) resize(frame.data);
   }
 
-  // A `tee` that it started may be a moment behind, but a server may write on and on.
+  // A `tee` that the command started may be a moment behind it, so output is passed on for a little longer.
+  // That has limits, because a server could write for ever.
   void pass_last_output() {
     constexpr Duration quiet{50};
-    constexpr size_t most = size_t{4} << 20;
+    constexpr size_t max_last_output = size_t{4} << 20;
     for (const Deadline last = deadline_after(10 * quiet);
-         (outputs_[0] || outputs_[1]) && !has_passed(last) && wire_.unsent() < most;) {
+         (outputs_[0] || outputs_[1]) && !has_passed(last) && stream_.unsent() < max_last_output;) {
       if (!wait_readable({outputs_[0].get(), outputs_[1].get()}, deadline_after(quiet))) return;
       pass_output();
     }
@@ -124,7 +131,7 @@ class ExecWorker {
       const auto data = output ? read_now(output.get()) : std::nullopt;
       if (!data) output.reset();
       if (!data || data->empty()) continue;
-      wire_.send(&output == outputs_.data() ? Wire::MessageType::out : Wire::MessageType::err, *data);
+      stream_.send(&output == outputs_.data() ? ExecMessageType::out : ExecMessageType::err, *data);
     }
   }
 
@@ -134,49 +141,50 @@ class ExecWorker {
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
       if (pid != command_) continue;
       if (WIFSTOPPED(status)) {
-        ::kill(-command_, SIGCONT);  // There is no shell above it to do so.
+        ::kill(-command_, SIGCONT);  // There is no shell above the command that could continue it.
       } else {
         status_ = shell_status(status);
       }
     }
   }
 
-  Wire& wire_;
+  ExecStream& stream_;
   ExecRequest request_;
   SignalReader children_;
   Deadline deadline_;
   pid_t command_ = 0;
   Fd input_;
   std::array<Fd, 2> outputs_;
-  std::string typed_;
+  ByteQueue pending_input_;
   std::optional<int> status_;
   bool timed_out_ = false;
 };
 
 }  // namespace
 
-int run_exec_worker(Wire wire) {
+int run_exec_worker(ExecStream stream) {
   block_all_signals();
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
-  const auto first = wire.await({});
-  if (!first || first->word != Wire::MessageType::request) return 0;
+  const auto first = stream.await({});
+  if (!first || first->type != ExecMessageType::request) return 0;
   try {
-    ExecWorker(wire, unpack_exec_request(first->data)).run();
+    ExecWorker(stream, unpack_exec_request(first->data)).run();
   } catch (const std::exception& error) {
     end_descendants();
-    wire.send(Wire::MessageType::err, text("hive-launch: {}\n", error.what()));
-    wire.send(Wire::MessageType::exited, text("{}", exit_code(Status::boundary_failed)));
-    wire.flush();
+    stream.send(ExecMessageType::err, text("hive-launch: {}\n", error.what()));
+    stream.send(ExecMessageType::exited, text("{}", exit_code(Status::boundary_failed)));
+    stream.flush();
   }
   return 0;
 }
 
 int run_exec_worker_on_stdio() {
-  // The engine may kill the process that it started as soon as the caller is gone. The runner outlives that.
+  // The container runtime may kill the process that it started as soon as the caller is gone. The worker is a
+  // child of that process, so that it survives and can end the command.
   fork_child([] {
-    Wire wire{Fd(::dup(STDIN_FILENO)), Fd(::dup(STDOUT_FILENO))};
+    ExecStream stream{Fd(::dup(STDIN_FILENO)), Fd(::dup(STDOUT_FILENO))};
     enter_own_session({.dies_with_parent = false});
-    return run_exec_worker(std::move(wire));
+    return run_exec_worker(std::move(stream));
   }).release();
   std::vector<pollfd> hang_up{{STDIN_FILENO, 0, 0}};
   wait_for_events(hang_up, {});

@@ -16,8 +16,8 @@ class KubernetesProvider : public Provider {
     return plan.warnings;
   }
 
-  // The kubeconfig's own namespace may be another one tomorrow.
-  void settle(Sandbox& sandbox) override {
+  // The namespace is recorded, because the kubeconfig's default may change later.
+  void pin_choices(Sandbox& sandbox) override {
     plan_for(sandbox);
     const Json claim = parse_json(cluster_of(sandbox).insist(
         "create a claim", {"create", "--dry-run=server", "--validate=false", "--filename=-", "--output=json"},
@@ -31,32 +31,32 @@ class KubernetesProvider : public Provider {
     const ClusterPlan plan = plan_for(sandbox);
     const Cluster cluster = cluster_of(sandbox, sandbox.recipe.cluster.startup_limit);
     for (const auto& warning : plan.warnings) say(warning);
-    bool is_bare = !read_file(sandbox.set_up_mark());
+    bool needs_setup_run = !read_file(sandbox.setup_mark());
     if (cluster.list("persistentvolumeclaims", plan.name).empty()) {
-      if (!std::exchange(is_bare, true))
+      if (!std::exchange(needs_setup_run, true))
         say(text("WARNING: the claim of {} is not in this cluster, perhaps reaped, so it starts empty",
                  sandbox.name));
       cluster.create(sandbox_claim(plan.name, sandbox.policy, sandbox.recipe.cluster));
     } else {
-      cluster.stop_pod(plan.name);  // One that a crash left may have another policy.
-      // The chart's reaper counts from this mark.
+      cluster.stop_pod(plan.name);  // A Pod that a crash left behind may have another policy.
+      // The chart's reaper deletes a claim some time after this annotation was set.
       cluster.insist("take the claim back into use",
                      {"annotate", "persistentvolumeclaim", plan.name, "hive-launch/unreferenced-since-"});
     }
     std::ignore = cluster.start_pod(plan);
-    return is_bare;
+    return needs_setup_run;
   }
 
-  Line connect(const Sandbox& sandbox, const Channel* /*way*/) override {
+  ExecConnection connect(const Sandbox& sandbox, const Channel* /*channel*/) override {
     Pipe to_pod = make_pipe();
     Pipe from_pod = make_pipe();
-    Fd complaints = memory_file("");
+    Fd errors = memory_file("");
     Child kubectl =
         spawn(cluster_of(sandbox).command({"exec", "--stdin", name_of(sandbox), "--container=agent", "--",
                                            launcher_in_pod, exec_worker_command}),
-              {.stdio = {to_pod.read.get(), from_pod.write.get(), complaints.get()}});
-    return {Wire(std::move(from_pod.read), std::move(to_pod.write)), std::chrono::minutes(1),
-            std::move(kubectl), std::move(complaints)};
+              {.stdio = {to_pod.read.get(), from_pod.write.get(), errors.get()}});
+    return {ExecStream(std::move(from_pod.read), std::move(to_pod.write)), std::chrono::minutes(1),
+            std::move(kubectl), std::move(errors)};
   }
 
   bool is_gone(const SandboxRecord& record) override {

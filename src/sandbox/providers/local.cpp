@@ -14,51 +14,86 @@ namespace {
 constexpr std::chrono::seconds exec_server_timeout{10};
 constexpr std::chrono::seconds root_saving_timeout{1800};
 
-// An ordinary launch, whose command is the resident.
+// The message in which the launching process gives the daemon the BoundaryFacts. Its value is the
+// confinement, and its text holds the two paths.
+enum class LauncherMessageType { boundary_ready };
+
+// Returns an observer for launch() that reports each boundary to the daemon before its command starts.
+EventSink report_boundary_to(const Channel& daemon) {
+  return [&daemon, paths = std::string()](const RunEvent& event) mutable {
+    if (const auto* started = std::get_if<RunStarted>(&event)) {
+      const Command& command = started->plan->command;
+      paths = pack({command.cwd, command.env.at("TMPDIR")});
+    }
+    if (const auto* ready = std::get_if<BoundaryReady>(&event))
+      daemon.send(LauncherMessageType::boundary_ready, static_cast<int>(ready->confinement), paths);
+  };
+}
+
+// The exec server must be running, so that the report has been sent. If the launch had to try a second plan,
+// the last report is the one that counts.
+BoundaryFacts receive_boundary_facts(const Channel& launcher) {
+  never_block(launcher.fd());
+  std::optional<Channel::Packet> last;
+  while (auto packet = launcher.receive()) last = std::move(packet);
+  const Strings paths = last ? unpack(last->text) : Strings{};
+  if (!last || paths.size() != 2)
+    fail(Status::boundary_failed, "the launch did not report how the sandbox is confined");
+  return {static_cast<Confinement>(last->value), paths[0], paths[1]};
+}
+
+// Runs a sandbox as an ordinary launch whose command is the exec server.
 class LaunchingProvider : public Provider {
  public:
   explicit LaunchingProvider(Mode mode) : mode_(mode) {}
 
   Strings preflight(const Sandbox& sandbox) override { return trial_plan(sandbox).warnings; }
+  Confinement probe_confinement(const Sandbox& sandbox) override { return trial_plan(sandbox).confinement; }
   [[nodiscard]] bool uses_tree() const override { return true; }
 
   bool start(const Sandbox& sandbox) override {
     auto ends = Channel::pair();
+    // Only the launching process holds the other end of this channel. A boundary's init closes every
+    // descriptor that it inherits, and our end is closed before the first command can run.
+    auto reports = Channel::pair();
     Child& launcher = launcher_.emplace(fork_child([&] {
-      check(::dup2(ends.second.fd(), STDIN_FILENO), "hand the resident its channel");
+      check(::dup2(ends.second.fd(), STDIN_FILENO), "hand the exec server its channel");
       ends.first.close();
       ends.second.close();
-      return launch_exec_server(sandbox);
+      reports.first.close();
+      return launch_exec_server(sandbox, report_boundary_to(reports.second));
     }));
     ends.second.close();
+    reports.second.close();
     exec_server_ = std::move(ends.first);
     ended_ = launcher.watch();
-    const auto ready = exec_server_.receive();
-    if (!ready) {
+    if (!exec_server_.receive()) {
       const int status = launcher.wait();
       throw AlreadySaid(status == 0 ? Status::boundary_failed : static_cast<Status>(status));
     }
-    places_ = ready->text;
-    never_block(exec_server_.fd());  // A command can stop the resident, which must not stop the holder.
+    facts_ = receive_boundary_facts(reports.first);
+    // A command can stop the exec server with a signal, and the daemon must not block on it then.
+    never_block(exec_server_.fd());
     return false;
   }
 
   [[nodiscard]] const Channel* exec_server() const override { return &exec_server_; }
-  [[nodiscard]] std::string places() const override { return places_; }
+  [[nodiscard]] std::optional<BoundaryFacts> boundary_facts() const override { return facts_; }
   [[nodiscard]] int watch() const override { return ended_.get(); }
 
-  Line connect(const Sandbox& /*sandbox*/, const Channel* way) override {
+  ExecConnection connect(const Sandbox& /*sandbox*/, const Channel* channel) override {
     std::array<int, 2> ends{};
     check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a connection");
     const Fd ours(ends[0]);
-    way->send(SandboxMessageType::connect, 0, {}, {Fd(ends[1]).get()});
-    return {Wire(ours), exec_server_timeout};
+    channel->send(SandboxMessageType::connect, 0, {}, {Fd(ends[1]).get()});
+    return {ExecStream(ours), exec_server_timeout};
   }
 
   void stop(const SandboxRecord& /*record*/) override {
     if (!launcher_) return;
     ::shutdown(exec_server_.fd(), SHUT_WR);
-    // That it is empty is only the resident's word, so the time after that has a limit too.
+    // The exec server says when the sandbox is empty. It cannot be trusted, so the wait after that has a
+    // limit too. For a container the limit is long, because its root filesystem is saved meanwhile.
     const bool is_empty =
         wait_readable({exec_server_.fd(), ended_.get()}, deadline_after(exec_server_timeout)).has_value();
     if (!is_empty || !launcher_->wait_until(
@@ -85,7 +120,7 @@ class LaunchingProvider : public Provider {
   Request request_for(const Sandbox& sandbox, const Path& tree, Matrix& matrix) {
     Policy policy = sandbox.policy;
     policy.workspace = tree / "workspace";
-    // These come with each command.
+    // The time limit and the variables come with each command, and do not apply to the exec server.
     policy.timeout.reset();
     policy.env_pass = {};
     policy.env_set = {};
@@ -99,26 +134,26 @@ class LaunchingProvider : public Provider {
     return request;
   }
 
-  int launch_exec_server(const Sandbox& sandbox) {
+  int launch_exec_server(const Sandbox& sandbox, const EventSink& observer) {
     Matrix matrix;
     Request request = request_for(sandbox, sandbox.tree(), matrix);
     adapt(sandbox, request);
-    return exit_status(launch(request));
+    return exit_status(launch(request, observer));
   }
 
   Mode mode_;
   std::optional<Child> launcher_;
   Fd ended_;
   Channel exec_server_;
-  std::string places_;
+  std::optional<BoundaryFacts> facts_;
 };
 
 class ContainerProvider : public LaunchingProvider {
  public:
   ContainerProvider() : LaunchingProvider(Mode::container) {}
 
-  // Its image may come to lie in this engine.
-  void settle(Sandbox& sandbox) override {
+  // The engine is recorded, because the sandbox's own image will be stored in it.
+  void pin_choices(Sandbox& sandbox) override {
     sandbox.variables[engine_variable] = trial_plan(sandbox).container.value().engine;
   }
 
@@ -172,7 +207,7 @@ class ContainerProvider : public LaunchingProvider {
   static bool has_system(const SandboxRecord& record, const std::string& id) {
     if (!record.variables.contains(engine_variable)) return false;
     const Captured listed = ask_engine(record, {"images", "--quiet", system_image(id)});
-    // An engine that is down must not pass for one without the image.
+    // An engine that is down must not be mistaken for one that lacks the image.
     if (!listed.ok())
       fail(Status::boundary_failed, "the container engine does not answer: {}", listed.complaint());
     return !trim(listed.out).empty();
