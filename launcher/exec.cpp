@@ -1,4 +1,3 @@
-#include "boundary/container/container.h"
 #include "launcher/commands.h"
 #include "run/launch.h"
 
@@ -11,12 +10,11 @@ int execute(const Arguments& arguments) {
   const Mode mode = mode_names.parse(arguments.value("mode").value_or("auto"));
   if (mode == Mode::local)
     fail(Status::usage, "a plain command has no sandbox of its own; use --mode jail or container");
-  auto early = start_early(mode);
   Request request = base_request(arguments);
   request.mode = mode;
   const Matrix matrix = load_common(request.policy.matrix_file);
   request.matrix = &matrix;
-  return exit_status(launch(request, {}, std::move(early)));
+  return exit_status(launch(request));
 }
 
 }  // namespace

@@ -6,8 +6,9 @@
 namespace hive {
 namespace {
 
-// A host is logged when it is first seen, and again with its totals if the proxy ends well.
-Json summarise(std::string_view log) {
+// A host is logged when it is first seen, and again with its totals if the proxy ends well, so the last line
+// about it counts.
+Json summarise(std::string_view log, const std::string& file_name) {
   Json run{{"plan", Json::object()}, {"hosts", Json::array()}, {"exit", nullptr}};
   Json hosts = Json::object();
   for (const auto& line : split(log, '\n')) {
@@ -17,9 +18,17 @@ Json summarise(std::string_view log) {
     event.erase("event");
     if (kind == "start") run["plan"] = event;
     if (kind == "exit") run["exit"] = event["status"];
+    if (kind == "exit") run["result"] = event["result"];
+    if (kind == "rules") run["rule_changes"].push_back(event);
     if (kind == "host") hosts[words_of(event["host"]) + words_of(event["allowed"])] = event;
   }
   for (const Json& host : hosts) run["hosts"].push_back(host);
+  if (!run["plan"].empty()) return run;
+  // Not even the first line could be written, but the file's name has the time and the run's id.
+  const Strings parts = split(Path(file_name).stem().native(), '-');
+  run["plan"] = {{"run", parts.back()},
+                 {"time", whole_number<std::int64_t>(parts.front()).value_or(0) / 1'000'000}};
+  run["problem"] = "this log could not be written, most likely because the disk was full";
   return run;
 }
 
@@ -30,6 +39,11 @@ std::string as_text(Json run) {
     if (!words_of(plan[key]).empty()) rows.push_back({replace_all(key, "_", " "), words_of(plan[key])});
   }
   if (plan["network"].is_object()) rows.push_back({"network", words_of(plan["network"]["mode"])});
+  for (Json& change : run["rule_changes"]) {
+    rows.push_back(
+        {"new rules", text("at {}: {}, allow [{}], deny [{}]", utc_time(change["time"]),
+                           words_of(change["mode"]), words_of(change["allow"]), words_of(change["deny"]))});
+  }
   for (Json& host : run["hosts"]) {
     const bool allowed = host["allowed"] == true;
     const std::string traffic =
@@ -39,6 +53,7 @@ std::string as_text(Json run) {
                                               allowed ? traffic : words_of(host["reason"]))});
   }
   rows.push_back({"exit", run["exit"].is_null() ? "not recorded" : words_of(run["exit"])});
+  if (run.contains("problem")) rows.push_back({"problem", words_of(run["problem"])});
   return columns(rows);
 }
 
@@ -53,7 +68,7 @@ int show_log(const Arguments& arguments) {
     fail(Status::usage, "there is no log of {} in {}; the last 100 runs are kept",
          arguments.operands.empty() ? "any run" : "the run " + arguments.operands[0], folder);
   }
-  const Json run = summarise(read_file(folder / names.back(), size_t{16} << 20).value_or(""));
+  const Json run = summarise(read_file(folder / names.back(), size_t{16} << 20).value_or(""), names.back());
   print(arguments.has("json") ? run.dump(2, ' ', true, Json::error_handler_t::replace) + "\n" : as_text(run));
   return 0;
 }

@@ -16,9 +16,9 @@ namespace {
 
 constexpr Port dns_port = 53;
 constexpr size_t max_expected = 1000;
-constexpr std::chrono::seconds timeout{2};
+constexpr std::chrono::seconds dial_timeout{2};
 
-// On loopback, an address makes its whole network local.
+// Giving loopback one address of a network makes that whole network local.
 void make_stand_ins_local(int socket) {
   for (const auto& [request, value] :
        {std::pair{SIOCSIFADDR, first_stand_in_address}, {SIOCSIFNETMASK, stand_in_netmask}}) {
@@ -31,7 +31,7 @@ void make_stand_ins_local(int socket) {
 
 void dial_for_visitors(const Channel& proxy) {
   while (const auto visitor = proxy.receive()) {
-    const Fd server = connect_to_loopback(static_cast<Port>(visitor->value), timeout);
+    const Fd server = connect_to_loopback(static_cast<Port>(visitor->value), dial_timeout);
     if (server && visitor->descriptors.size() == 1) {
       proxy.send(ListenerMessageType::dialled, visitor->value, {},
                  {visitor->descriptors[0].get(), server.get()});
@@ -41,23 +41,24 @@ void dial_for_visitors(const Channel& proxy) {
 
 }  // namespace
 
-ProxyListeners::ProxyListeners(ListenerSpec listeners) : listeners_(std::move(listeners)) {
-  const bool on_host = listeners_.kind == ListenerSpec::Kind::on_host;
+ProxyListeners::ProxyListeners(ListenerSpec spec) : spec_(std::move(spec)) {
+  const bool on_host = spec_.kind == ListenerSpec::Kind::on_host;
   real_proxy_port_ = local_port(sockets_.emplace_back(listen_on(on_host ? 0 : proxy_port)).get());
   auto ends = Channel::pair();
   proxy_ = std::make_shared<const Channel>(std::move(ends.first));
   sockets_.push_back(ends.second.release());
   if (on_host) return;
-  if (listeners_.kind == ListenerSpec::Kind::transparent) {
-    // This namespace's own setting. expect() must bind port 443 after our capabilities are gone.
+  if (spec_.kind == ListenerSpec::Kind::transparent) {
+    // This setting belongs to our own namespace. prepare_for() must bind port 443 after our capabilities are
+    // gone.
     write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
     make_stand_ins_local(sockets_.emplace_back(listen_on(dns_port, SOCK_DGRAM)).get());
   }
-  for (const Port port : listeners_.host_ports) sockets_.push_back(listen_on(port));
+  for (const Port port : spec_.host_ports) sockets_.push_back(listen_on(port));
 }
 
 void ProxyListeners::serve_published_ports() const {
-  if (!listeners_.publishes) return;
+  if (!spec_.publishes) return;
   std::thread([proxy = proxy_] {
     try {
       dial_for_visitors(*proxy);
@@ -67,9 +68,9 @@ void ProxyListeners::serve_published_ports() const {
   }).detach();
 }
 
-void ProxyListeners::expect(const Endpoint& endpoint) {
+void ProxyListeners::prepare_for(const Endpoint& endpoint) {
   const std::uint32_t number = endpoint.address.v4_number();
-  if (listeners_.kind != ListenerSpec::Kind::transparent || !endpoint.address.is_v4() || endpoint.port == 0 ||
+  if (spec_.kind != ListenerSpec::Kind::transparent || !endpoint.address.is_v4() || endpoint.port == 0 ||
       (number & stand_in_netmask) != (first_stand_in_address & stand_in_netmask) ||
       expected_.size() >= max_expected || expected_.contains(endpoint)) {
     return;
@@ -83,7 +84,7 @@ void ProxyListeners::expect(const Endpoint& endpoint) {
 }
 
 std::optional<Port> ProxyListeners::port_on_host(const Endpoint& endpoint) const {
-  if (listeners_.kind != ListenerSpec::Kind::on_host) return std::nullopt;
+  if (spec_.kind != ListenerSpec::Kind::on_host) return std::nullopt;
   const bool is_v4_loopback = endpoint.address == Address::from_v4(INADDR_LOOPBACK);
   if (is_v4_loopback && endpoint.port == proxy_port) {
     // Once the proxy is dead, its port may be given to someone else.
@@ -91,8 +92,8 @@ std::optional<Port> ProxyListeners::port_on_host(const Endpoint& endpoint) const
     return ::poll(&proxy, 1, 0) == 0 ? std::optional(real_proxy_port_) : std::nullopt;
   }
   const bool is_loopback = is_v4_loopback || endpoint.address == Address::parse("::1");
-  return is_loopback && contains(listeners_.host_ports, endpoint.port) ? std::optional(endpoint.port)
-                                                                       : std::nullopt;
+  return is_loopback && contains(spec_.host_ports, endpoint.port) ? std::optional(endpoint.port)
+                                                                  : std::nullopt;
 }
 
 }  // namespace hive

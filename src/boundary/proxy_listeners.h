@@ -8,24 +8,26 @@
 
 namespace hive {
 
-// The inside of a boundary's network. Sockets belong to the namespace that they were made in, so the proxy
-// can accept on these from outside, and nobody else can reach them.
+// The listening sockets that are the inside of a boundary's network. A socket belongs to the namespace that
+// it was made in, so the proxy can accept on these from outside, and nobody but the agent can connect to
+// them.
 class ProxyListeners {
  public:
-  // Transparent doors need the right to set up the network namespace.
-  explicit ProxyListeners(ListenerSpec listeners);
+  // For transparent listeners, the caller must still have CAP_NET_ADMIN in the network namespace.
+  explicit ProxyListeners(ListenerSpec spec);
 
   std::vector<Fd> take_sockets() { return std::move(sockets_); }
-  // In a thread, if any port is published.
+  // Starts a thread that connects visitors to the agent's servers, if any port is published.
   void serve_published_ports() const;
-  // The agent is about to connect there. A listener for each address and port, made just in time, lets
-  // every port work and takes none from the agent's own servers on loopback.
-  void expect(const Endpoint& endpoint);
-  // On the host's network: the loopback port that the agent may have for `endpoint`.
+  // Call this just before the agent connects to `endpoint`. Making a listener for each address and port at
+  // that moment lets every port work, without taking any from the agent's own servers on loopback.
+  void prepare_for(const Endpoint& endpoint);
+  // For a jail on the host's network, returns the loopback port to connect the agent to in place of
+  // `endpoint`. Returns nothing unless that is the proxy or an allowed host port.
   [[nodiscard]] std::optional<Port> port_on_host(const Endpoint& endpoint) const;
 
  private:
-  ListenerSpec listeners_;
+  ListenerSpec spec_;
   std::vector<Fd> sockets_;
   Port real_proxy_port_ = 0;
   std::shared_ptr<const Channel> proxy_;

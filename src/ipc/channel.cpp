@@ -82,7 +82,8 @@ std::optional<Channel::Packet> Channel::receive() const {
   message.msg_control = control.bytes.data();
   message.msg_controllen = control.bytes.size();
   ssize_t size = 0;
-  // A peer that left with mail unread causes one ECONNRESET, ahead of what it had sent.
+  // If the peer closed its end with messages unread, the kernel reports one ECONNRESET before it delivers
+  // what that peer had sent.
   do {
     size = ::recvmsg(fd(), &message, MSG_CMSG_CLOEXEC);
   } while (size < 0 && (errno == EINTR || errno == ECONNRESET));

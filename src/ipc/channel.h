@@ -21,6 +21,11 @@ class Channel {
     int value = 0;
     std::string text;
     std::vector<Fd> descriptors;
+
+    template <typename MessageType>
+    [[nodiscard]] bool is(MessageType type) const {
+      return kind == static_cast<int>(type);
+    }
   };
 
   Channel() = default;
@@ -31,12 +36,13 @@ class Channel {
   void close() { socket_.reset(); }
   Fd release() { return std::move(socket_); }
 
-  // A peer that is gone is no error here: the next receive() tells.
+  // Sending to a peer that is gone is not an error, because the next receive() reports that. Text beyond
+  // max_text is cut off.
   template <typename Kind>
   void send(Kind kind, int value = 0, std::string_view text = {}, const std::vector<int>& fds = {}) const {
     send_packet(static_cast<int>(kind), value, text, fds);
   }
-  // None once the peer is gone.
+  // Waits for a message. Returns nothing once the peer is gone.
   [[nodiscard]] std::optional<Packet> receive() const;
 
  private:

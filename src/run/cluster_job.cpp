@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "boundary/common/warden.h"
+#include "run/cleanup.h"
 #include "support/units.h"
 
 namespace hive {
@@ -27,10 +27,10 @@ void await_last_phase(const Cluster& cluster, const std::string& job) {
   }
 }
 
-class JobRemoval : public Duty {
+class JobRemoval : public RunHook {
  public:
   JobRemoval(const Cluster& cluster, std::string name) : cluster_(cluster), name_(std::move(name)) {}
-  void abandoned() override { cluster_.remove("jobs", name_); }
+  void launcher_died() override { cluster_.remove("jobs", name_); }
   void end() override {
     // A Pod that may still run keeps its policy, and so does a Job that may yet make one. It makes no second.
     const bool has_job = !cluster_.list("jobs", name_).empty();
@@ -90,10 +90,10 @@ int run_job(const Cluster& cluster, const ClusterPlan& plan, std::optional<Durat
             const Sink& log) {
   std::ignore = cluster.list("jobs", plan.name);  // A cluster that is not there at all is not waited for.
   const Cluster patient = cluster.riding_out_outages();
-  Duties duties;
-  duties.push_back(std::make_unique<JobRemoval>(patient, plan.name));
-  const Warden warden(std::move(duties));
-  warden.await_start();
+  RunHooks hooks;
+  hooks.push_back(std::make_unique<JobRemoval>(patient, plan.name));
+  const CleanupProcess cleanup(std::move(hooks));
+  cleanup.await_start();
   for (const auto& warning : plan.warnings) say(warning);
   cluster.create(plan.network_policy);
   std::optional<int> status;

@@ -46,4 +46,11 @@ struct RunEnded {
 using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, RulesReplaced, Notice, RunEnded>;
 using EventSink = std::function<void(const RunEvent&)>;
 
+// An event as one line of JSON with its line end, as it is logged and as the control socket streams it. It
+// holds no secret, and none of the agent's arguments or variables.
+std::string event_as_line(const RunEvent& event);
+
+HostReport host_report_from_json(const Json& json);
+Json rules_as_json(const RulesReplaced& rules);
+
 }  // namespace hive

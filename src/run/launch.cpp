@@ -2,114 +2,130 @@
 
 #include <sys/prctl.h>
 
-#include "boundary/common/prepare.h"
 #include "boundary/container/container.h"
-#include "boundary/git/guard.h"
-#include "boundary/home/logins.h"
 #include "boundary/jail/jail.h"
 #include "boundary/native/native.h"
 #include "probes/host.h"
-#include "run/log.h"
-#include "run/proxy_process.h"
+#include "run/hooks.h"
+#include "run/init.h"
+#include "run/prepare.h"
+#include "run/supervisor.h"
 #include "support/files.h"
+#include "support/units.h"
 
 namespace hive {
 namespace {
 
-std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedKeeper> early) {
+std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedInit> early) {
   if (plan.container) return container_boundary(plan);
-  return plan.jail ? jail_boundary(plan, std::move(early)) : native_boundary(plan);
+  return plan.jail ? jail_boundary(plan, run_init, std::move(early)) : native_boundary(plan, run_init);
 }
 
-Duties duties_for(const Plan& plan, Boundary& boundary) {
-  Duties duties;
-  duties.push_back(guard_repositories(plan.repositories));
-  if (plan.home && !plan.home->logins.empty()) duties.push_back(share_logins(*plan.home));
-  boundary.add_duties(duties);
-  if (plan.run_folder) duties.push_back(remove_afterwards(*plan.run_folder));
-  return duties;
-}
+// Carries out one plan, under a supervisor.
+class Launch {
+ public:
+  Launch(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early)
+      : plan_(plan), observer_(observer), boundary_(boundary_for(plan, std::move(early))) {}
 
-void say_warnings(const Plan& plan) {
-  for (const auto& warning : plan.warnings) say(warning);
-}
+  // Throws if the run broke down, after it has cleaned up.
+  RunResult carry_out() {
+    Supervisor::Ending ending;
+    try {
+      ending = run_agent();
+    } catch (...) {
+      boundary_->stop(false);
+      const Error error = current_error();
+      if (run_) run_->end(SetupError{error.what(), error.status()});
+      // Another plan may be tried, and its init must be able to write its own uid_map.
+      check(::prctl(PR_SET_DUMPABLE, 1), "prepare for another try");
+      throw;
+    }
+    boundary_->stop(ending.result.has_value());
+    const RunResult result = clean_up(explain(ending));
+    run_.value().end(result);
+    return result;
+  }
 
-int conduct(const Plan& plan, Boundary& boundary, std::optional<Warden>& warden, std::optional<RunLog>& log) {
-  const auto start_warden = [&] { warden.emplace(duties_for(plan, boundary), boundary.can_leash()); };
-  // The warden must be there before anything that it would have to remove. Otherwise the slower keeper goes
-  // first.
-  if (plan.run_folder || (plan.jail && !plan.jail->cgroups.empty())) start_warden();
-  if (plan.run_folder) make_private_folder(*plan.run_folder);
-  Supervisor supervisor(boundary.shares_terminal());
-  const Child& first_process = boundary.start(supervisor);
-  if (!warden) start_warden();
-  warden->watch(first_process);
-  // We hold the real keys. Only now, because a child that inherited this could not map its user.
-  check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
-  log.emplace(plan);
-  const Channel& keeper = boundary.connect(supervisor);
-  std::vector<Fd> listeners = supervisor.await_ready(keeper);
-  std::optional<ProxyProcess> proxy;
-  if (plan.proxy) proxy.emplace(*plan.proxy, std::move(listeners), log->fd());
-  const Fd leash = warden->await_start();
-  // Only now is it certain that this plan is the one that runs.
-  say_warnings(plan);
-  const auto status = supervisor.supervise(keeper, leash, plan.timeout, proxy ? &*proxy : nullptr);
-  if (proxy) proxy->finish();
-  if (!status)
-    fail(Status::boundary_failed, "the boundary's first process ended unexpectedly, and the agent with it");
-  return *status;
-}
+ private:
+  Supervisor::Ending run_agent() {
+    // The clean-up process must exist before anything that it would have to remove. If there will be nothing
+    // of that kind yet, init goes first, because it takes longer.
+    if (plan_.run_folder || (plan_.jail && !plan_.jail->cgroups.empty())) start_cleanup();
+    if (plan_.run_folder) make_private_folder(*plan_.run_folder);
+    Supervisor supervisor(boundary_->shares_terminal());
+    const Child& first_process = boundary_->start(supervisor.is_interactive());
+    const CleanupProcess& cleanup = start_cleanup();
+    cleanup.watch(first_process);
+    // We hold the real keys. This comes only now, because an init that inherited it could not map its user.
+    check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
 
-RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<ForkedKeeper> early = {}) {
-  prepare(plan);
-  std::optional<RunLog> log;
+    Run& run = run_.emplace(plan_, observer_);
+    const Channel& init = boundary_->connect(supervisor.signals());
+    std::vector<Fd> listeners = supervisor.await_ready(init);
+    if (plan_.proxy) run.attach_network(std::move(listeners));
+    cleanup.await_start();
+    run.announce_ready();
+    Supervisor::Ending ending = supervisor.supervise(init, run, plan_.timeout);
+    run.close_network();
+    return ending;
+  }
+
+  const CleanupProcess& start_cleanup() {
+    return cleanup_ ? *cleanup_ : cleanup_.emplace(hooks_for(plan_, *boundary_));
+  }
+
+  // Turns what init and the boundary saw into the result, and says whatever the agent has not said itself.
+  RunResult explain(const Supervisor::Ending& ending) {
+    Run& run = run_.value();
+    const bool out_of_memory = ending.out_of_memory || boundary_->was_out_of_memory();
+    if (out_of_memory)
+      run.notify("a process was killed for running out of memory; raise --memory to allow more");
+    if (ending.timed_out) {
+      const Duration limit = plan_.timeout.value_or(Duration{});
+      run.notify(text("timed out after {}; raise --timeout to allow more", show_duration(limit)));
+      return TimedOut{limit};
+    }
+    RunResult result = ending.result.value_or(
+        SetupError{"the boundary's first process ended unexpectedly, and the agent with it"});
+    if (const auto* error = std::get_if<SetupError>(&result)) say(error->message);
+    if (out_of_memory && exit_status(result) != 0) return LimitHit{"memory", exit_status(result)};
+    return result;
+  }
+
+  RunResult clean_up(RunResult result) {
+    const CleanupProcess::Ending ending = cleanup_.value().finish();
+    if (ending == CleanupProcess::Ending::clean) return result;
+    const char* unfinished = "the clean-up after the run did not finish";
+    if (ending == CleanupProcess::Ending::process_died)
+      say(text("{}; {}", unfinished, unchecked_git_warning));
+    return SetupError{unfinished};
+  }
+
+  const Plan& plan_;
+  const EventSink& observer_;
+  std::unique_ptr<Boundary> boundary_;
+  std::optional<CleanupProcess> cleanup_;
+  std::optional<Run> run_;
+};
+
+RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early = {}) {
+  prepare_host(plan);
   if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
-    log.emplace(plan);
-    say_warnings(plan);
+    // There is nothing to enforce and nothing to check afterwards, so the agent takes this process's place.
+    Run run(plan, observer);
+    for (const auto& warning : plan.warnings) run.notify(warning);
     exec(plan.command);
   }
-  const auto boundary = boundary_for(plan, std::move(early));
-  std::optional<Warden> warden;
-  if (observer) observer(RunStarted{&plan});
-  if (observer) observer(BoundaryReady{plan.confinement});
-  int status = exit_code(Status::boundary_failed);
-  try {
-    status = conduct(plan, *boundary, warden, log);
-  } catch (...) {
-    boundary->stop(false);
-    if (log) log->record_exit(status);
-    check(::prctl(PR_SET_DUMPABLE, 1), "prepare for another try");
-    throw;
-  }
-  boundary->stop(status != exit_code(Status::timed_out));
-  if (!warden || !warden->finish()) {
-    say("the clean-up after the run did not finish; look at the workspace's git hooks and config before you "
-        "run git there");
-    status = exit_code(Status::boundary_failed);
-  }
-  if (log) log->record_exit(status);
-  if (plan.timeout && status == exit_code(Status::timed_out)) return TimedOut{*plan.timeout};
-  return Exited{status};
+  return Launch(plan, observer, std::move(early)).carry_out();
 }
 
-}  // namespace
-
-std::optional<ForkedKeeper> start_early(Mode mode) {
-  return mode == Mode::jail ? start_jail_early() : std::nullopt;
-}
-
-RunResult launch(const Request& request, const EventSink& observer) {
-  return launch(request, observer, start_early(request.mode));
-}
-
-RunResult launch(const Request& request, const EventSink& observer, std::optional<ForkedKeeper> early) {
-  Host hopeful(request.own_env, ProbeCache::Use::read_write, Host::Manner::hopeful);
-  const Plan first = decide(request, hopeful);
+RunResult carry_out_or_retry(const Request& request, const EventSink& observer, const Plan& first,
+                             std::optional<ForkedInit> early) {
   try {
     return carry_out(first, observer, std::move(early));
   } catch (const NotStarted&) {
-    // Nothing ran and nothing was promised. Fresh probes give the refusal, or the plan, that `plan` would.
+    // Nothing ran and nothing was promised. Fresh probes give the refusal, or the plan, that `plan` would
+    // give.
     Host thorough(request.own_env, ProbeCache::Use::read_write);
     const Plan second = decide(request, thorough);
     const auto engine_of = [](const Plan& plan) {
@@ -118,6 +134,25 @@ RunResult launch(const Request& request, const EventSink& observer, std::optiona
     if (second.confinement == first.confinement && engine_of(second) == engine_of(first)) throw;
     return carry_out(second, observer);
   }
+}
+
+}  // namespace
+
+RunResult launch(const Request& request, const EventSink& observer) {
+  auto early = request.mode == Mode::jail ? start_jail_early(run_init) : std::nullopt;
+  // The first plan assumes that namespaces, and the engine and image of last time, are there.
+  Host hopeful(request.own_env, ProbeCache::Use::read_write, Host::Manner::hopeful);
+  try {
+    return carry_out_or_retry(request, observer, decide(request, hopeful), std::move(early));
+  } catch (const Error& error) {
+    if (error.status() != Status::boundary_failed) throw;
+    report_current_exception();
+    return SetupError{error.what()};
+  }
+}
+
+int run_container_init() {
+  return set_up_container(run_init);
 }
 
 }  // namespace hive

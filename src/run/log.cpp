@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "plan/show.h"
 #include "support/store.h"
 
 namespace hive {
@@ -26,22 +25,15 @@ RunLog::RunLog(const Plan& plan) {
   for (size_t i = 0; i + max_logs <= older.size(); ++i) ::unlink((plan.log_folder / older[i]).c_str());
   const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
       std::chrono::system_clock::now().time_since_epoch());
-  const Path path = plan.log_folder / text("{:017}-{}.jsonl", now.count(), plan.run_id);
-  file_.reset(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600),
-                    "create {}", path));
-  record(plan_as_log_line(plan));
+  path_ = plan.log_folder / text("{:017}-{}.jsonl", now.count(), plan.run_id);
+  file_.reset(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
+  if (!file_) fail_to_write(path_);
 }
 
-void RunLog::record_exit(int status) const {
-  record(text("{{\"event\":\"exit\",\"time\":{},\"status\":{}}}\n", std::time(nullptr), status));
-}
-
-void RunLog::record(const std::string& line) const {
-  try {
-    write_all(file_.get(), line);
-  } catch (const Error& error) {
-    say(text("the run's log is incomplete: {}", error.what()));
-  }
+void RunLog::append(std::string_view line) {
+  if (try_write_all(file_.get(), line) || !std::exchange(is_complete_, false)) return;
+  const std::string cause = write_error_text(path_);
+  say("the run's log is incomplete: " + cause);
 }
 
 }  // namespace hive

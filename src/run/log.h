@@ -4,20 +4,23 @@
 
 namespace hive {
 
-// One run's JSON Lines file, to which the proxy adds its own. Only the newest are kept.
+// One run's JSON Lines file. Only the newest hundred or so are kept.
 class RunLog {
  public:
+  // Throws if the file cannot be created.
   explicit RunLog(const Plan& plan);
-  [[nodiscard]] int fd() const { return file_.get(); }
-  void record_exit(int status) const;
+  // A full disk is no reason to end a run, so this only says, once, that the log is incomplete.
+  void append(std::string_view line);
 
  private:
-  void record(const std::string& line) const;
-
+  Path path_;
   Fd file_;
+  bool is_complete_ = true;
 };
 
-// The logs' file names, oldest first.
+// Returns the logs' file names, oldest first. Each is the start's time in microseconds, a dash, the run's id,
+// and
+// `.jsonl`.
 Strings log_names(const Path& folder);
 
 }  // namespace hive

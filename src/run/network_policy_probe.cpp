@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "boundary/common/warden.h"
 #include "net/sockets.h"
+#include "run/cleanup.h"
 
 namespace hive {
 namespace {
@@ -14,7 +14,7 @@ constexpr Port probe_port = 8642;
 // A network plugin needs a moment to follow a change.
 constexpr std::chrono::seconds settling_time{5};
 
-class PodRemoval : public Duty {
+class PodRemoval : public RunHook {
  public:
   PodRemoval(const Cluster& cluster, Strings names) : cluster_(cluster), names_(std::move(names)) {}
   void end() override {
@@ -26,7 +26,7 @@ class PodRemoval : public Duty {
   Strings names_;
 };
 
-// Whether the answer comes to be `wanted`.
+// Waits until whether the client reaches the server is as `wanted`. Returns false if that never happens.
 bool settles_on(bool wanted, const Cluster& cluster, const std::string& client, const std::string& address) {
   for (const Deadline last = deadline_after(settling_time);; std::this_thread::sleep_for(Duration(500))) {
     const std::string said = cluster.insist(
@@ -41,10 +41,10 @@ bool settles_on(bool wanted, const Cluster& cluster, const std::string& client, 
 Answer probe_network_policies(const Cluster& cluster, Policy policy) {
   const std::string server = "hive-check-" + random_hex(6);
   const std::string client = server + "-client";
-  Duties duties;
-  duties.push_back(std::make_unique<PodRemoval>(cluster, Strings{client, server}));
-  const Warden warden(std::move(duties));
-  warden.await_start();
+  RunHooks hooks;
+  hooks.push_back(std::make_unique<PodRemoval>(cluster, Strings{client, server}));
+  const CleanupProcess cleanup(std::move(hooks));
+  cleanup.await_start();
 
   policy.network = {};
   ClusterPlan listening = decide_pod(server, policy, false);

@@ -8,7 +8,7 @@ namespace hive {
 // sees whether one reaches the other with a policy that allows it, and then with one that allows nothing.
 Answer probe_network_policies(const Cluster& cluster, Policy policy);
 
-// In those Pods: listens, or dials the one at `address`.
+// This runs in those Pods. It listens, or it connects to the Pod at `address`.
 int run_network_probe(const std::optional<std::string>& address);
 inline constexpr const char* network_probe_command = "network-probe";
 

@@ -2,18 +2,27 @@
 
 #include <unistd.h>
 
+#include "ipc/proxy_messages.h"
 #include "net/sockets.h"
+#include "plan/serialize.h"
 #include "support/files.h"
+#include "support/json.h"
+#include "support/process_tree.h"
 
 namespace hive {
+namespace {
 
-ProxyProcess::ProxyProcess(const ProxySpec& spec, std::vector<Fd> listeners, int log)
-    : spec_(spec), listeners_(std::move(listeners)), log_(log) {
-  // It starts after the agent does, so then from a copy that was taken before.
+constexpr std::chrono::seconds proxy_answer_timeout{10};
+
+}  // namespace
+
+ProxyProcess::ProxyProcess(ProxySpec spec, std::vector<Fd> listeners, EventSink events)
+    : spec_(std::move(spec)), listeners_(std::move(listeners)), events_(std::move(events)) {
+  // The proxy starts after the agent. So if the agent could replace its program, a copy is taken now.
   if (spec_.agent_can_replace_proxy)
     program_copy_ = memory_file(read_file(spec_.proxy_program, SIZE_MAX).value_or(""));
-  if (spec_.listeners.kind == ListenerSpec::Kind::on_host)
-    return;  // The agent's own servers are on the host already.
+  // Without a network namespace, the agent's own servers are on the host already.
+  if (spec_.listeners.kind == ListenerSpec::Kind::on_host) return;
   for (const Port port : spec_.publish) {
     try {
       listeners_.push_back(listen_on(port));
@@ -24,35 +33,80 @@ ProxyProcess::ProxyProcess(const ProxySpec& spec, std::vector<Fd> listeners, int
 }
 
 std::vector<int> ProxyProcess::watched() const {
-  return proxy_ ? std::vector{proxy_ended_.get()} : numbers_of(listeners_);
+  return process_ ? std::vector{reports_.get()} : numbers_of(listeners_);
 }
 
-void ProxyProcess::start_proxy() {
-  Pipe lifeline = make_pipe();
+void ProxyProcess::on_ready() {
+  process_ ? read_reports() : start();
+}
+
+void ProxyProcess::start() {
+  auto ends = Channel::pair();
+  Pipe reports = make_pipe();
   const Fd spec = memory_file(serialize_proxy_spec(spec_));
   std::vector<int> inherited{spec.get()};
   append(inherited, numbers_of(listeners_));
   if (program_copy_) inherited.push_back(program_copy_.get());
   const std::string program = program_copy_ ? fd_path(STDERR_FILENO + static_cast<int>(inherited.size()))
                                             : spec_.proxy_program.native();
-  proxy_.emplace(spawn({{program}, current_environment()},
-                       {.stdio = {lifeline.read.get(), log_, STDERR_FILENO}, .inherited = inherited}));
-  lifeline_ = std::move(lifeline.write);
-  proxy_ended_ = proxy_->watch();
-  // With the proxy holding the only copies, its death closes every door.
+  process_.emplace(
+      spawn({{program}, current_environment()},
+            {.stdio = {ends.second.fd(), reports.write.get(), STDERR_FILENO}, .inherited = inherited}));
+  channel_ = std::move(ends.first);
+  reports_ = std::move(reports.read);
+  // The proxy now holds the only copies, so if it dies, the agent's connections are refused.
   listeners_.clear();
 }
 
-void ProxyProcess::on_ready() {
-  if (!proxy_) return start_proxy();
-  say(text("the network proxy ended with status {}, so the agent has no network from now on",
-           proxy_->wait()));
-  proxy_ended_.reset();
+// The proxy writes one JSON line for each report, and the pipe closes when it ends.
+void ProxyProcess::read_reports() {
+  const std::string more = read_some(reports_.get());
+  partial_report_ += more;
+  const size_t whole_lines = partial_report_.rfind('\n') + 1;
+  for (const auto& line : split(std::string_view(partial_report_).substr(0, whole_lines), '\n'))
+    events_(host_report_from_json(parse_json(line)));
+  partial_report_.erase(0, whole_lines);
+  if (!more.empty()) return;
+  reports_.reset();
+  const int status = process_.value().wait();
+  const bool was_asked_to_end = channel_.fd() < 0;
+  if (status != 0 || !was_asked_to_end)
+    events_(Notice{
+        text("the network proxy ended with status {}, so the agent has no network from now on", status)});
+}
+
+bool ProxyProcess::await_readable(int fd, Deadline deadline) {
+  // The proxy would block on a full pipe, so its reports are read meanwhile.
+  while (reports_ && !has_passed(deadline)) {
+    const auto ready = wait_readable({fd, reports_.get()}, deadline);
+    if (ready == fd) return true;
+    if (ready) read_reports();
+  }
+  return false;
+}
+
+void ProxyProcess::replace_rules(const RulesReplaced& rules) {
+  ProxySpec changed = spec_;
+  changed.mode = rules.mode;
+  changed.allow = rules.allow;
+  changed.deny = rules.deny;
+  if (process_) {
+    channel_.send(ProxyMessageType::replace_rules, 0, {}, {memory_file(serialize_proxy_spec(changed)).get()});
+    const bool has_answered = await_readable(channel_.fd(), deadline_after(proxy_answer_timeout));
+    const auto answer = has_answered ? channel_.receive() : std::nullopt;
+    if (!answer) {
+      // We cannot tell which rules it would go by.
+      process_->kill();
+      fail(Status::boundary_failed, "the network proxy does not answer, so the agent has no network");
+    }
+    if (answer->value == 0) fail(Status::usage, "{}", answer->text);
+  }
+  spec_ = std::move(changed);
 }
 
 void ProxyProcess::finish() {
-  lifeline_.reset();
-  if (proxy_ && proxy_ended_ && proxy_->wait_until(deadline_after(kill_grace)).value_or(0) != 0) on_ready();
+  channel_.close();
+  await_readable(-1, deadline_after(kill_grace));
 }
 
 }  // namespace hive

@@ -1,31 +1,41 @@
 #pragma once
 
-#include "boundary/common/supervisor.h"
-#include "plan/proxy_spec.h"
+#include "ipc/channel.h"
+#include "run/events.h"
 
 namespace hive {
 
-// The outside of a boundary's network. The proxy is started at the first knock on a door, so that a run
-// without traffic never pays for it.
-class ProxyProcess : public Attendant {
+// The launcher's handle on a run's proxy. The proxy is started at the first connection or query, so that a
+// run without traffic never pays for it.
+class ProxyProcess {
  public:
-  ProxyProcess(const ProxySpec& spec, std::vector<Fd> listeners, int log);
+  // `listeners` are the sockets from inside the boundary. Throws if a published port is taken.
+  ProxyProcess(ProxySpec spec, std::vector<Fd> listeners, EventSink events);
 
-  [[nodiscard]] std::vector<int> watched() const override;
-  void on_ready() override;
-  // Lets the proxy write its totals and its summary.
+  [[nodiscard]] const ProxySpec& spec() const { return spec_; }
+  [[nodiscard]] std::vector<int> watched() const;
+  // Call this when one of the watched descriptors is readable.
+  void on_ready();
+  // The proxy dies with the thread that starts it, so the caller's thread must last for the whole run.
+  void start();
+  // Returns once the new rules are in force. If it throws, the old ones are, or there is no network at all.
+  void replace_rules(const RulesReplaced& rules);
+  // Lets the proxy report its totals and say its summary.
   void finish();
 
  private:
-  void start_proxy();
+  void read_reports();
+  // Returns false if the proxy ends or the time runs out first.
+  bool await_readable(int fd, Deadline deadline);
 
-  const ProxySpec& spec_;
-  std::vector<Fd> listeners_;  // The keeper's, then the published ports.
-  int log_;
+  ProxySpec spec_;
+  std::vector<Fd> listeners_;
+  EventSink events_;
   Fd program_copy_;
-  Fd lifeline_;
-  Fd proxy_ended_;
-  std::optional<Child> proxy_;
+  Channel channel_;
+  Fd reports_;
+  std::string partial_report_;
+  std::optional<Child> process_;
 };
 
 }  // namespace hive

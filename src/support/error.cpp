@@ -16,18 +16,21 @@ void say(std::string_view line) {
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, whole.data(), whole.size());
 }
 
-int report_current_exception() {
+Error current_error() {
   try {
     throw;
-  } catch (const AlreadySaid& error) {
-    return exit_code(error.status());
   } catch (const Error& error) {
-    say(error.what());
-    return exit_code(error.status());
+    return error;
   } catch (const std::exception& error) {
-    say(error.what());
-    return exit_code(Status::boundary_failed);
+    return {Status::boundary_failed, error.what()};
   }
+}
+
+int report_current_exception() {
+  const Error error = current_error();
+  // AlreadySaid has no message.
+  if (*error.what() != '\0') say(error.what());
+  return exit_code(error.status());
 }
 
 }  // namespace hive

@@ -60,6 +60,9 @@ Result check(Result result, Format<Args...> step, const Args&... args) {
 // Writes one line of the launcher's own to standard error.
 void say(std::string_view line);
 
+// Returns the exception being handled as an Error.
+Error current_error();
+
 // Says what the exception being handled means, and returns its exit code.
 int report_current_exception();
 

@@ -60,11 +60,17 @@ std::string fd_path(int fd) {
   return text("/proc/self/fd/{}", fd);
 }
 
-void write_all(int fd, std::string_view data) {
+bool try_write_all(int fd, std::string_view data) {
   while (!data.empty()) {
-    const ssize_t written = check(TEMP_FAILURE_RETRY(::write(fd, data.data(), data.size())), "write");
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(fd, data.data(), data.size()));
+    if (written < 0) return false;
     data.remove_prefix(static_cast<size_t>(written));
   }
+  return true;
+}
+
+void write_all(int fd, std::string_view data) {
+  check(try_write_all(fd, data) ? 0 : -1, "write");
 }
 
 std::string read_some(int fd) {

@@ -61,6 +61,8 @@ Fd memory_file(std::string_view content);
 std::string fd_path(int fd);
 
 void write_all(int fd, std::string_view data);
+// Does the same, but returns false with errno set instead of throwing.
+bool try_write_all(int fd, std::string_view data);
 
 // Empty at the end of the input.
 std::string read_some(int fd);

@@ -14,6 +14,18 @@
 
 namespace hive {
 
+std::string write_error_text(const Path& path, int code) {
+  const char* fix = "";
+  if (code == ENOSPC || code == EDQUOT) fix = "; free some space on that disk";
+  if (code == EROFS || code == EACCES) fix = "; make its folder writable";
+  return text("cannot write {}: {}{}", path, errno_text(code), fix);
+}
+
+void fail_to_write(const Path& path, int code) {
+  if (code == ENOSPC || code == EDQUOT || code == EROFS) throw StorageError(write_error_text(path, code));
+  fail(Status::boundary_failed, "{}", write_error_text(path, code));
+}
+
 Path tidy(const Path& path) {
   const Path normal = path.lexically_normal();
   return normal.has_filename() || !normal.has_relative_path() ? normal : normal.parent_path();
@@ -66,23 +78,19 @@ std::optional<std::string> read_file(const Path& path, size_t limit) {
 }
 
 void write_file(const Path& path, std::string_view content, mode_t mode) {
-  const Fd file(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode), "open {}", path));
-  try {
-    write_all(file.get(), content);
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", path, error.what());
-  }
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
+  if (!file || !try_write_all(file.get(), content)) fail_to_write(path);
 }
 
 void replace_file(const Path& path, std::string_view content, mode_t mode) {
   const auto folder = Folder::open(path.parent_path());
-  if (!folder) fail(Status::boundary_failed, "cannot write {}: {}", path, errno_text());
+  if (!folder) fail_to_write(path);
   folder->replace(path.filename(), content, mode);
 }
 
 namespace {
 
-// What root creates in a user's folder is that user's.
+// What root creates in a user's folder should belong to that user.
 void inherit_owner(const Folder& folder, int created) {
   if (::geteuid() != 0) return;
   if (const auto owner = folder.status("."); owner && owner->st_uid != 0) {
@@ -96,7 +104,7 @@ void make_folders(const Path& path) {
     make_folders(path.parent_path());
     if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
   }
-  fail(Status::boundary_failed, "cannot create {}: {}", path, errno_text());
+  fail_to_write(path);
 }
 
 }  // namespace
@@ -146,7 +154,7 @@ std::optional<Folder> Folder::child(const Path& relative) const {
       ::syscall(SYS_openat2, fd(), relative.empty() ? "." : relative.c_str(), &how, sizeof how)));
   if (is_found(current.get(), relative)) return Folder(std::move(current));
   if (errno != ENOSYS && errno != EPERM) return std::nullopt;
-  // Some seccomp profiles deny that call.
+  // Some seccomp profiles deny openat2, so we walk the path one component at a time.
   for (const Path& name : relative.empty() ? Path(".") : relative) {
     if (name == ".." || name.is_absolute()) return std::nullopt;
     current.reset(::openat(current ? current.get() : fd(), name.c_str(),
@@ -161,23 +169,20 @@ Folder Folder::make_child(const Path& relative) const {
   if (relative.empty() || relative.is_absolute()) fail(Status::boundary_failed, "cannot open {}", relative);
   const Folder parent = make_child(relative.parent_path());
   const Path name = relative.filename();
-  if (::mkdirat(parent.fd(), name.c_str(), 0755) < 0 && errno != EEXIST) check(-1, "create {}", relative);
+  if (::mkdirat(parent.fd(), name.c_str(), 0755) < 0 && errno != EEXIST) parent.fail_to_write(name);
   auto made = parent.child(name);
   if (!made) fail(Status::boundary_failed, "{} is in the way of a folder: {}", relative, errno_text());
   inherit_owner(parent, made->fd());
   return std::move(*made);
 }
 
-std::vector<Folder::Entry> Folder::entries(Deadline deadline) const {
+std::vector<Folder::Entry> Folder::entries() const {
   std::vector<Entry> found;
   const Fd listing(::openat(fd(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 32768> buffer;
   if (!is_found(listing.get(), "a folder")) return found;
-  // A full buffer can take half a millisecond.
-  const size_t room = deadline ? buffer.size() / 16 : buffer.size();
-  for (ssize_t size = 0; !has_passed(deadline) &&
-                         is_found(size = ::getdents64(listing.get(), buffer.data(), room), "a folder") &&
-                         size > 0;) {
+  for (ssize_t size = 0;
+       is_found(size = ::getdents64(listing.get(), buffer.data(), buffer.size()), "a folder") && size > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       at += entry->d_reclen;
@@ -192,7 +197,7 @@ std::vector<Folder::Entry> Folder::entries(Deadline deadline) const {
 
 std::optional<struct stat> Folder::status(const std::string& name) const {
   struct stat info {};
-  // The path is made only for a failure, since this is called for every folder near a workspace's top.
+  // This is called for every folder near a workspace's top, so a Path is built only on failure.
   if (::fstatat(fd(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) < 0 &&
       (errno == ENOENT || !is_found(-1, name)))
     return std::nullopt;
@@ -200,7 +205,7 @@ std::optional<struct stat> Folder::status(const std::string& name) const {
 }
 
 std::optional<std::string> Folder::read(const std::string& name, size_t limit) const {
-  // O_NONBLOCK: opening a FIFO must not hang.
+  // O_NONBLOCK keeps us from hanging if the file is a FIFO.
   const Fd file(::openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
   if (!is_found(file ? ::fstat(file.get(), &info) : -1, name) || !S_ISREG(info.st_mode)) return std::nullopt;
@@ -211,24 +216,27 @@ std::optional<std::string> Folder::read(const std::string& name, size_t limit) c
 
 void Folder::replace(const std::string& name, std::string_view content, mode_t mode) const {
   const std::string draft = text(".{}.{}", name, random_hex(6));
-  const Fd file(
-      check(::openat(fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), "write {}", name));
-  try {
-    write_all(file.get(), content);
-    check(::fchmod(file.get(), mode), "set the mode of {}", name);  // Whatever the umask.
-    inherit_owner(*this, file.get());
-    check(::renameat(fd(), draft.c_str(), fd(), name.c_str()), "replace {}", name);
-  } catch (const Error&) {
-    ::unlinkat(fd(), draft.c_str(), 0);
-    throw;
-  }
+  const Fd file(::openat(fd(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file) fail_to_write(name);
+  inherit_owner(*this, file.get());
+  // The mode is set again because the umask has narrowed it.
+  if (try_write_all(file.get(), content) && ::fchmod(file.get(), mode) == 0 &&
+      ::renameat(fd(), draft.c_str(), fd(), name.c_str()) == 0)
+    return;
+  const int code = errno;
+  ::unlinkat(fd(), draft.c_str(), 0);
+  fail_to_write(name, code);
+}
+
+void Folder::fail_to_write(const Path& name, int code) const {
+  hive::fail_to_write(real_path(fd_path(fd())).value_or("") / name, code);
 }
 
 void Folder::remove(const std::string& name) const {
   const auto folder = child(name);
   if (!folder) return (void)::unlinkat(fd(), name.c_str(), 0);
   ::chmod(fd_path(folder->fd()).c_str(), 0700);
-  // Again while that makes headway: what lay too deep has been moved up.
+  // Each pass moves what lies too deep up to the top, so we repeat for as long as that makes progress.
   for (Strings left, before; left.empty() || left != before;) {
     before = std::exchange(left, {});
     for (const Entry& entry : folder->entries())

@@ -36,7 +36,7 @@ void redirect(const SpawnOptions& options) {
   const int null = check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
   std::vector<int> sources(options.stdio.begin(), options.stdio.end());
   append(sources, options.inherited);
-  // First out of the way, since one source may have another's target number.
+  // The sources are first moved out of the way, because one source may have another's target number.
   const int count = static_cast<int>(sources.size());
   for (int& source : sources)
     source = check(::fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, count), "copy a descriptor");
@@ -44,7 +44,7 @@ void redirect(const SpawnOptions& options) {
     check(::dup2(sources[target], target), "redirect a descriptor");
 }
 
-// In a frame of its own, below those that the parent of a vfork() comes back to.
+// This needs a stack frame of its own, so that the child does not overwrite those that its parent returns to.
 [[noreturn, gnu::noinline]] void exit_after(const std::function<void()>& body) {
   int status = exit_code(Status::boundary_failed);
   try {
@@ -104,7 +104,7 @@ Child fork_child(const std::function<int()>& body, int namespaces) {
   const long pid = namespaces == 0 ? ::fork() : ::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
   check(pid, "{}", namespaces == 0 ? "start a process" : "create namespaces");
   if (pid > 0) return Child(static_cast<pid_t>(pid));
-  // _exit, so that the parent's destructors never run in the copy.
+  // The child leaves through _exit, so that the parent's destructors never run in it.
   try {
     ::_exit(body());
   } catch (...) {
@@ -119,7 +119,7 @@ Child fork_to_exec(const std::function<void()>& body) {
   return Child(check(pid, "start a process"));
 }
 
-void exec(const Command& command, int more_descriptors, const std::function<BlockedSignals()>& last_step) {
+void exec(const Command& command, int more_descriptors) {
   check(::chdir(command.cwd.c_str()), "enter {}", command.cwd);
   Strings argv = command.argv;
   const std::string& name = argv.at(0);
@@ -130,10 +130,10 @@ void exec(const Command& command, int more_descriptors, const std::function<Bloc
 
   std::vector<int> kept(more_descriptors);
   std::iota(kept.begin(), kept.end(), STDERR_FILENO + 1);
-  const BlockedSignals blocked = last_step ? last_step() : BlockedSignals::none;
   close_all_except(kept);
-  if (blocked == BlockedSignals::none) unblock_all_signals();
-  // The path has a slash, so nothing is searched; this form runs a script with no #! line as a shell does.
+  unblock_all_signals();
+  // The path has a slash, so nothing is searched. We use execvpe because it runs a script with no #! line, as
+  // a shell does.
   ::execvpe(program->c_str(), pointers(argv).data(), pointers(variables).data());
   const int code = errno;
   fail(code == ENOENT ? Status::not_found : Status::not_executable, "cannot run {}: {}", *program,
@@ -173,7 +173,7 @@ Captured capture(const Command& command, Duration limit, std::string_view input,
       command, {.stdio = {in.get(), out.write.get(), err.write.get()}, .dies_with_parent = dies_with_parent});
   out.write.reset();
   err.write.reset();
-  // The child's end counts, not the pipes': a daemon that it started may hold those open.
+  // We wait for the child and not for its pipes, because a daemon that it started may hold those open.
   const Fd ended = child.watch();
   Captured result;
   while (const auto ready = wait_readable({out.read.get(), err.read.get(), ended.get()}, deadline)) {
@@ -200,13 +200,6 @@ SignalReader::SignalReader(std::initializer_list<int> signals) {
 int SignalReader::next() const {
   signalfd_siginfo info{};
   return ::read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
-}
-
-bool await_signal(int signal, Duration timeout) {
-  const sigset_t set = signal_set({signal});
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
-  const timespec limit{seconds.count(), std::chrono::nanoseconds(timeout - seconds).count()};
-  return ::sigtimedwait(&set, nullptr, &limit) == signal;
 }
 
 void block_all_signals() {

@@ -21,7 +21,7 @@ struct Command {
 std::string pack_command(const Command& command);
 Command unpack_command(std::string_view packed);
 
-// A wait status as a shell reports it: the exit code, or 128 + the signal.
+// Converts a wait status to what a shell reports: the exit code, or 128 plus the signal.
 int shell_status(int wait_status);
 
 // An owned child process. One that was not waited for is killed.
@@ -33,11 +33,11 @@ class Child {
   ~Child();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  // The caller reaps it from now on.
+  // Gives up ownership, so the child is neither killed nor reaped here.
   pid_t release() { return std::exchange(pid_, -1); }
-  // Readable once the child has ended.
+  // Returns a descriptor that becomes readable once the child has ended.
   [[nodiscard]] Fd watch() const;
-  // Also kills its process group, if it leads one.
+  // Kills the child, and its process group too if it leads one.
   void kill() const;
   int wait();
   std::optional<int> wait_until(Deadline deadline);
@@ -51,36 +51,35 @@ class Child {
 // result, or reports what body threw.
 Child fork_child(const std::function<int()>& body, int namespaces = 0);
 
-// For a `body` that soon calls exec(). It borrows our memory meanwhile, which saves copying it, so no other
-// thread may be running, and it must leave our objects as they are.
+// Runs a `body` that soon calls exec(), and returns once it has done so or has ended. The child borrows our
+// memory meanwhile, which saves copying it. So no other thread may be running, and whatever the child changes
+// in our objects stays changed.
 Child fork_to_exec(const std::function<void()>& body);
 
-enum class BlockedSignals { none, kept };
-
-// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited. No
-// signal stays blocked, unless `last_step` says so.
-[[noreturn]] void exec(const Command& command, int more_descriptors = 0,
-                       const std::function<BlockedSignals()>& last_step = {});
+// Replaces this process. Only the standard descriptors and the next `more_descriptors` are inherited, and no
+// signal stays blocked.
+[[noreturn]] void exec(const Command& command, int more_descriptors = 0);
 
 struct SpawnOptions {
-  std::array<int, 3> stdio{-1, -1, -1};  // -1 is /dev/null.
+  std::array<int, 3> stdio{-1, -1, -1};  // The value -1 stands for /dev/null.
   bool dies_with_parent = true;
-  std::vector<int> inherited;  // Become descriptors 3, 4, ...
+  std::vector<int> inherited;  // These become descriptors 3, 4, ...
 };
-// In a session of its own. A terminal as standard input becomes that session's.
+// Starts the command in a session of its own. If its standard input is a terminal, that becomes the session's
+// controlling terminal.
 Child spawn(const Command& command, const SpawnOptions& options);
 
-// The part of that which comes before exec(), for a copy of this process.
+// Does what spawn() does before exec(). It is for a child that goes on as a copy of this process.
 void enter_own_session(const SpawnOptions& options);
 
 void die_with_parent();
 
 struct Captured {
-  std::optional<int> status;  // None if the time ran out.
+  std::optional<int> status;  // This is empty if the time ran out.
   std::string out;
   std::string err;
   [[nodiscard]] bool ok() const { return status == 0; }
-  // What went wrong, in a line.
+  // Returns one line that says what went wrong.
   [[nodiscard]] std::string complaint() const;
 };
 // Runs a command to its end. More than 16 MiB of output counts as no answer.
@@ -98,8 +97,6 @@ class SignalReader {
   Fd fd_;
 };
 
-// Takes a signal that is blocked. False if none came in time.
-bool await_signal(int signal, Duration timeout);
 void block_all_signals();
 void unblock_all_signals();
 void unblock_signals(std::initializer_list<int> signals);

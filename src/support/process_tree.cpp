@@ -37,15 +37,21 @@ std::vector<pid_t> all_processes() {
 pid_t parent_of(pid_t pid) {
   const auto folder = Folder::open(text("/proc/{}", pid));
   try {
-    // "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+    // The format is "PID (NAME) STATE PARENT ...", where NAME may hold anything.
     const std::string stat = folder ? folder->read("stat").value_or("") : "";
     const size_t name_end = stat.rfind(") ");
     return name_end == std::string::npos
                ? 0
                : static_cast<pid_t>(std::strtol(&stat.at(name_end + 4), nullptr, 10));
   } catch (const Error&) {
-    return 0;  // It ended while we read.
+    return 0;  // The process ended while we were reading about it.
   }
+}
+
+long proc_field(const Path& file, std::string_view key, int base) {
+  const std::string content = read_file(file).value_or("");
+  const size_t at = content.find(text("\n{}:", key));
+  return at == std::string::npos ? -1 : std::strtol(&content[at + key.size() + 2], nullptr, base);
 }
 
 bool is_descendant(pid_t pid) {

@@ -9,7 +9,7 @@
 
 namespace hive {
 
-// This process's controlling terminal. With none, every call does nothing.
+// This process's controlling terminal. If there is none, every call does nothing.
 class Terminal {
  public:
   Terminal();

@@ -161,3 +161,17 @@ def test_a_linked_worktree_gets_its_git_folder_only_if_that_points_back(box):
     box.sh("git -C ../genuine status")
     forged = box.write("home/forged/.git", f"gitdir: {main}/.git/worktrees/genuine\n").parent
     box.stops("git log", cwd=forged)
+
+
+@boxes("jail", "reduced")
+def test_in_a_large_workspace_the_very_first_change_is_noticed_and_the_operators_settings_stay(box):
+    box.repository()
+    box.sh("for top in 6 7 8 9; do mkdir $top; (cd $top; seq 1000 | xargs mkdir); done")
+    box.sh("git config core.sshCommand mine", cwd=box.repository(box.ws / "9/inner"))
+    hook = box.write(box.ws / "9/inner/.git/hooks/pre-commit", "#!/bin/sh\n", 0o755)
+    result = box.inside(f"echo changed > {hook}")
+    assert result.returncode == 0 and "set aside a new or changed hook" in result.stderr and hook.read_text() == "#!/bin/sh\n"
+    assert "set aside" not in box.inside("git -C 9/inner config branch.main.remote origin").stderr
+    assert box.sh("git -C 9/inner config core.sshCommand; git -C 9/inner config branch.main.remote") == "mine\norigin\n"
+    result = box.inside("for new in 6/1 7/500 9/1000; do git init -q $new; git -C $new config core.fsmonitor planted; done")
+    assert result.stderr.count("set aside core.fsmonitor") == 3, result.stderr

@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "net/sockets.h"
 #include "plan/serialize.h"
 #include "support/files.h"
 #include "support/process_tree.h"
@@ -17,7 +16,8 @@ constexpr std::chrono::seconds engine_timeout{30};
 
 constexpr std::chrono::minutes commit_timeout{30};
 
-// Podman that is killed between creating a container and starting it loses track of both processes.
+// If Podman is killed between creating a container and starting it, it loses track of the container and of
+// conmon, its monitor. Killing the container makes conmon exit.
 void end_stray_monitor(const std::string& name) {
   const std::vector<pid_t> all = all_processes();
   for (const pid_t monitor : all) {
@@ -27,7 +27,7 @@ void end_stray_monitor(const std::string& name) {
           !contains(split(folder->read("cmdline").value_or(""), '\0'), name))
         continue;
     } catch (const Error&) {
-      continue;  // It ended while we read.
+      continue;  // The process ended while we were reading about it.
     }
     for (const pid_t pid : all) {
       if (parent_of(pid) == monitor) ::kill(pid, SIGKILL);
@@ -35,55 +35,46 @@ void end_stray_monitor(const std::string& name) {
   }
 }
 
-class ContainerRemoval : public Duty {
- public:
-  explicit ContainerRemoval(const ContainerSpec& spec) : spec_(spec) {}
-  void abandoned() override { remove_container(spec_); }
-
- private:
-  const ContainerSpec& spec_;
-};
-
 class ContainerBoundary : public Boundary {
  public:
   explicit ContainerBoundary(const Plan& plan) : plan_(plan), spec_(plan.container.value()) {}
 
   [[nodiscard]] bool shares_terminal() const override { return false; }
-  void add_duties(Duties& duties) override { duties.push_back(std::make_unique<ContainerRemoval>(spec_)); }
 
-  const Child& start(const Supervisor& /*supervisor*/) override {
+  const Child& start(bool is_interactive) override {
+    is_interactive_ = is_interactive;
     listener_ = listen_at(spec_.init_socket);
-    // For the container's uid. The folder around it keeps everyone else out.
-    check(::chmod(spec_.init_socket.c_str(), 0666), "open the control socket to the container");
+    // The container's uid must be able to connect. The private folder around the socket keeps others out.
+    check(::chmod(spec_.init_socket.c_str(), 0666), "open the socket to the container");
     engine_output_ = memory_file("");
-    // It must not die with us: killed halfway, it would leave a container that nobody removes. It starts
-    // in the run's folder, because Podman drops an `oom` file where it was started.
+    // The engine must not die with us, because if it is killed halfway it leaves a container that nobody
+    // removes. It starts in the run's folder, because Podman drops an `oom` file where it was started.
     return engine_.emplace(
         spawn({spec_.engine_argv, spec_.engine_env, spec_.init_socket.parent_path()},
               {.stdio = {-1, engine_output_.get(), engine_output_.get()}, .dies_with_parent = false}));
   }
 
-  const Channel& connect(const Supervisor& supervisor) override {
-    await_init(supervisor.signals());
+  const Channel& connect(const SignalReader& signals) override {
+    await_init(signals);
     channel_ = Channel(
         Fd(check(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept the container")));
     listener_.reset();
-    const Fd job = serialize_for_init(plan_);
-    channel_.send(Message::job, supervisor.terminal().is_interactive() ? 1 : 0, {},
-                  {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, job.get()});
+    channel_.send(InitMessageType::plan, is_interactive_ ? 1 : 0, {},
+                  {serialize_for_init(plan_).get(), STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
     return channel_;
   }
 
-  void stop(bool is_over) override {
+  void stop(bool is_empty) override {
     listener_.reset();
     channel_.close();
     if (!engine_) return;
-    const auto status = engine_->wait_until(deadline_after(is_over ? engine_timeout : kill_grace));
+    const auto status = engine_->wait_until(deadline_after(is_empty ? engine_timeout : kill_grace));
     if (status != 0 || spec_.commit_as) remove_container(spec_);
-    if (!is_over && status == 128 + SIGKILL) {
+    if (!is_empty && status == 128 + SIGKILL)
       say("the container's init was killed, most likely for running out of memory; raise --memory");
-    }
   }
+
+  void force_stop() override { remove_container(spec_); }
 
  private:
   void await_init(const SignalReader& signals) {
@@ -103,7 +94,7 @@ class ContainerBoundary : public Boundary {
     }
   }
 
-  // Docker ends its complaint with a pointer to its help.
+  // Docker's last line only points to its help, so the line that names the error is preferred.
   static std::string engine_complaint(const Captured& result) {
     for (const auto& line : split(result.err, '\n')) {
       if (mentions(lower(line), "error")) return last_line(line);
@@ -113,6 +104,7 @@ class ContainerBoundary : public Boundary {
 
   const Plan& plan_;
   const ContainerSpec& spec_;
+  bool is_interactive_ = false;
   Fd listener_;
   Fd engine_output_;
   Channel channel_;
@@ -126,10 +118,10 @@ bool remove_container(const ContainerSpec& spec) {
     words.insert(words.begin(), spec.engine);
     return capture({words, spec.engine_env}, timeout);
   };
-  // Podman's `rm --force` would wait ten seconds for an init that is past answering.
+  // Podman's `rm --force` would wait ten seconds for an init that no longer answers.
   engine({"kill", spec.name});
   if (spec.commit_as && engine({"container", "inspect", spec.name}).ok()) {
-    // An image takes only so many layers, so none is added for what the engine itself touched.
+    // An image can have only so many layers, so none is added if only the engine itself touched the root.
     const Captured changes = engine({"diff", spec.name}, commit_timeout);
     const bool is_unchanged = changes.ok() && contains(Strings{"", "C /etc"}, trim(changes.out));
     const Captured kept =

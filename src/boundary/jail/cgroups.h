@@ -1,15 +1,15 @@
 #pragma once
 
-#include "boundary/common/warden.h"
 #include "plan/plan.h"
 
 namespace hive {
 
-// Creates the run's cgroups with their limits. Gives the files through which a process joins them.
+// Creates the run's cgroups with their limits. Returns the open files through which a process joins them.
 std::vector<Fd> create_cgroups(const Plan& plan);
-void join_cgroups(const std::vector<Fd>& listeners);
+// The caller must have only one thread.
+void join_cgroups(const std::vector<Fd>& member_files);
 
-// Names an out-of-memory kill, and removes them.
-std::unique_ptr<Duty> remove_cgroups(const Plan& plan);
+bool cgroups_have_oom_kills(const Plan& plan);
+void remove_cgroups(const Plan& plan);
 
 }  // namespace hive

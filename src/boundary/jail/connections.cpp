@@ -11,6 +11,7 @@
 
 #include "net/socket_table.h"
 #include "support/files.h"
+#include "support/process_tree.h"
 
 namespace hive {
 namespace {
@@ -23,7 +24,8 @@ sa_family_t family_of(const std::string& address) {
   return family;
 }
 
-// The socket list has the filesystem's number, which on btrfs and overlayfs is not the one that stat gives.
+// The kernel's socket list has the filesystem's own device number. On btrfs and overlayfs, stat gives
+// another.
 dev_t filesystem_of(const Fd& file) {
   const std::string id = text("{}", proc_field(text("/proc/self/fdinfo/{}", file.get()), "mnt_id"));
   for (const auto& line : split(read_file("/proc/self/mountinfo", size_t{64} << 20).value_or(""), '\n')) {
@@ -35,15 +37,15 @@ dev_t filesystem_of(const Fd& file) {
   return 0;
 }
 
-// Where we cannot get at the caller's socket, it gets a fresh one in its place.
-Fd replace_socket(const Call& call, int family) {
+// Where we cannot copy the caller's socket, the caller gets a fresh one in its place.
+Fd replace_socket(const BrokeredCall& call, int family) {
   const int flags = call.descriptor_flags(call.number(0));
   Fd fresh(flags < 0 ? -1 : ::socket(family, SOCK_STREAM | SOCK_CLOEXEC | (flags & O_NONBLOCK), 0));
-  if (!fresh || call.give(fresh, (flags & O_CLOEXEC) != 0, call.number(0)) < 0) return {};
+  if (!fresh || call.install_descriptor(fresh, (flags & O_CLOEXEC) != 0, call.number(0)) < 0) return {};
   return fresh;
 }
 
-void connect_for(const Call& call, std::string address, Fd file) {
+void connect_for(const BrokeredCall& call, std::string address, Fd file) {
   Fd socket = call.copy_descriptor(call.number(0));
   const int family = family_of(address);
   if (!socket && errno != EBADF && contains(std::array{AF_UNIX, AF_INET, AF_INET6}, family))
@@ -60,12 +62,13 @@ void connect_for(const Call& call, std::string address, Fd file) {
 
 }  // namespace
 
-void ConnectionBroker::listen(const Call& call) {
-  // Whichever socket the number names by now, it is one that the agent holds. Only a socket's link reads so.
+void ConnectionBroker::listen(const BrokeredCall& call) {
+  // Another thread may have swapped the descriptor, but whatever it names is still a socket that the agent
+  // holds. No file's link can begin with this prefix, since those begin with a slash.
   constexpr std::string_view prefix = "socket:[";
   std::error_code error;
   const std::string link = std::filesystem::read_symlink(call.locate(call.number(0), ""), error);
-  if (link.starts_with(prefix))
+  if (link.starts_with(prefix) && call.is_pending())
     own_listeners_.insert(static_cast<std::uint32_t>(std::stoul(link.substr(prefix.size()))));
   call.let_through();
 }
@@ -74,15 +77,17 @@ bool ConnectionBroker::are_own(const std::vector<std::uint32_t>& listeners) cons
   return std::ranges::all_of(listeners, [&](std::uint32_t inode) { return own_listeners_.contains(inode); });
 }
 
-// Zero if the agent may connect, else the error. A path becomes one that names the very file checked.
-int ConnectionBroker::check_unix(const Call& call, std::string& address, Fd& file) const {
+// Returns zero if the agent may connect, and otherwise the error. A path in `address` is replaced by one that
+// names the very file that was checked, which `file` keeps open.
+int ConnectionBroker::check_unix(const BrokeredCall& call, std::string& address, Fd& file) const {
   const std::string name = address.substr(path_offset);
   const bool is_abstract = name.empty() || name[0] == '\0';
-  if (is_abstract && !needs_.shares_host) return 0;  // The network namespace holds only the agent's.
+  if (is_abstract && !needs_.shares_host) return 0;  // In its own namespace, all are the agent's.
   struct stat info {};
   if (!is_abstract) {
     file.reset(::open(call.locate(AT_FDCWD, name.substr(0, name.find('\0'))).c_str(), O_PATH | O_CLOEXEC));
     if (!file || ::fstat(file.get(), &info) < 0) return errno;
+    if (!call.is_pending()) return ESRCH;
     address = address.substr(0, path_offset) + fd_path(file.get());
   }
   std::vector<std::uint32_t> found;
@@ -97,8 +102,8 @@ int ConnectionBroker::check_unix(const Call& call, std::string& address, Fd& fil
 }
 
 int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& address) const {
-  if (const auto listener = listeners_.port_on_host(endpoint)) {
-    const Port in_network_order = htons(*listener);
+  if (const auto port = listeners_.port_on_host(endpoint)) {
+    const Port in_network_order = htons(*port);
     std::memcpy(&address[offsetof(sockaddr_in, sin_port)], &in_network_order, sizeof in_network_order);
     return 0;
   }
@@ -107,11 +112,11 @@ int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& 
   return !found.empty() && are_own(found) ? 0 : ECONNREFUSED;
 }
 
-void ConnectionBroker::connect(const Call& call) const {
+void ConnectionBroker::connect(const BrokeredCall& call) const {
   const size_t size = std::min<size_t>(static_cast<socklen_t>(call.number(2)), sizeof(sockaddr_storage));
   std::string address = call.bytes(1, size);
   const auto endpoint = Endpoint::from_sockaddr(address);
-  if (endpoint) listeners_.expect(*endpoint);
+  if (endpoint) listeners_.prepare_for(*endpoint);
   if (!needs_.broker_connects()) return call.let_through();
   if (address.size() != size || size < path_offset) return call.refuse(EINVAL);
 

@@ -2,22 +2,22 @@
 
 #include <set>
 
-#include "boundary/jail/call.h"
+#include "boundary/jail/brokered_call.h"
 #include "boundary/jail/filter.h"
 #include "boundary/proxy_listeners.h"
 
 namespace hive {
 
-// Makes the agent's connections for it, to its own servers and to nobody else's.
+// Makes the agent's connections on its behalf, so that it reaches its own servers and nobody else's.
 class ConnectionBroker {
  public:
   ConnectionBroker(FilterNeeds needs, ProxyListeners& listeners) : needs_(needs), listeners_(listeners) {}
-  void listen(const Call& call);
-  void connect(const Call& call) const;
+  void listen(const BrokeredCall& call);
+  void connect(const BrokeredCall& call) const;
 
  private:
   [[nodiscard]] bool are_own(const std::vector<std::uint32_t>& listeners) const;
-  [[nodiscard]] int check_unix(const Call& call, std::string& address, Fd& file) const;
+  [[nodiscard]] int check_unix(const BrokeredCall& call, std::string& address, Fd& file) const;
   [[nodiscard]] int check_host_network(const Endpoint& endpoint, std::string& address) const;
 
   FilterNeeds needs_;

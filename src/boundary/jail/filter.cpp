@@ -23,9 +23,9 @@ using Condition = scmp_arg_cmp;
 using Action = std::uint32_t;
 
 constexpr Action denied = SCMP_ACT_ERRNO(EPERM);
-constexpr Action absent = SCMP_ACT_ERRNO(ENOSYS);  // Programs fall back to an older way.
+constexpr Action absent = SCMP_ACT_ERRNO(ENOSYS);  // This makes programs fall back to an older call.
 constexpr Action brokered = SCMP_ACT_NOTIFY;
-constexpr unsigned wait_killable = 1U << 5;  // Linux 5.19
+constexpr unsigned wait_killable = 1U << 5;  // This flag came with Linux 5.19.
 
 // The kernel reads these arguments as 32 bits, so the upper half must not hide a match.
 constexpr Condition equals(unsigned argument, std::uint32_t value, std::uint32_t mask = 0xffffffff) {
@@ -44,11 +44,11 @@ class Filter {
     if (!context_) fail(Status::boundary_failed, "create the seccomp filter");
     // Another architecture's calls have other numbers, and would pass every rule.
     must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
-    // As a tree, not a list: when the kernel loads a filter, it runs it for every call's number.
+    // The kernel runs a new filter once for every call number, so a binary tree loads faster than a list.
     must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   }
 
-  // `calls` are names with spaces between. One that this architecture lacks is skipped.
+  // `calls` holds names separated by spaces. A call that this architecture lacks is skipped.
   void add(Action action, std::string_view calls, std::initializer_list<Condition> conditions = {}) const {
     for (const auto& name : split(calls, ' ')) {
       const int number = ::seccomp_syscall_resolve_name(name.c_str());
@@ -81,10 +81,10 @@ void add_common_rules(const Filter& filter) {
   // io_uring acts without system calls, and clone3 keeps its flags where a filter cannot read them.
   filter.add(absent, "io_uring_setup io_uring_enter io_uring_register clone3");
   filter.add(denied, "clone unshare", {has_bits(0, CLONE_NEWUSER)});
-  // Both type into the operator's terminal.
+  // These could type into the operator's terminal, or change its line discipline.
   for (const std::uint32_t request : {TIOCSTI, TIOCLINUX, TIOCSETD})
     filter.add(denied, "ioctl", {equals(1, request)});
-  // Some families, vsock for one, pay no heed to network namespaces.
+  // Some socket families, such as vsock, ignore network namespaces.
   const Action no_family = SCMP_ACT_ERRNO(EAFNOSUPPORT);
   filter.add(no_family, "socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   for (const std::uint32_t family :
@@ -98,7 +98,8 @@ void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
   const Action no_access = SCMP_ACT_ERRNO(EACCES);
   if (needs.has_broker) filter.add(brokered, needs.broker_connects() ? "connect listen" : "connect");
   if (needs.check_socket_files) {
-    // A datagram names its receiver without connecting. To this family, raw means datagram.
+    // A datagram can name its receiver without a connect() that the broker would see. For Unix sockets,
+    // SOCK_RAW means the same as SOCK_DGRAM.
     for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW}) {
       filter.add(no_access, "socket socketpair", {equals(0, AF_UNIX), equals(1, type, type_mask)});
     }
@@ -108,7 +109,8 @@ void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
     }
   }
   if (!needs.shares_host) return;
-  // Only plain TCP, whose every connection the broker sees. Fast Open would connect while sending.
+  // Only plain TCP is allowed, because the broker sees each of its connections. Fast Open is not, because it
+  // connects while sending.
   for (const std::uint32_t family : {AF_INET, AF_INET6}) {
     for (const std::uint32_t bit : {2, 4, 8})
       filter.add(no_access, "socket", {equals(0, family), has_bits(1, bit)});
@@ -119,7 +121,7 @@ void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
   filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmsg", {has_bits(2, MSG_FASTOPEN)});
 }
 
-// What namespaces and read-only mounts would otherwise see to.
+// These rules do what namespaces and read-only mounts do in the full tier.
 void add_shared_host_rules(const Filter& filter, const FilterNeeds& needs) {
   filter.add(
       absent,
@@ -142,7 +144,7 @@ void add_shared_host_rules(const Filter& filter, const FilterNeeds& needs) {
     }
   }
   if (needs.check_signals) {
-    // More ways to aim a signal: a process descriptor, and the owner of a file.
+    // A signal can also be aimed through a pidfd, or by making a process the owner of a file.
     filter.add(absent, "pidfd_send_signal");
     filter.add(brokered, "fcntl", {equals(1, F_SETOWN)});
     filter.add(denied, "fcntl", {equals(1, F_SETOWN_EX)});
@@ -152,7 +154,7 @@ void add_shared_host_rules(const Filter& filter, const FilterNeeds& needs) {
   if (needs.check_truncation) {
     filter.add(denied, "truncate");
     filter.add(absent, "openat2");
-    // Opening to read, or with the mode that means neither, truncates too.
+    // O_TRUNC works even when a file is opened to read, or with the access mode 3, which is neither.
     for (const std::uint32_t mode : {O_RDONLY, O_ACCMODE}) {
       filter.add(denied, "open", {equals(1, mode | O_TRUNC, O_ACCMODE | O_TRUNC)});
       filter.add(denied, "openat", {equals(2, mode | O_TRUNC, O_ACCMODE | O_TRUNC)});
@@ -195,7 +197,7 @@ std::optional<Fd> load_filter(const std::string& program, bool has_broker) {
   const auto load = [&](unsigned long flags) {
     return static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &whole));
   };
-  // Killable only: a signal must not restart a call that the broker has already made.
+  // Only a fatal signal may interrupt the wait, or a call that the broker has made could be restarted.
   int result = load(has_broker ? SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable : 0);
   if (result < 0 && errno == EINVAL && has_broker) result = load(SECCOMP_FILTER_FLAG_NEW_LISTENER);
   if (result < 0 && errno == EBUSY && has_broker) return std::nullopt;

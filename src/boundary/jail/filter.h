@@ -6,10 +6,10 @@
 
 namespace hive {
 
-// What the seccomp filter must make up for.
+// What the seccomp filter must make up for, because namespaces or Landlock do not cover it here.
 struct FilterNeeds {
-  bool shares_host = false;         // No namespaces.
-  bool check_socket_files = false;  // Landlock does not bound connecting to one.
+  bool shares_host = false;         // The jail has no namespaces.
+  bool check_socket_files = false;  // Landlock does not govern connecting to a socket file.
   bool check_signals = false;
   bool check_truncation = false;
   bool has_broker = true;
@@ -18,16 +18,17 @@ struct FilterNeeds {
   [[nodiscard]] bool broker_connects() const { return shares_host || check_socket_files; }
 };
 
-// A BPF program.
+// Returns a BPF program.
 std::string compile_filter(const FilterNeeds& needs);
 
-// What that gives for the full jail with a broker. The build generates it.
+// Returns what compile_filter() gives for the full jail with a broker. The build generates this function.
 std::string full_jail_filter(bool check_socket_files);
 
-// Gives the broker's end, if it has one. None if a filter above us has taken the one listener there can be.
+// Confines the calling thread, which must have no-new-privileges set. Returns the broker's listener, which is
+// invalid without `has_broker`. Returns nothing, and loads nothing, if an inherited filter has a listener.
 std::optional<Fd> load_filter(const std::string& program, bool has_broker);
 
-// The calls that act on another process by number, and the argument that holds it.
+// A call that acts on another process by its pid, with the position of the argument that holds the pid.
 struct TargetedCall {
   const char* name;
   unsigned argument;

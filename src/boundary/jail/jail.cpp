@@ -3,65 +3,54 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "boundary/common/cpus.h"
 #include "boundary/jail/cgroups.h"
-#include "boundary/jail/keeper.h"
+#include "boundary/jail/setup.h"
 #include "plan/serialize.h"
-#include "support/files.h"
 
 namespace hive {
 namespace {
 
-ForkedKeeper fork_full_keeper() {
-  const Account account{::geteuid(), ::getegid()};
-  auto keeper = fork_keeper([&](const Channel& channel) { return keep_full_jail(channel, account); },
-                            CLONE_NEWUSER | CLONE_NEWPID);
-  run_beside_us(keeper.process.pid());
-  return keeper;
+ForkedInit fork_jail_init(bool has_namespaces, InitMain run_init) {
+  const auto account = has_namespaces ? std::optional(Account{::geteuid(), ::getegid()}) : std::nullopt;
+  return fork_init([&](const Channel& supervisor) { set_up_jail(supervisor, account, run_init); },
+                   has_namespaces ? CLONE_NEWUSER | CLONE_NEWPID : 0);
 }
 
 class JailBoundary : public ForkedBoundary {
  public:
-  JailBoundary(const Plan& plan, std::optional<ForkedKeeper> early) : plan_(plan), early_(std::move(early)) {}
+  JailBoundary(const Plan& plan, InitMain run_init, std::optional<ForkedInit> early)
+      : plan_(plan), run_init_(run_init), early_(std::move(early)) {}
 
-  [[nodiscard]] bool can_leash() const override {
-    // A leash lets writes to these pass. And a time limit is for the command, not for the survey.
-    return !plan_.timeout &&
-           std::ranges::none_of(std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, [&](int fd) {
-             return is_within_any(real_path(fd_path(fd)).value_or(Path()), plan_.write_roots);
-           });
+  const Child& start(bool is_interactive) override {
+    const bool is_full = plan_.jail.value().has_namespaces;
+    const ForkedInit& init =
+        adopt(is_full && early_ ? std::move(*early_) : fork_jail_init(is_full, run_init_));
+    init.channel.send(InitMessageType::plan, is_interactive ? 1 : 0, {}, {serialize_for_init(plan_).get()});
+    return init.process;
   }
-  void add_duties(Duties& duties) override { duties.push_back(remove_cgroups(plan_)); }
 
-  const Child& start(const Supervisor& supervisor) override {
-    const ForkedKeeper& keeper = adopt(keeper_for_tier());
-    keeper.channel.send(Message::job, supervisor.agent_starts_in_foreground() ? 1 : 0, {},
-                        {serialize_for_init(plan_).get()});
-    return keeper.process;
-  }
+  [[nodiscard]] bool was_out_of_memory() const override { return cgroups_have_oom_kills(plan_); }
+  void clean_up() override { remove_cgroups(plan_); }
 
  private:
-  ForkedKeeper keeper_for_tier() {
-    if (!plan_.jail.value().has_namespaces) return fork_keeper(keep_reduced_jail);
-    return early_ ? std::move(*early_) : fork_full_keeper();
-  }
-
   const Plan& plan_;
-  std::optional<ForkedKeeper> early_;
+  InitMain run_init_;
+  std::optional<ForkedInit> early_;
 };
 
 }  // namespace
 
-std::optional<ForkedKeeper> start_jail_early() {
+std::optional<ForkedInit> start_jail_early(InitMain run_init) {
   try {
-    return fork_full_keeper();
+    return fork_jail_init(true, run_init);
   } catch (const NotStarted&) {
-    return std::nullopt;  // The plan may yet be a refusal, which is the better thing to say.
+    return std::nullopt;  // The request may yet be refused, and that would be the more useful message.
   }
 }
 
-std::unique_ptr<Boundary> jail_boundary(const Plan& plan, std::optional<ForkedKeeper> early) {
-  return std::make_unique<JailBoundary>(plan, std::move(early));
+std::unique_ptr<Boundary> jail_boundary(const Plan& plan, InitMain run_init,
+                                        std::optional<ForkedInit> early) {
+  return std::make_unique<JailBoundary>(plan, run_init, std::move(early));
 }
 
 }  // namespace hive

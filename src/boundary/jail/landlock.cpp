@@ -10,7 +10,7 @@
 namespace hive {
 namespace {
 
-// Our own copies of <linux/landlock.h>, which on most systems is older than the kernel.
+// These constants are copied from <linux/landlock.h>, because on most systems it is older than the kernel.
 using Rights = std::uint64_t;
 constexpr Rights execute = 1U << 0;
 constexpr Rights write_file_right = 1U << 1;
@@ -62,7 +62,7 @@ class Ruleset {
     check(::fstat(file, &info), "inspect {}", what);
     const PathRule rule{rights & handled_ & (S_ISDIR(info.st_mode) ? ~Rights{0} : using_file | execute),
                         file};
-    // EBADFD: a pipe or the like, which Landlock does not govern.
+    // EBADFD means a pipe or the like, which Landlock does not govern.
     if (::syscall(SYS_landlock_add_rule, fd_.get(), path_beneath_rule, &rule, 0) < 0 && errno != EBADFD) {
       check(-1, "add the Landlock rule for {}", what);
     }
@@ -73,7 +73,7 @@ class Ruleset {
       allow(file.get(), rights, path);
   }
 
-  // Rules only add. So a tree with holes is granted piece by piece, around them.
+  // Landlock rules can only grant. So a tree with hidden paths in it is granted piece by piece, around them.
   void allow_around(const Fd& file, const Path& path, const Paths& holes) const {
     const auto is_inside = [&](const Path& hole) { return is_within(hole, path); };
     if (std::ranges::none_of(holes, is_inside)) return allow(file.get(), reading, path);
@@ -83,12 +83,12 @@ class Ruleset {
       const Fd inner(::openat(folder->fd(), entry.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
       if (is_found(inner.get(), path)) allow_around(inner, path / entry.name, holes);
     }
-    // Listing is inherited, so it is granted only where the holes are files.
+    // Subfolders inherit the right to list, so it is granted only where no hidden path is a folder.
     const auto is_inner_folder = [&](const Path& hole) { return is_inside(hole) && Folder::open(hole); };
     if (std::ranges::none_of(holes, is_inner_folder)) allow(file.get(), list, path);
   }
 
-  // `> /dev/stderr` opens the operator's file again, with no more rights than it was handed over with.
+  // `> /dev/stderr` opens the operator's file again. That gets no more rights than the descriptor has.
   void allow_standard_descriptors() const {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
       struct stat info {};
@@ -129,10 +129,11 @@ void allow_on_host(const Ruleset& rules, const JailSpec& jail) {
     if (mount.kind == Mount::Kind::write)
       rules.allow(open_exactly(mount.source).get(), writing, mount.source);
   }
-  // Not /dev/pts, where the operator's other terminals are: the broker opens the agent's own.
+  // /dev/pts is left out, because the operator's other terminals are there. The broker opens the agent's own.
   for (const char* device : usable_devices) rules.allow_if_there(device, using_file);
   rules.allow_if_there("/dev/ptmx", using_file);
-  // Semaphores live here. Without the right to list, others' random names stay unknown.
+  // POSIX semaphores live here. Without the right to list, the agent cannot learn other programs' random
+  // names.
   rules.allow_if_there("/dev/shm", using_file | make_file | remove_file);
   // Landlock itself keeps the agent from other processes' memory and environment.
   rules.allow_if_there("/proc", read_file_right | list);

@@ -1,5 +1,5 @@
-// The build's own tool: compiles the full jail's seccomp filters into a source file, since libseccomp would
-// add a twentieth to every start. Usage: embed-filters SOURCE
+// This tool is run by the build. It compiles the full jail's seccomp filters into a source file, because
+// running libseccomp would add 5% to every start. Usage: embed-filters SOURCE
 
 #include "boundary/jail/filter.h"
 #include "support/files.h"

@@ -43,8 +43,8 @@ Fd new_filesystem(const char* type, const Environment& options, unsigned attribu
   return Fd(check(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a new {}", type));
 }
 
-// The new root while it is built. The backend's home in it is an earlier agent's work, so no step
-// follows a symlink.
+// Builds the new root. An earlier agent may have left anything in the backend's home, which is mounted in
+// it, so no step follows a symlink.
 class NewRoot {
  public:
   explicit NewRoot(const Fd& mount) : root_(Folder::at(fd_path(mount.get()))) {}
@@ -71,12 +71,12 @@ class NewRoot {
     }
   }
 
-  // Read-only mounts of devices still pass writes; they only keep the node's times and mode.
+  // A device on a read-only mount can still be written. The mount only protects the node's times and mode.
   void add_devices() {
     constexpr unsigned device = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
     for (const char* path : usable_devices) attach(copy_tree(AT_FDCWD, path, device, path), path);
     attach(new_filesystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}}, MOUNT_ATTR_NOSUID), "/dev/pts");
-    // Under some name in /dev, ttyname() finds the operator's terminal.
+    // ttyname() searches /dev, so the operator's terminal needs some name there.
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
       const auto terminal = ::isatty(fd) != 0 ? real_path(fd_path(fd)) : std::nullopt;
       if (!terminal) continue;
@@ -92,7 +92,7 @@ class NewRoot {
   void add_proc() {
     attach(new_filesystem("proc", {}, plain | MOUNT_ATTR_NOEXEC), "/proc");
     if (::geteuid() != 0) return;
-    // These obey uid 0 whatever its capabilities, and many of them act on the whole machine.
+    // These files obey uid 0 whatever its capabilities, and many of them act on the whole machine.
     const Folder proc = root_.make_child("proc");
     for (const auto& entry : proc.entries()) {
       const auto info = proc.status(entry.name);
@@ -105,7 +105,8 @@ class NewRoot {
   }
 
  private:
-  // The same folder often serves several steps in a row. A mount on it, or above it, has another parent.
+  // Consecutive steps often have the same parent, so the last one is cached. The cache cannot go stale: a
+  // step that mounts on that folder or above it has another parent, and so replaces the entry.
   const Folder& parent_of(const Path& path) {
     const Path folder = path.parent_path().relative_path();
     if (!last_parent_ || last_parent_->first != folder.native())
@@ -130,7 +131,7 @@ class NewRoot {
     const Folder& parent = parent_of(path);
     const Path name = path.filename();
     if (::symlinkat(target.c_str(), parent.fd(), name.c_str()) == 0) return;
-    // A kept home has the last run's link, or its empty mount point.
+    // A kept home may still hold the last run's link, or its empty mount point.
     std::string old(target.size() + 1, '\0');
     old.resize(std::max<ssize_t>(0, ::readlinkat(parent.fd(), name.c_str(), old.data(), old.size())));
     if (old == target) return;
@@ -164,8 +165,8 @@ Fd open_exactly(const Path& path) {
 
 Fd start_new_root() {
   Fd mount = new_filesystem("tmpfs", {{"mode", "755"}}, plain);
-  // On top of the old root, where no path leads: absolute paths still name the host's files. Nothing spreads
-  // from a new user namespace's mounts to the host's.
+  // The new root is attached on top of the old one, where no path leads, so absolute paths still name the
+  // host's files. Mounts in a new user namespace never propagate to the host.
   check(::move_mount(mount.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), "attach the new root");
   NewRoot root(mount);
   root.add_devices();
@@ -174,8 +175,8 @@ Fd start_new_root() {
 }
 
 void enter_new_root(const Fd& root, const std::vector<Mount>& mounts) {
-  // Private, or a disk that the host mounts later would appear inside, and writable. Not sooner, since making
-  // the plan may have set off an automount.
+  // Unless the mounts are private, a disk that the host mounts later would appear inside, and be writable.
+  // This cannot be done sooner, because making the plan may have set off an automount that we need.
   check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach from the host's mounts");
   NewRoot builder(root);
   for (const Mount& mount : mounts) builder.apply(mount);

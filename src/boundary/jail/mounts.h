@@ -4,7 +4,8 @@
 
 namespace hive {
 
-// In new user, mount and pid namespaces: a root with only a /dev and /proc of its own.
+// Returns a root that holds only a /dev and a /proc of its own. The caller must be in new user, mount and pid
+// namespaces.
 Fd start_new_root();
 // Adds the mounts, and leaves the old root behind.
 void enter_new_root(const Fd& root, const std::vector<Mount>& mounts);
@@ -13,8 +14,8 @@ void enter_new_root(const Fd& root, const std::vector<Mount>& mounts);
 inline constexpr std::array usable_devices{"/dev/null",   "/dev/zero",    "/dev/full",
                                            "/dev/random", "/dev/urandom", "/dev/tty"};
 
-// An O_PATH descriptor, if no part of the path is a symlink. The plan's paths had none when it was made,
-// so one that is there now was put there by someone else.
+// Returns an O_PATH descriptor, and throws if any part of the path is a symlink. The plan's paths had no
+// symlinks when it was made, so one that is there now was put there to redirect us.
 Fd open_exactly(const Path& path);
 
 }  // namespace hive

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <thread>
 
+#include "boundary/jail/connections.h"
 #include "support/files.h"
 #include "support/process_tree.h"
 
@@ -17,7 +18,7 @@ namespace {
 
 constexpr int none = -1;
 
-// Where a call that changes a file's metadata has its arguments.
+// The positions of the arguments of a call that changes a file's metadata.
 struct MetadataCall {
   enum class Change { mode, owner, times };
   const char* name;
@@ -38,8 +39,8 @@ constexpr std::array<MetadataCall, 8> metadata_calls{{
     {"utimensat", MetadataCall::Change::times, 0, 1, 2, 3},
 }};
 
-// Landlock does not govern modes, owners or times.
-void change_metadata(const Call& call, const MetadataCall& shape, const Paths& writable) {
+// Landlock does not govern modes, owners or times, so the broker changes them, and only in the write roots.
+void change_metadata(const BrokeredCall& call, const MetadataCall& shape, const Paths& writable) {
   const int flags =
       (shape.flags == none ? 0 : call.number(shape.flags)) | (call.is("lchown") ? AT_SYMLINK_NOFOLLOW : 0);
   const bool has_path = shape.path != none && call.argument(shape.path) != 0;
@@ -50,6 +51,7 @@ void change_metadata(const Call& call, const MetadataCall& shape, const Paths& w
   const int folder = shape.descriptor == none ? AT_FDCWD : call.number(shape.descriptor);
   const Fd file(::open(call.locate(folder, *path).c_str(), O_PATH | O_CLOEXEC | follow));
   if (!file) return call.refuse(errno);
+  if (!call.is_pending()) return;
   const std::string handle = fd_path(file.get());
   const Path place = std::filesystem::read_symlink(handle);
   const bool has_no_name = place.is_relative() || place.native().starts_with("/memfd:");
@@ -70,7 +72,7 @@ void change_metadata(const Call& call, const MetadataCall& shape, const Paths& w
   call.answer(::utimensat(AT_FDCWD, handle.c_str(), times.data(), 0));
 }
 
-// Zero if every member is the agent's, else the error.
+// Returns zero if every member of the process group is the agent's, and otherwise the error.
 int check_group(pid_t group) {
   for (const pid_t pid : all_processes()) {
     if (::getpgid(pid) == group && !is_descendant(pid)) return EPERM;
@@ -78,16 +80,16 @@ int check_group(pid_t group) {
   return 0;
 }
 
-// As kill() reads it: a negative number is a group, and -1 is everyone.
+// Reads the target as kill() does: a negative number is a process group, and -1 is every process.
 int check_target(int target) {
-  if (target == 0) return 0;  // Its own group, and it cannot join another's.
+  if (target == 0) return 0;  // This is the caller's own group, and it cannot join a foreign one.
   if (target == -1 || target == INT32_MIN) return EPERM;
   if (target < 0) return check_group(-target);
   if (is_descendant(target)) return 0;
   return parent_of(target) == 0 && target != 1 ? ESRCH : EPERM;
 }
 
-int check_targeted(const Call& call, const TargetedCall& shape) {
+int check_targeted(const BrokeredCall& call, const TargetedCall& shape) {
   constexpr int ioprio_who_process = 1;
   const int target = call.number(shape.argument);
   if (call.is("setpgid")) return check_group(target);
@@ -96,15 +98,16 @@ int check_targeted(const Call& call, const TargetedCall& shape) {
   return check_target(target);
 }
 
-// The other end of a pty that the agent holds.
-void open_pty_peer(const Call& call) {
+// Opens the other end of a pty that the agent holds. It may not open /dev/pts, where the operator's other
+// terminals are.
+void open_pty_peer(const BrokeredCall& call) {
   const int flags = call.number(2);
   const Fd master = call.copy_descriptor(call.number(0));
   const Fd peer(master ? ::ioctl(master.get(), TIOCGPTPEER, flags | O_NOCTTY | O_CLOEXEC) : -1);
-  call.answer(peer ? call.give(peer, (flags & O_CLOEXEC) != 0) : -1);
+  call.answer(peer ? call.install_descriptor(peer, (flags & O_CLOEXEC) != 0) : -1);
 }
 
-void answer(const Call& call, ConnectionBroker& connections, const Paths& writable) {
+void answer(const BrokeredCall& call, ConnectionBroker& connections, const Paths& writable) {
   const auto pass_unless = [&](int error) { error == 0 ? call.let_through() : call.refuse(error); };
   if (call.is("connect")) return connections.connect(call);
   if (call.is("listen")) return connections.listen(call);
@@ -119,17 +122,17 @@ void answer(const Call& call, ConnectionBroker& connections, const Paths& writab
   call.refuse(ENOSYS);
 }
 
-// False once no process is left that could make one.
+// Returns false once no process is left that could make a call.
 bool await_call(const Fd& listener) {
   pollfd waiting{listener.get(), POLLIN, 0};
   return TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;
 }
 
-// None if the caller was killed.
-std::optional<seccomp_notif> next_notice(const Fd& listener) {
-  seccomp_notif notice{};
-  return ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0 ? std::optional(notice)
-                                                                         : std::nullopt;
+// Returns nothing if the caller has been killed.
+std::optional<seccomp_notif> next_notification(const Fd& listener) {
+  seccomp_notif notification{};
+  return ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0 ? std::optional(notification)
+                                                                               : std::nullopt;
 }
 
 void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, ProxyListeners& listeners) {
@@ -139,9 +142,9 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
     if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);
   }
   while (await_call(*listener)) {
-    const auto notice = next_notice(*listener);
-    if (!notice) continue;
-    const Call call(listener, *notice);
+    const auto notification = next_notification(*listener);
+    if (!notification) continue;
+    const BrokeredCall call(listener, *notification);
     try {
       answer(call, connections, writable);
     } catch (const std::exception&) {
@@ -152,7 +155,8 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
 
 }  // namespace
 
-Standby broker_on_call(Fd listener, const JailSpec& jail, const std::shared_ptr<ProxyListeners>& listeners) {
+DeferredTask start_broker_at_first_call(Fd listener, const JailSpec& jail,
+                                        const std::shared_ptr<ProxyListeners>& listeners) {
   const auto shared = std::make_shared<const Fd>(std::move(listener));
   const auto start = [shared, &jail, listeners] {
     pollfd hang_up{shared->get(), 0, 0};
@@ -163,7 +167,8 @@ Standby broker_on_call(Fd listener, const JailSpec& jail, const std::shared_ptr<
       return true;
     } catch (const std::system_error&) {
       // The user has run out of processes. That fails this call, and not the run.
-      if (const auto notice = next_notice(*shared)) Call(shared, *notice).refuse(EAGAIN);
+      if (const auto notification = next_notification(*shared))
+        BrokeredCall(shared, *notification).refuse(EAGAIN);
       return false;
     }
   };

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "boundary/common/keeper.h"
-#include "boundary/jail/connections.h"
+#include <memory>
+
+#include "boundary/init_setup.h"
+#include "boundary/proxy_listeners.h"
 
 namespace hive {
 
-// Answers the calls that the filter holds back, until no process is left under it. It runs in the keeper,
-// which has no capabilities and is outside the agent's Landlock domain, in a thread started at the first
-// call.
-Standby broker_on_call(Fd listener, const JailSpec& jail, const std::shared_ptr<ProxyListeners>& listeners);
+// The broker answers the system calls that the seccomp filter holds back, until no process is left under the
+// filter. It is a thread of init, so it has no capabilities and is outside the agent's Landlock domain. The
+// thread counts against the limit on processes, so it is started only when the first call comes.
+DeferredTask start_broker_at_first_call(Fd listener, const JailSpec& jail,
+                                        const std::shared_ptr<ProxyListeners>& listeners);
 
 }  // namespace hive

@@ -55,7 +55,7 @@ Cluster Cluster::riding_out_outages() const {
 }
 
 Command Cluster::command(const Strings& words) const {
-  // Relative paths in KUBECONFIG start here.
+  // It runs in the current folder, because KUBECONFIG may hold relative paths.
   Command kubectl{{"kubectl"}, current_environment(), real_path(".").value_or("/")};
   if (!settings_.space.empty()) kubectl.argv.push_back("--namespace=" + settings_.space);
   append(kubectl.argv, words);

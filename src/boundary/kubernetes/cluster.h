@@ -9,22 +9,24 @@ class Cluster {
  public:
   explicit Cluster(ClusterSettings settings);
 
-  // For requests that can be repeated, once something is running that must not be lost sight of.
+  // Returns a copy that retries failed requests for five minutes. Use it only for requests that can be
+  // repeated, once something is running that we must not lose track of.
   [[nodiscard]] Cluster riding_out_outages() const;
 
   [[nodiscard]] Command command(const Strings& words) const;
   [[nodiscard]] Captured ask(const Strings& words, std::string_view input = {}) const;
-  // These throw the cluster's reason.
+  // Unlike ask(), the following throw on failure, with the cluster's reason.
   std::string insist(std::string_view what, const Strings& words, std::string_view input = {}) const;
   void create(const Json& object) const;
-  // Those of a kind that are labelled as `owner`'s.
+  // Returns the objects of one kind that are labelled as `owner`'s.
   [[nodiscard]] Json list(const std::string& kind, const std::string& owner) const;
-  // Returns once they are gone, with what they own.
+  // Deletes those objects, and returns once they and their Pods are gone.
   void remove(const std::string& kind, const std::string& owner) const;
 
-  // Waits until the owner's Pod runs or has run, and gives it.
+  // Waits until the owner's Pod runs or has run, and returns it.
   [[nodiscard]] Json await_pod(const std::string& owner) const;
-  // The plan's policy, and then its Pod with this program in it. Gives the Pod.
+  // Creates the plan's network policy and then its Pod, copies this program into the Pod, and returns the
+  // Pod.
   [[nodiscard]] Json start_pod(const ClusterPlan& plan) const;
   // The Pod goes first, so that it is never without its policy.
   void stop_pod(const std::string& owner) const;
@@ -34,7 +36,7 @@ class Cluster {
   Duration outage_timeout_{0};
 };
 
-// What keeps a Pod, which may be null, from starting.
+// What keeps a Pod from starting. The Pod is null if it has not been created.
 struct Trouble {
   std::string reason;
   enum class Outlook { hopeless, doubtful, passing } outlook = Outlook::passing;

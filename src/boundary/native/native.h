@@ -1,10 +1,12 @@
 #pragma once
 
-#include "boundary/common/boundary.h"
+#include <memory>
+
+#include "boundary/boundary.h"
 
 namespace hive {
 
-// For a CLI whose confinement, if any, is in its own arguments.
-std::unique_ptr<Boundary> native_boundary(const Plan& plan);
+// This builds nothing. It is for a CLI whose confinement, if it has any, is in its own arguments.
+std::unique_ptr<Boundary> native_boundary(const Plan& plan, InitMain run_init);
 
 }  // namespace hive

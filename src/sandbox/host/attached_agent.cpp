@@ -3,8 +3,7 @@
 #include <sys/prctl.h>
 
 #include "probes/host.h"
-#include "run/log.h"
-#include "run/proxy_process.h"
+#include "run/run.h"
 #include "sandbox/host/attach_point.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/lifecycle.h"
@@ -22,28 +21,32 @@ int run_agent(Lease& lease, Request& request) {
   auto [room, listener] = open_attach_point(lease);
   Host host(request.own_env, ProbeCache::Use::read_write);
   Plan plan = decide_attached_agent(request, host, room);
-  // After the sandbox's own, the operator's copy of the CLI serves.
   if (const auto program =
           request.mode == Mode::jail ? find_program(request.backend->binary, request.env) : std::nullopt)
     plan.command.env.emplace("PATH", text(":{}", program->parent_path()));
-  for (const auto& warning : plan.warnings) say(warning);
 
+  // We hold the real keys.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
-  const RunLog log(plan);
+  Run run(plan, {});
+  // The proxy expects a channel to init after its first listener. This agent has no init of its own.
   auto no_init = Channel::pair();
   std::vector<Fd> listeners;
   listeners.push_back(std::move(listener));
   listeners.push_back(no_init.second.release());
-  ProxyProcess proxy(plan.proxy.value(), std::move(listeners), log.fd());
-  proxy.on_ready();
-  const Outcome outcome = lease.run_command(
-      {.command = plan.command, .files = plan.inside_files, .terminal_size = own_terminal_size()},
-      Streams::standard(), request.backend->name);
-  proxy.finish();
-  log.record_exit(outcome.status);
-  if (outcome.status == exit_code(Status::not_found))
+  run.attach_network(std::move(listeners));
+  run.announce_ready();
+  const RunResult result = run.serve_during([&]() -> RunResult {
+    const Outcome outcome = lease.run_command(
+        {.command = plan.command, .files = plan.inside_files, .terminal_size = own_terminal_size()},
+        Streams::standard(), request.backend->name);
+    if (outcome.kind == Outcome::Kind::timed_out)
+      return TimedOut{request.policy.timeout.value_or(Duration{})};
+    return Exited{outcome.status};
+  });
+  run.end(result);
+  if (exit_status(result) == exit_code(Status::not_found))
     say(text("if the sandbox lacks {}, list it under its environment's `clis`", request.backend->name));
-  return outcome.status;
+  return exit_status(result);
 }
 
 }  // namespace
@@ -62,7 +65,7 @@ int run_attached_agent(const std::string& name, const Flags& flags, Request requ
          provider_names.name(wanted.provider));
   Lease lease = Lease::acquire(name, flags, Lease::Use::agent);
   const int status = run_agent(lease, request);
-  // The holder would do the same once we are gone, but with nobody to hear how the save went.
+  // The daemon would release it once we are gone, but then nobody would hear how the save went.
   const Json now = sandbox_status(lease.sandbox());
   if (now.value("callers", 0) == 1 && !now.value("persist", true)) release_sandbox(name);
   return status;

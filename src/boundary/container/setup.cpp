@@ -1,0 +1,98 @@
+#include <pty.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "boundary/container/container.h"
+#include "boundary/memory_limit.h"
+#include "boundary/proxy_listeners.h"
+#include "plan/serialize.h"
+#include "probes/marker.h"
+#include "probes/namespaces.h"
+
+namespace hive {
+namespace {
+
+// The image's own variables apply unless the plan sets them. Proxy variables are left out, because an engine
+// may copy them from the operator's environment, with a password in them.
+void add_image_environment(Command& command) {
+  for (const auto& [name, value] : current_environment()) {
+    if (!lower(name).ends_with("_proxy")) command.env.emplace(name, value);
+  }
+}
+
+// The operator's terminal cannot be the controlling terminal of a second session, so the agent gets one of
+// the container's own.
+void open_own_terminal(const Channel& supervisor) {
+  int ours = -1;
+  int theirs = -1;
+  check(::openpty(&theirs, &ours, nullptr, nullptr, nullptr), "open a terminal in the container");
+  const Fd slave(ours);
+  const Fd master(theirs);
+  if (::getsid(0) != ::getpid()) check(::setsid(), "start a session");
+  check(::ioctl(slave.get(), TIOCSCTTY, 0), "take the container's terminal");
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (::isatty(fd) != 0) check(::dup2(slave.get(), fd), "use the container's terminal");
+  }
+  supervisor.send(InitMessageType::terminal, 0, {}, {master.get()});
+}
+
+// Only from inside can we tell whether a CLI's own sandbox is able to start in this container.
+Command choose_posture(const Plan& plan, const Channel& supervisor) {
+  const auto& nested = plan.container.value().nested;
+  if (!nested) return plan.command;
+  if (probe_user_namespaces(current_environment())) return nested->command;
+  const bool may_turn_off = probe_contributor_marker().yes;
+  supervisor.send(InitMessageType::notice, 0, may_turn_off ? nested->said_when_off : nested->said_when_kept);
+  return may_turn_off ? plan.command : nested->command;
+}
+
+bool container_has_oom_kills() {
+  return has_oom_kills("/sys/fs/cgroup") || has_oom_kills("/sys/fs/cgroup/memory");
+}
+
+void enter_container(const Channel& supervisor, InitMain run_init) {
+  auto packet = supervisor.receive();
+  if (!packet || packet->descriptors.size() != 4) fail(Status::boundary_failed, "the launcher sent no plan");
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
+    check(::dup2(packet->descriptors[fd + 1].get(), fd), "take over a standard descriptor");
+  const Plan plan = parse_plan_for_init(packet->descriptors[0]);
+  packet->descriptors.clear();
+  Command command = choose_posture(plan, supervisor);
+  add_image_environment(command);
+  write_inside_files(plan);
+  ProxyListeners listeners(plan.proxy.value().listeners);
+  const bool on_terminal = packet->value != 0;
+  if (on_terminal) open_own_terminal(supervisor);
+  const Terminal terminal;
+
+  const auto require_program = [&] {
+    if (!mentions(command.argv[0], "/") && !find_program(command.argv[0], command.env))
+      fail(Status::not_found, "{}", plan.container.value().when_not_found);
+  };
+  const auto publish_ports = [&] {
+    listeners.serve_published_ports();
+    return DeferredTask{};
+  };
+  // If kills have been counted already, the engine made no cgroup for us, and the counter is someone else's.
+  const auto report_oom_kills = [&, is_our_counter = !container_has_oom_kills()] {
+    if (is_our_counter && container_has_oom_kills()) supervisor.send(InitMessageType::out_of_memory);
+  };
+  run_init(supervisor, {.command = command,
+                        .terminal = terminal,
+                        .timeout = plan.timeout,
+                        .give_terminal = on_terminal,
+                        .listeners = listeners.take_sockets(),
+                        .before_exec = require_program,
+                        .after_start = publish_ports,
+                        .after_end = report_oom_kills});
+}
+
+}  // namespace
+
+int set_up_container(InitMain run_init) {
+  const Channel supervisor(connect_to(inside_container::init_socket));
+  check(supervisor.fd(), "reach the launcher at {}", inside_container::init_socket);
+  return report_failure_to(supervisor, [&] { enter_container(supervisor, run_init); });
+}
+
+}  // namespace hive

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ipc/channel.h"
+
+namespace hive {
+
+// The messages between the supervisor, which is outside a boundary, and init, which is inside it. Closing
+// the channel ends the run.
+enum class InitMessageType {
+  // The supervisor sends these.
+  plan,    // It carries the plan's file, and for a container then the three standard descriptors. The value
+           // is nonzero if the agent gets the terminal.
+  start,   // All is prepared outside, so the agent may start.
+  signal,  // Init passes the signal in the value on to the agent.
+  resume,  // Init continues the agent. If the value is nonzero, it gives it the terminal first.
+
+  // Init sends these.
+  terminal,       // It carries the master of the agent's own terminal.
+  ready,          // The boundary stands. It carries the proxy's listeners, if there are any.
+  notice,         // The text is a line for the operator.
+  stopped,        // The signal in the value has stopped the agent.
+  timed_out,      // The time is up, and the agent is being ended.
+  out_of_memory,  // The kernel has killed a process inside for the memory limit.
+
+  // Init sends one of these last, when nothing is left running.
+  failed,     // The text names the step that failed, and the value is the exit status for that.
+  exited,     // The value is the agent's exit code.
+  signalled,  // The value is the signal that killed the agent.
+};
+
+}  // namespace hive

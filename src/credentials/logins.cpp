@@ -1,0 +1,152 @@
+#include "credentials/logins.h"
+
+#include "credentials/tokens.h"
+#include "support/files.h"
+#include "support/json.h"
+#include "support/store.h"
+
+namespace hive {
+namespace {
+
+// Some CLIs keep their history in the same file as their login.
+constexpr size_t max_login_size = size_t{64} << 20;
+
+// A missing or blank file holds no login, which is not an error. Anything but an object is one.
+std::optional<Json> as_login(std::string_view content, Json parsed) {
+  if (trim(content).empty()) return Json::object();
+  return parsed.is_object() ? std::optional(std::move(parsed)) : std::nullopt;
+}
+
+std::optional<Json> parse_untrusted_login(std::string_view content) {
+  return as_login(content, parse_json(content));
+}
+
+// Some CLIs allow comments in their settings.
+std::optional<Json> parse_operators_login(std::string_view content) {
+  return as_login(content, Json::parse(content, nullptr, false, true));
+}
+
+Json only_keys(const Json& login, const Strings& keys) {
+  Json chosen = Json::object();
+  for (const auto& key : keys) {
+    if (login.contains(key)) chosen[key] = login[key];
+  }
+  return chosen;
+}
+
+// Keys that came from outside follow the outside, also when they are removed there. Keys that began inside
+// stay. The work grows only linearly with the size of `inside`. Returns whether anything changed.
+bool follow_outside(const Json& last, const Json& outside, Json& inside) {
+  bool changed = false;
+  for (const auto& entry : last.items()) {
+    if (!outside.contains(entry.key())) changed = inside.erase(entry.key()) > 0 || changed;
+  }
+  for (const auto& [key, value] : outside.items()) {
+    // Unlike ==, a diff ignores the order of keys, which a CLI may have changed.
+    if (inside.contains(key) && Json::diff(value, inside[key]).empty()) continue;
+    inside[key] = value;
+    changed = true;
+  }
+  return changed;
+}
+
+}  // namespace
+
+void LoginSharing::exchange(Phase phase) {
+  // All runs of one backend share its home.
+  const Fd lock = lock_folder(home_.sync_folder);
+  for (const SharedLogin& shared : home_.logins) {
+    // A file of which only some keys are shared holds no tokens, so it is copied once.
+    if (!shared.login.keys.empty() && phase != Phase::start) continue;
+    try {
+      exchange_file(shared, phase);
+    } catch (const Error& error) {
+      fail(error.status(), "cannot share the login in {}: {}", shared.outside, error.what());
+    }
+  }
+}
+
+void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
+  const std::string content = read_file(shared.outside, max_login_size).value_or("");
+  const auto whole = parse_operators_login(content);
+  if (!whole && phase == Phase::start) {
+    say(text("{} is not a valid JSON object, so the agent does not get it; mend the file, or log in again",
+             shared.outside));
+  }
+  // During a run, an empty file may be one that the operator's CLI is just writing.
+  if (!whole || (whole->empty() && phase != Phase::start)) return;
+  const Json outside = shared.login.keys.empty() ? *whole : only_keys(*whole, shared.login.keys);
+
+  // A large file is left for the end, so that an agent cannot hold up the git checks with it.
+  const auto inside =
+      read_inside(shared.login.file, phase == Phase::running ? max_file_size : max_login_size);
+  const auto inside_login = inside ? parse_untrusted_login(*inside) : std::nullopt;
+  if (!inside_login && phase == Phase::end) {
+    say(
+        text("the agent's login in {} is not a valid JSON object of at most {} MiB, so no refreshed token "
+             "came back",
+             home_.folder / shared.login.file, max_login_size >> 20));
+  }
+  if (!inside_login && phase != Phase::start) return;
+
+  const Json last = parse_operators_login(read_file(record_of(shared), max_login_size).value_or(""))
+                        .value_or(Json::object());
+  const Json merged =
+      with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
+  if (merged != outside && shared.login.keys.empty() && !return_tokens(shared, content, merged))
+    return exchange_file(shared, phase);
+  const bool needs_first_copy = phase == Phase::start && (!inside_login || inside_login->empty());
+  if (outside != last || needs_first_copy || !shared.login.keys.empty())
+    copy_in(shared, last, merged, inside.value_or(""));
+  if (merged != last) replace_file(record_of(shared), show_json(merged));
+}
+
+// Returns false if the operator's file has changed since it was read.
+bool LoginSharing::return_tokens(const SharedLogin& shared, const std::string& old_content,
+                                 const Json& refreshed) {
+  // We cannot tell a real token from a made-up one, so the version from before the run's first refresh is
+  // kept.
+  if (!backed_up_.contains(shared.outside)) replace_file(record_of(shared).native() + ".before", old_content);
+  backed_up_.insert(shared.outside);
+  // The operator's CLI takes no lock of ours. Looking once more leaves it only microseconds to write unseen.
+  if (read_file(shared.outside, max_login_size) != old_content) return false;
+  replace_file(real_path(shared.outside).value_or(shared.outside), show_json(refreshed) + "\n");
+  return true;
+}
+
+void LoginSharing::copy_in(const SharedLogin& shared, const Json& last, const Json& outside,
+                           const std::string& inside) const {
+  const auto parsed = parse_untrusted_login(inside);
+  Json login = parsed.value_or(Json::object());
+  if (!follow_outside(last, outside, login)) return;
+  const std::string name = shared.login.file.filename();
+  try {
+    const Folder folder = Folder::at(home_.folder).make_child(shared.login.file.parent_path());
+    if (!parsed) {
+      folder.replace(name + ".invalid", inside, 0600);
+      say(text("the agent's {} was not a valid JSON object, so it was replaced; it is now {}.invalid",
+               home_.folder / shared.login.file, name));
+    }
+    login.empty() ? folder.remove(name) : folder.replace(name, show_json(login), 0600);
+  } catch (const StorageError&) {
+    throw;
+  } catch (const Error& error) {
+    fail(error.status(), "{}; remove {} to start afresh", error.what(), home_.folder);
+  }
+}
+
+// The result is empty if there is no such file, and none if the file is over the limit.
+std::optional<std::string> LoginSharing::read_inside(const Path& file, size_t limit) const {
+  const auto folder = Folder::at(home_.folder).child(file.parent_path());
+  const auto info = folder ? folder->status(file.filename()) : std::nullopt;
+  if (!info) return "";
+  if (std::cmp_greater(info->st_size, limit)) return std::nullopt;
+  return folder->read(file.filename(), limit).value_or("");
+}
+
+// This file holds the version of a login that both sides last agreed on.
+Path LoginSharing::record_of(const SharedLogin& shared) const {
+  return home_.sync_folder / replace_all(shared.login.file, "/", "_");
+}
+
+}  // namespace hive

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace hive {
+
+// The messages on the proxy's standard input. The launcher sends `replace_rules` with a memory file that
+// holds a serialized ProxySpec. The value of the answer is 1 on success, and otherwise its text is the
+// reason.
+enum class ProxyMessageType { replace_rules, rules_replaced };
+
+}  // namespace hive

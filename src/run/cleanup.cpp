@@ -1,0 +1,109 @@
+#include "run/cleanup.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "support/error.h"
+
+namespace hive {
+namespace {
+
+enum class CleanupMessageType {
+  // The launcher sends these.
+  watch_init,  // It carries a pidfd.
+  finish,
+  // The clean-up process sends these.
+  begun,
+  not_begun,  // The text is the error.
+  ended,      // The value is nonzero if every hook ended well.
+};
+constexpr Duration check_interval{100};
+constexpr std::chrono::seconds init_exit_timeout{20};
+
+// One hook's failure must not keep the others from their turn. Returns the errors.
+Strings call_each(const RunHooks& hooks, void (RunHook::*step)()) {
+  Strings errors;
+  for (const auto& hook : hooks) {
+    try {
+      (*hook.*step)();
+    } catch (const std::exception& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  return errors;
+}
+
+// Returns once the agent is gone.
+void follow_run(const Channel& launcher, const RunHooks& hooks) {
+  Fd init;
+  for (;;) {
+    if (!wait_readable({launcher.fd()}, deadline_after(check_interval))) {
+      call_each(hooks, &RunHook::check_periodically);
+      continue;
+    }
+    auto packet = launcher.receive();
+    if (!packet) break;
+    if (packet->is(CleanupMessageType::finish)) return;
+    if (!packet->descriptors.empty()) init = std::move(packet->descriptors[0]);
+  }
+  // The launcher has died. Init normally ends by itself then, because its channel has closed.
+  if (init) wait_readable({init.get()}, deadline_after(init_exit_timeout));
+  for (const auto& error : call_each(hooks, &RunHook::launcher_died)) say(error);
+  if (init) wait_readable({init.get()}, deadline_after(init_exit_timeout));
+}
+
+int run_cleanup_process(const Channel& launcher, const RunHooks& hooks) {
+  block_all_signals();
+  check(::setsid(), "start the clean-up process's session");
+  // With another name, it is spared by `pkill hive-launch`.
+  ::prctl(PR_SET_NAME, "hive-warden");
+  check(::prctl(PR_SET_DUMPABLE, 0), "close the clean-up process to tracing");
+  close_all_except({launcher.fd()});
+
+  const Strings not_begun = call_each(hooks, &RunHook::begin);
+  if (not_begun.empty()) launcher.send(CleanupMessageType::begun);
+  if (!not_begun.empty()) launcher.send(CleanupMessageType::not_begun, 0, not_begun.front());
+  // Even if the agent will not start, the hooks must not end while the boundary is still being set up.
+  follow_run(launcher, hooks);
+
+  const Strings not_ended = call_each(hooks, &RunHook::end);
+  for (const auto& error : not_ended) say(error);
+  launcher.send(CleanupMessageType::ended, not_ended.empty() ? 1 : 0);
+  return 0;
+}
+
+}  // namespace
+
+CleanupProcess::CleanupProcess(RunHooks hooks) : CleanupProcess(Channel::pair(), hooks) {}
+
+CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks)
+    : channel_(std::move(ends.first)),
+      process_(fork_child([&] { return run_cleanup_process(ends.second, hooks); })) {}
+
+void CleanupProcess::watch(const Child& init) const {
+  channel_.send(CleanupMessageType::watch_init, 0, {}, {init.watch().get()});
+}
+
+void CleanupProcess::await_start() const {
+  const auto packet = channel_.receive();
+  if (packet && packet->is(CleanupMessageType::begun)) return;
+  fail(Status::boundary_failed, "nothing was started: {}",
+       packet ? packet->text : "the clean-up process has ended");
+}
+
+CleanupProcess::Ending CleanupProcess::finish() noexcept {
+  if (process_.pid() < 0) return Ending::clean;
+  try {
+    channel_.send(CleanupMessageType::finish);
+    while (const auto packet = channel_.receive()) {
+      if (!packet->is(CleanupMessageType::ended)) continue;
+      process_.release();  // It has nothing left to do but exit.
+      return packet->value != 0 ? Ending::clean : Ending::hook_failed;
+    }
+  } catch (const std::exception&) {
+    // If we cannot reach it, it is as good as dead.
+  }
+  return Ending::process_died;
+}
+
+}  // namespace hive

@@ -1,0 +1,64 @@
+#include "run/events.h"
+
+#include <ctime>
+
+#include "plan/show.h"
+#include "support/json.h"
+
+namespace hive {
+namespace {
+
+std::string line_of(const char* event, const Json& fields) {
+  Json json{{"event", event}, {"time", std::time(nullptr)}};
+  json.update(fields);
+  return show_json(json, -1) + "\n";
+}
+
+std::string line_of(const RunStarted& event) {
+  return plan_as_log_line(*event.plan);
+}
+
+std::string line_of(const BoundaryReady& event) {
+  return line_of("ready", {{"confinement", confinement_names.name(event.confinement)}});
+}
+
+std::string line_of(const HostReport& event) {
+  const auto& [host, allowed, reason, count, sent, received] = event;
+  return line_of("host", {{"host", host},
+                          {"allowed", allowed},
+                          {"reason", reason},
+                          {"count", count},
+                          {"sent", sent},
+                          {"received", received}});
+}
+
+std::string line_of(const RulesReplaced& event) {
+  return line_of("rules", rules_as_json(event));
+}
+
+std::string line_of(const Notice& event) {
+  return line_of("notice", {{"text", event.text}});
+}
+
+std::string line_of(const RunEnded& event) {
+  return line_of("exit", result_as_json(event.result));
+}
+
+}  // namespace
+
+std::string event_as_line(const RunEvent& event) {
+  return std::visit([](const auto& kind) { return line_of(kind); }, event);
+}
+
+HostReport host_report_from_json(const Json& json) {
+  return {json.at("host"),  json.at("allowed"), json.at("reason"),
+          json.at("count"), json.at("sent"),    json.at("received")};
+}
+
+Json rules_as_json(const RulesReplaced& rules) {
+  return {{"mode", network_mode_names.name(rules.mode)},
+          {"allow", spellings(rules.allow)},
+          {"deny", spellings(rules.deny)}};
+}
+
+}  // namespace hive

@@ -1,0 +1,132 @@
+#include "run/run.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "support/json.h"
+
+namespace hive {
+namespace {
+
+// Every field must be given, so that leaving one out cannot drop a denial.
+RulesReplaced rules_in(const Json& request) {
+  const auto list = [&](const char* name) {
+    const Json given = request.value(name, Json());
+    if (!given.is_array() ||
+        !std::all_of(given.begin(), given.end(), [](const Json& rule) { return rule.is_string(); }))
+      fail(Status::usage, "give '{}' as a list of host rules, which may be empty", name);
+    HostRules rules;
+    for (const Json& rule : given) rules.push_back(HostRule::parse(rule.get<std::string>()));
+    return rules;
+  };
+  return {network_mode_names.parse(text_at(request, "/mode")), list("allow"), list("deny")};
+}
+
+}  // namespace
+
+Run::Run(const Plan& plan, EventSink observer) : plan_(plan), observer_(std::move(observer)), log_(plan) {
+  emit(RunStarted{&plan});
+}
+
+void Run::attach_network(std::vector<Fd> listeners) {
+  proxy_.emplace(plan_.proxy.value(), std::move(listeners), [this](const RunEvent& event) { emit(event); });
+}
+
+void Run::announce_ready() {
+  for (const auto& warning : plan_.warnings) notify(warning);
+  try {
+    control_.emplace(plan_.control_socket, [this](const Json& request) { return answer(request); });
+  } catch (const Error& error) {
+    // The agent is no less confined without it, and some filesystems cannot hold a socket.
+    notify(text("this run has no control socket: {}", error.what()));
+  }
+  emit(BoundaryReady{plan_.confinement});
+}
+
+void Run::notify(const std::string& line) {
+  emit(Notice{line});
+}
+
+void Run::emit(const RunEvent& event) {
+  if (const auto* notice = std::get_if<Notice>(&event)) say(notice->text);
+  const std::string line = event_as_line(event);
+  log_.append(line);
+  if (control_) control_->publish(line);
+  if (observer_) observer_(event);
+}
+
+std::vector<int> Run::watched() const {
+  std::vector<int> fds = proxy_ ? proxy_->watched() : std::vector<int>{};
+  if (control_) append(fds, control_->watched());
+  return fds;
+}
+
+void Run::on_ready(int fd) {
+  if (proxy_ && contains(proxy_->watched(), fd)) return proxy_->on_ready();
+  if (control_) control_->on_ready(fd);
+}
+
+RunResult Run::serve_during(const std::function<RunResult()>& work) {
+  if (proxy_) proxy_->start();
+  // The thread inherits this mask, so the signals that `work` waits for cannot be delivered to it.
+  sigset_t all{};
+  sigset_t before{};
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, &before);
+  Pipe stop = make_pipe();
+  const std::jthread server([&] {
+    try {
+      for (;;) {
+        std::vector<int> fds{stop.read.get()};
+        append(fds, watched());
+        const int ready = wait_readable(fds).value();
+        if (ready == stop.read.get()) return;
+        on_ready(ready);
+      }
+    } catch (...) {
+      report_current_exception();
+    }
+  });
+  // This closes before the thread is joined, even if `work` throws.
+  const Fd keep_serving = std::move(stop.write);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return work();
+}
+
+Json Run::answer(const Json& request) {
+  const std::string name = text_at(request, "/request");
+  if (name == "status") return status();
+  if (name != "replace-rules")
+    fail(Status::usage, "unknown request '{}'; use status, events or replace-rules", name.substr(0, 100));
+  if (!proxy_) fail(Status::refused, "this run has no proxy, so its network rules cannot change");
+  const RulesReplaced rules = rules_in(request);
+  proxy_->replace_rules(rules);
+  emit(rules);
+  return status();
+}
+
+Json Run::status() const {
+  Json status{{"run", plan_.run_id},
+              {"pid", ::getpid()},
+              {"backend", plan_.backend},
+              {"confinement", confinement_names.name(plan_.confinement)},
+              {"cwd", plan_.command.cwd.native()}};
+  if (proxy_)
+    status["network"] = rules_as_json({proxy_->spec().mode, proxy_->spec().allow, proxy_->spec().deny});
+  return status;
+}
+
+void Run::close_network() {
+  if (proxy_) proxy_->finish();
+  proxy_.reset();
+}
+
+void Run::end(const RunResult& result) {
+  close_network();
+  emit(RunEnded{result});
+  control_.reset();
+}
+
+}  // namespace hive

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "run/control_socket.h"
+#include "run/log.h"
+#include "run/proxy_process.h"
+
+namespace hive {
+
+// One run, as it is seen from outside its boundary. It owns the run's log, control socket and proxy. All that
+// happens goes out as one stream of events: to the log, to the control socket's followers, and to the
+// observer.
+class Run {
+ public:
+  // Emits RunStarted. The plan must outlive the run. Throws if the log cannot be created.
+  Run(const Plan& plan, EventSink observer);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  // Takes the proxy's listeners, which come from inside the boundary.
+  void attach_network(std::vector<Fd> listeners);
+  // Call this when the boundary stands and the agent is about to start. Only then is it certain that this
+  // plan is the one that runs, so only then are its warnings said.
+  void announce_ready();
+  // Says a line to the operator, and emits it as a Notice.
+  void notify(const std::string& line);
+
+  // While the agent runs, the caller must either wait on these descriptors and pass on each one that is
+  // readable, or do its own waiting inside serve_during().
+  [[nodiscard]] std::vector<int> watched() const;
+  void on_ready(int fd);
+  RunResult serve_during(const std::function<RunResult()>& work);
+
+  // Ends the proxy, which reports its totals.
+  void close_network();
+  // Emits RunEnded, which is the last event.
+  void end(const RunResult& result);
+
+ private:
+  void emit(const RunEvent& event);
+  Json answer(const Json& request);
+  [[nodiscard]] Json status() const;
+
+  const Plan& plan_;
+  EventSink observer_;
+  RunLog log_;
+  std::optional<ControlSocket> control_;
+  std::optional<ProxyProcess> proxy_;
+};
+
+}  // namespace hive
