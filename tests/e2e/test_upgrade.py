@@ -32,7 +32,8 @@ class Installation:
         self.box, self.folder = box, box.folder("installed")
         self.launcher = self.folder / "hive-launch"
         self.flags = ["--provider", box.provider, "--host-port", server.server.server_port]
-        self.fetch = f"{'wget -qO-' if box.provider == 'container' else 'curl -sS'} {server.url}"
+        # BusyBox's wget ignores no_proxy.
+        self.fetch = f"{'wget -Y off -qO-' if box.provider == 'container' else 'curl -sS'} {server.url}"
 
     def install(self, source):
         for name in ("hive-launch", "hive-launch-proxy", "hive-launch-helper"):
