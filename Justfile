@@ -20,15 +20,15 @@ verify *args:
 doctor *args:
     @scripts/build && build/hive-launch doctor "$@"
 
-# Run the tests.
+# Run the tests: [--quick or --full] [arguments for pytest].
 test *args:
     @scripts/test "$@"
 
-# Check format and style.
+# Check format and style: [--fix, or parts].
 lint *args:
     @scripts/lint "$@"
 
-# Measure speed and memory beside other tools.
+# Measure speed and memory beside other tools: [sections].
 bench *args:
     @scripts/bench "$@"
 

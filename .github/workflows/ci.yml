@@ -24,13 +24,24 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: sudo env "PATH=$PATH" CI=true .ci/run
 
-  # An update can drop a CLI's sandbox without a word.
+  full:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 150
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Allow user namespaces, which Ubuntu restricts
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo env "PATH=$PATH" CI=true scripts/test --full
+
+  # A CLI's update can turn its sandbox off without saying so, so this job verifies the newest releases.
   newest-clis:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    env:
-      HIVE_CLI_VERSION: latest
     steps:
       - uses: actions/checkout@v4
         with:

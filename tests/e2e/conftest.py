@@ -1,21 +1,34 @@
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from cluster import TOOLS, cluster  # noqa: F401
 from engines import docker, rootful, rootless  # noqa: F401
-from harness import Operator, denying
+from harness import QUICK, TESTER, Operator, denying, needs
+
+ENGINES = {"rootless", "rootful", "docker", "kubernetes", "cluster"}
 
 
 def pytest_sessionstart(session):
     if os.environ.get("HIVE_ISOLATED") != "1":
         pytest.exit("These tests change /etc and start daemons. Run them with scripts/test, which isolates them.", 2)
+    if QUICK:
+        sys.addaudithook(skip_at_a_second_owner)
+
+
+def skip_at_a_second_owner(event, arguments):
+    """A test that gives a file to another user needs real root, whether or not it is marked so."""
+    if event == "os.chown" and not set(arguments[1:3]) <= {TESTER, -1}:
+        needs("second user")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that are marked `engines`, `root` or `slow`")
     parser.addoption("--full", action="store_true", help="also run the tests that are marked `full`")
+    parser.addoption("--part", default="1/1", metavar="I/N", help="run only every Nth test, starting with the Ith")
 
 
 def pytest_configure(config):
@@ -27,13 +40,18 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    """Marks each test by the fixtures that it needs, and keeps those that belong to the chosen size."""
     for item in items:
         kind = item.callspec.params.get("box", "") if hasattr(item, "callspec") else ""
-        if {kind.partition(":")[0], *item.fixturenames} & {"rootless", "rootful", "docker", "kubernetes", "cluster"}:
+        if {kind.partition(":")[0], *item.fixturenames} & ENGINES:
             item.add_marker("engines")
-    if not config.getoption("full"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        if "marker" in item.fixturenames:  # The launcher trusts that file only if root owns it.
+            item.add_marker("root")
+    left_out = {"full", "engines", "root", "slow"} if config.getoption("quick") else set() if config.getoption("full") else {"full"}
+    part, parts = map(int, config.getoption("part").split("/"))
+    kept = [item for item in items if not left_out & {mark.name for mark in item.iter_markers()}][part - 1 :: parts]
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """A plain user with a throwaway home, who runs the real binary."""
 
+import ctypes
 import errno
 import json
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -15,6 +17,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 LAUNCHER = str(CHECKOUT / "build/hive-launch")
 REAL_CLIS = CHECKOUT / "build/clis/node_modules/.bin"
 TESTER = 4100
+# The quick size runs pytest itself as the tester, with the capabilities of a user namespace that has no other user.
+QUICK = os.getuid() == TESTER
 ODD = "a b 'q' \"d\" [x]* $HOME é"
 
 # Prints what it was started with.
@@ -29,8 +33,14 @@ def boxes(*names):
     return pytest.mark.parametrize("box", names, indirect=True)
 
 
+def needs(what):
+    """Skips the test in the quick size, which has neither root nor the real CLIs."""
+    if QUICK:
+        pytest.skip(f"the quick size has no {what}")
+
+
 def missing(what):
-    if os.environ.get("CI") == "true":
+    if os.environ.get("CI") == "true" and not QUICK:
         pytest.fail(f"{what} is missing")
     pytest.skip(f"{what} is missing")
 
@@ -63,6 +73,22 @@ def denying(*calls, error=errno.EPERM):
         rules.load()
 
     return install
+
+
+def as_user(uid, preexec_fn):
+    """Popen's options for a process that belongs to this user and holds none of pytest's privileges."""
+    if not QUICK:
+        return {"user": uid, "group": uid, "extra_groups": [], "preexec_fn": preexec_fn}
+    if uid != TESTER:
+        needs("second user")
+
+    def drop_capabilities():
+        version_3, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(version_3, none) == 0
+        if preexec_fn:
+            preexec_fn()
+
+    return {"preexec_fn": drop_capabilities}
 
 
 class Operator:
@@ -99,19 +125,19 @@ class Operator:
     def tool(self, name, script=REPORTER):
         return self.write(self.bin / name, script if script.startswith("#!") else f"#!/bin/sh\n{script}\n", 0o755)
 
-    def start(self, *argv, env=None, cwd=None, uid=None, **options):
+    def start(self, *argv, env=None, cwd=None, uid=None, preexec_fn=None, **options):
+        if any(str(REAL_CLIS.parents[1]) in str(word) for word in argv):
+            needs("real CLIs")
         uid = self.uid if uid is None else uid
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [str(word) for word in argv],
             env={name: str(value) for name, value in {**self.env, **(env or {})}.items()},
             cwd=cwd or self.ws,
-            user=uid,
-            group=uid,
-            extra_groups=[],
             text=True,
             errors="replace",
             start_new_session=True,
+            **as_user(uid, preexec_fn),
             **{**pipes, **options},
         )
 
@@ -123,6 +149,8 @@ class Operator:
                 out, err = process.communicate(input, timeout)
             finally:
                 process.kill()
+        if "cannot open /dev/net/tun" in (err or "") and not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+            needs("way to open /dev/net/tun to users")
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
     def sh(self, script, **options):
@@ -143,10 +171,17 @@ class Operator:
         assert process.stdout.readline(), process.stderr.read()
         return process
 
-    def stops(self, script, *flags, **options):
-        """The script fails in the boundary, which did start. The control: it then succeeds unconfined."""
+    def fails(self, script, *flags, saying="", status=None, **options):
+        """The boundary starts, and the script fails in it, with this status and an error that matches `saying`."""
         confined = self.inside(f"echo started; {script}", *flags, **options)
         assert confined.stdout.startswith("started") and confined.returncode != 0, confined
+        errors = re.sub(r"(?m)^hive-launch: jail-reduced.*", "", confined.stderr)  # That warning quotes an error too.
+        assert re.search(saying, errors) and status in (None, confined.returncode), confined
+        return confined
+
+    def stops(self, script, *flags, saying="", status=None, **options):
+        """The script fails in the boundary, as `fails` checks. The control: it then succeeds unconfined."""
+        self.fails(script, *flags, saying=saying, status=status, **options)
         self.sh(script, **options)
 
     def configure(self, **sections):
@@ -177,6 +212,7 @@ class Operator:
         return path
 
     def use_real_clis(self):
+        needs("real CLIs")
         self.env["PATH"] = f"{REAL_CLIS}:{self.env['PATH']}"
 
 

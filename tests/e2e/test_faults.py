@@ -14,6 +14,8 @@ import pytest
 import seccomp
 from harness import CHECKOUT, LAUNCHER, boxes, ok, wait_for
 
+pytestmark = pytest.mark.slow
+
 # All that a command can see of its own confinement.
 LOOK = """echo started; exec 2>/dev/null; grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs|Seccomp|Uid)' /proc/self/status; ulimit -p; echo /proc/self/fd/*
     for kind in user mnt pid net ipc uts; do case $HOSTS in *"$(readlink /proc/self/ns/$kind)"*) echo shares $kind; esac; done
@@ -34,7 +36,6 @@ def test_whichever_call_fails_the_command_is_confined_as_reported_or_never_start
     matrix = box.write("matrix", re.sub("(?m)^denied_commands: .*", "denied_commands: [bootc]", (CHECKOUT / "backends.conf").read_text()))
     hosts = " ".join(os.readlink(f"/proc/self/ns/{kind}") for kind in "user mnt pid net ipc uts".split())
     variables = {"HOSTS": hosts, "OUTSIDER": os.getpid(), "SECRET": box.write("home/secret", "secret\n"), "SHOWN_TOKEN": box.write("home/.config/gh/hosts.yml", "token\n")}
-    # With a time limit there is never a leash, so each run starts the same processes.
     words = [LAUNCHER, "exec", "--mode", "jail", "--timeout", "1m", "--matrix", matrix, "--read", box.home / ".config", *(f"--env={name}={value}" for name, value in variables.items()), "--", "sh", "-c", LOOK]
     control = ok(box.run("sh", "-c", 'sh -c "$0"; true', LOOK, env=variables))
     assert all(sign in control for sign in ("read secret", "read token", "wrote /etc/open/x", "bootc ran", "shares net", "no Landlock"))
@@ -72,6 +73,11 @@ def leftovers(op):
     return processes + [path for path in op.home.glob(".local/state/hive/running/*")] + list(Path("/tmp").glob("hive-*"))
 
 
+def kills(default, full):
+    """The full size makes 1,000 kills in all, and the default size a fifth of them."""
+    return pytest.mark.parametrize("runs", [default, pytest.param(full, marks=pytest.mark.full)])
+
+
 def kill_at_random(op, process, victim, within, chance):
     """Kills the launcher, or the child of it whose name begins with `victim`. Says whether there was one."""
     time.sleep(chance.uniform(0, within))
@@ -98,26 +104,28 @@ def assert_all_is_well(op, mounts):
 
 
 @boxes("jail")
-def test_kills_of_the_launcher_and_the_proxy_leave_nothing(box):
+@kills(170, 850)
+def test_kills_of_the_launcher_and_the_proxy_leave_nothing(box, runs):
     box.repository()
     box.sh("echo whole > file")
     chance, mounts, hits = random.Random(1), Path("/proc/self/mounts").read_text(), []
-    for run in range(850):
+    for run in range(runs):
         victim = "hive-launch-pro" if run % 4 == 0 else "launcher"
         process = box.start(LAUNCHER, "exec", "--mode", "jail", "--", "sh", "-c", WORK)
         hits += [victim] * kill_at_random(box, process, victim, 0.06 if run % 2 == 0 else 0.015, chance)
         assert "planted" not in (box.ws / ".git/config").read_text() and (box.ws / "file").read_text() == "whole\n"
     assert_all_is_well(box, mounts)
-    assert len(set(hits)) == 2 and len(hits) > 400
+    assert len(set(hits)) == 2 and len(hits) > runs * 400 / 850
     box.sh("rm -f .git/config.lock; git fsck")
 
 
 @boxes("jail")
-def test_kills_around_a_sandbox_damage_no_snapshot(box):
+@kills(20, 100)
+def test_kills_around_a_sandbox_damage_no_snapshot(box, runs):
     box.configure(environments={"e": {"snapshot": "evolving", "init": "for n in $(seq 50); do echo $n > $n; done"}})
     chance, mounts = random.Random(2), Path("/proc/self/mounts").read_text()
     whole = ok(box.within("s", "cat *", "--environment", "e"))
-    for run in range(100):
+    for run in range(runs):
         words = chance.choice([["exec", "s", "--environment", "e", "--", "true"]] * 2 + [["release", "s"], ["destroy", "s"], ["snapshot", "init", "e"]])
         kill_at_random(box, box.start(LAUNCHER, "sandbox", *words), "launcher", 0.04, chance)
         if run % 5 == 0:
@@ -131,14 +139,17 @@ def test_kills_around_a_sandbox_damage_no_snapshot(box):
 
 
 @boxes("rootless", "docker")
-def test_kills_of_the_launcher_and_the_engine_leave_no_container(box):
+@kills(5, 25)
+def test_kills_of_the_launcher_and_the_engine_leave_no_container(box, runs):
     box.repository()
     ok(box.inside("true"))
     chance, mounts, engine = random.Random(3), Path("/proc/self/mounts").read_text(), box.env["HIVE_CONTAINER_RUNTIME"]
-    for run in range(25):
+    hits = 0
+    for run in range(runs):
         process = box.start(LAUNCHER, "exec", "--mode", "container", "--", "sh", "-c", "(setsid sleep 60 &); echo whole > draft; mv draft file; sleep 0.1")
-        kill_at_random(box, process, Path(engine).name if run % 2 else "launcher", 0.4, chance)
+        hits += kill_at_random(box, process, Path(engine).name if run % 2 else "launcher", 0.4, chance)
     assert_all_is_well(box, mounts)
+    assert hits > 0
     assert ok(box.run(engine, "ps", "--all", "--quiet")) == "" and (box.ws / "file").read_text() in ("one\n", "whole\n")
 
 

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 from harness import CHECKOUT, Tmux
 
+pytestmark = pytest.mark.slow  # The quick size does not build the packages.
 PACKAGES = CHECKOUT / "build/packages"
 FILES = """bin/hive-launch bin/hive-launch-proxy bin/hive-launch-helper share/man/man1/hive-launch.1 share/hive-launch/hive-launch.apparmor
     share/bash-completion/completions/hive-launch share/zsh/vendor-completions/_hive-launch share/fish/vendor_completions.d/hive-launch.fish
@@ -23,8 +24,9 @@ def test_a_package_does_the_main_job_by_itself(op, script):
     prefix = install(op, script)
     assert [file for file in FILES if not (prefix / file).exists()] == []
     secret = op.write("home/secret", "x")
-    op.tool("goose", f"touch made; ! cat {secret} && curl -s http://denied.test")
+    op.tool("goose", f"touch made; ! cat {secret} 2>refusal && curl -s http://denied.test")
     assert "denied.test:80 is denied" in op.sh("hive-launch run goose") and (op.ws / "made").exists()
+    assert "secret: No such file" in (op.ws / "refusal").read_text()
     op.sh("hive-launch sandbox exec s -- touch f; hive-launch sandbox export s s.zip")
     assert zipfile.ZipFile(op.ws / "s.zip").namelist() == ["f"]
     version = op.sh("hive-launch --version").split()[1]
