@@ -11,13 +11,23 @@ everywhere = boxes("jail", "reduced", "rootless", "rootful", "docker")
 for_a_plain_user = boxes("jail", "reduced", "rootless", "docker")
 
 
+def out_of_reach(box, name):
+    """The error for a path that the boundary does not show. Only the reduced tier shares the host's mounts."""
+    return f"{name}'?: " + ("Permission denied" if box.kind == "reduced" else "(No such file|Directory nonexistent|nonexistent directory)")
+
+
 @everywhere
 def test_only_the_write_roots_can_be_changed(box):
     other, shown = box.folder("other"), box.write("shown/file", "shown")
-    box.stops(f"echo x > {box.write('home/.profile', '')}; test -e {box.home}/.gitconfig")
-    box.stops(f"echo x > {other}/file")
+    profile = box.write("home/.profile", "")
+    # The reduced tier denies the write. Elsewhere the path leads to another home, or nowhere.
+    in_home = f"echo x > {profile}; cat {box.home}/.gitconfig"
+    box.fails(in_home, saying=out_of_reach(box, "(profile|gitconfig)"))
+    assert profile.read_text() == "" and box.sh(in_home) and profile.read_text() == "x\n"
+    box.stops(f"echo x > {other}/file", saying=out_of_reach(box, "other/file"))
     assert ok(box.inside(f"cat {shown}", "--read", shown.parent)) == "shown"
-    assert box.inside(f"echo x >> {shown}", "--read", shown.parent).returncode != 0 and shown.read_text() == "shown"
+    box.fails(f"echo x >> {shown}", "--read", shown.parent, saying="shown/file: " + ("Permission denied" if box.kind == "reduced" else "Read-only file system"))
+    assert shown.read_text() == "shown"
     ok(box.inside(f"echo x > {other}/new; mkdir a b; echo y > a/f; mv a/f b; ln b/f a/g", "--write", other))
     assert [(path.stat().st_uid, path.stat().st_gid) for path in (other / "new", box.ws / "b/f")] == [(box.uid, box.uid)] * 2
 
@@ -25,9 +35,9 @@ def test_only_the_write_roots_can_be_changed(box):
 @everywhere
 def test_secrets_stay_outside(box):
     env = {"GH_TOKEN": "dummy-token", "ANTHROPIC_API_KEY": "dummy-token"}
-    box.stops(f"cat {box.write('home/other-project/notes', 'private')}")
-    box.stops("env | grep dummy-tok[e]n", env=env)
-    box.stops("cat /proc/*/environ | grep dummy-tok[e]n", env=env)
+    box.stops(f"cat {box.write('home/other-project/notes', 'private')}", saying=out_of_reach(box, "notes"))
+    for listing in ("env", "cat /proc/*/environ"):  # Finding PATH shows that the listing itself works.
+        box.stops(f"{listing} | grep -q PATH= || exit 9; {listing} | grep dummy-tok[e]n", env=env, status=1)
     assert ok(box.inside("echo $GH_TOKEN", "--env", "GH_TOKEN", env=env)) == "dummy-token\n"
 
 
@@ -47,8 +57,8 @@ def test_streams_status_and_signals_are_as_unconfined(box):
 def test_no_process_outlives_the_run(box):
     ok(box.inside("setsid sleep 7100 & sleep 0.2"))
     assert not running("^sleep 7100")
-    result = box.inside("trap '' TERM; setsid sleep 7101 & sleep 7101", "--timeout", "300ms")
-    assert result.returncode == 124 and "timed out" in result.stderr and not running("^sleep 7101")
+    box.fails("trap '' TERM; setsid sleep 7101 & sleep 7101", "--timeout", "300ms", status=124, saying="timed out")
+    assert not running("^sleep 7101")
     process = box.start_inside("setsid sleep 7102 & echo up; wait")
     wait_for(lambda: running("^sleep 7102"))
     os.killpg(process.pid, signal.SIGKILL)
@@ -156,7 +166,7 @@ def test_a_program_planted_on_path_is_never_run_outside(box, planted):
     box.env["PATH"] = f"{box.folder('home/ws/.venv/bin')}:{box.env['PATH']}"
     plant = f"printf '#!/bin/sh\\ntouch {box.top}/escaped' > .venv/bin/{planted}; chmod +x .venv/bin/*; echo '[a]b=c' >> .git/config"
     ok(box.inside(plant))
-    box.hive("doctor", env={"HIVE_CONTAINER_RUNTIME": ""})
+    assert "jail" in box.hive("doctor", env={"HIVE_CONTAINER_RUNTIME": ""}).stdout
     assert not (box.top / "escaped").exists()
     box.sh(planted)
     assert (box.top / "escaped").exists()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from engines import backends_in_image
-from harness import LAUNCHER, boxes, ok, one_error, wait_for
+from harness import LAUNCHER, boxes, ok, one_error, running, wait_for
 
 engines = boxes("rootless", "rootful", "docker")
 FACTS = "id -u; grep -E 'CapBnd|NoNewPrivs' /proc/self/status; grep ' / ' /proc/mounts"
@@ -47,10 +47,10 @@ def test_limits_hold_and_running_out_of_memory_is_named(box):
     limits = "cd /sys/fs/cgroup; cat pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us 2>/dev/null || true"
     assert ok(box.inside(limits, "--cpus", "0.5")).split()[:2] == ["512", "50000"]
     hungry = "dd if=/dev/zero of=/dev/null bs=200M count=1"
-    result = box.inside(hungry, "--memory", "50m")
-    assert result.returncode == 137 and "out of memory" in result.stderr and not (box.ws / "oom").exists()
+    box.fails(hungry, "--memory", "50m", status=137, saying="out of memory")
+    assert not (box.ws / "oom").exists()
     ok(box.inside(hungry))
-    assert "memory" not in box.inside("kill -9 $$").stderr
+    assert "memory" not in box.fails("kill -9 $$", status=137).stderr
 
 
 @boxes("rootless")
@@ -77,7 +77,7 @@ def test_no_secret_reaches_the_engine(box):
 def test_a_launcher_killed_while_the_engine_starts_leaves_nothing(box, delay):
     ok(box.inside("true"))
     box.run("timeout", "-sKILL", delay, LAUNCHER, "exec", "--mode", "container", "--", "sleep", "60", uid=box.runs_as)
-    wait_for(lambda: subprocess.run(["pgrep", "-x", "hive-warden"], capture_output=True).returncode == 1)
+    wait_for(lambda: not running(f"^{LAUNCHER}"))  # The clean-up process is the last to go.
     assert ok(box.run(box.env["HIVE_CONTAINER_RUNTIME"], "ps", "-aq", uid=box.runs_as)) == ""
 
 
@@ -138,7 +138,7 @@ def test_the_jail_works_inside_a_container(box):
     script = f"mkdir -p a/ws; cd a/ws; {LAUNCHER} exec --mode jail -- sh -ec 'touch here; chmod 700 here; ! touch ../there; curl -sS http://denied.test/'"
     result = box.inside(script, "--read", LAUNCHER, "--read", f"{LAUNCHER}-proxy")
     assert "jail-reduced" in result.stderr and (box.ws / "a/ws/here").exists() and not (box.ws / "a/there").exists()
-    assert "denied.test:80 is denied" in result.stdout
+    assert "denied.test:80 is denied" in result.stdout and "there': Permission denied" in result.stderr
 
 
 @boxes("docker:full")

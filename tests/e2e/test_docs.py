@@ -50,4 +50,5 @@ def test_links_lead_somewhere_and_every_command_is_listed(op):
 def test_no_backend_is_named_in_the_code(op):
     names = "|".join(row["name"] for row in json.loads(ok(op.hive("matrix", "--format", "json"))))
     assert op.run("grep", "-rwiEc", names, CHECKOUT / "backends.conf").stdout != "0\n"
-    assert op.run("grep", "-rwiE", names, "src", "launcher", "probes", "scripts", "cmake", "containers", "Justfile", cwd=CHECKOUT).stdout == ""
+    found = op.run("grep", "-rwiE", names, "src", "launcher", "probes", "scripts", "cmake", "containers", "Justfile", cwd=CHECKOUT)
+    assert (found.returncode, found.stdout) == (1, "")

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -24,7 +25,13 @@ def python(code):
 def test_neither_content_nor_metadata_changes_outside(box, change):
     file = box.write("shown/file", "content")
     before = file.stat()
-    assert box.inside(f"F={file}; cat $F; {change}", "--read", file).returncode != 0
+    if change == "ln $F here":
+        refusal = "Invalid cross-device link"
+    elif box.kind == "jail":
+        refusal = "Read-only file system"
+    else:  # Landlock answers EACCES. Where it has no rule, the filter or the broker answers EPERM.
+        refusal = "Operation not supported" if "xattr" in change else "Permission denied|Operation not permitted"
+    assert box.fails(f"F={file}; cat $F; {change}", "--read", file, saying=refusal).stdout == "started\ncontent"
     assert (file.stat().st_ctime_ns, file.read_text()) == (before.st_ctime_ns, "content")
     box.sh(f"rm -f link; F={file}; {change}")
 
@@ -47,8 +54,8 @@ def test_the_hosts_sockets_are_out_of_reach(box, place):
         target = service.getsockname()
         send = f"s.sendto(b'kargs', {target!r})" if place == "datagram" else f"s.connect({target!r})"
         box.tool("boot-tool", python(f"s = socket.socket({int(family)}, {int(kind)}); {send}"))
-        result = box.inside("boot-tool", "--read", shown)
-        assert "Error" in result.stderr
+        # Landlock and the filter deny the call. The broker, and a network of the jail's own, find no listener.
+        box.fails("boot-tool", "--read", shown, saying="(?m)^(PermissionError|ConnectionRefusedError): ")
         with pytest.raises(BlockingIOError):
             hear()
         box.sh("boot-tool")
@@ -58,13 +65,14 @@ def test_the_hosts_sockets_are_out_of_reach(box, place):
 @tiers
 def test_the_hosts_processes_are_out_of_reach(box):
     victim = box.start("sleep", "60", env={"SECRET": "dummy"})
-    for attack in (f"kill -CONT {victim.pid}", f"grep dummy /proc/{victim.pid}/environ", f"renice -n 1 -p {victim.pid}", f"prlimit --pid {victim.pid} --core=0"):
-        box.stops(attack)
+    # A plain user may always set the highest niceness, whichever one these tests were started with.
+    for attack in (f"kill -CONT {victim.pid}", f"grep dummy /proc/{victim.pid}/environ", f"renice -n 19 -p {victim.pid}", f"prlimit --pid {victim.pid} --core=0"):
+        box.stops(attack, saying="No such (process|file)" if box.kind == "jail" else "Operation not permitted|environ: Permission denied")
     if box.kind == "jail":
-        box.stops(f"grep -a sleep /proc/{victim.pid}/cmdline")
+        box.stops(f"grep -a sleep /proc/{victim.pid}/cmdline", saying="No such file")
     victim.kill()
-    caller = box.run("sh", "-c", '"$@"; echo survived', "-", *box.prefix, LAUNCHER, "exec", "--mode", "jail", "--", "sh", "-c", "kill -9 $PPID; kill -9 0", **box.options)
-    assert caller.stdout == "survived\n" and "unexpectedly" not in caller.stderr
+    caller = box.run("sh", "-c", '"$@"; echo survived', "-", *box.prefix, LAUNCHER, "exec", "--mode", "jail", "--", "sh", "-c", "echo started; kill -9 $PPID; kill -9 0", **box.options)
+    assert caller.stdout == "started\nsurvived\n" and "unexpectedly" not in caller.stderr
 
 
 @both
@@ -72,15 +80,17 @@ def test_the_hosts_processes_are_out_of_reach(box):
 def test_a_denied_tool_does_not_run(box, way):
     box.tool("bootc", "echo ran"), box.tool("neighbour", "echo ran")
     box.write("home/ws/Makefile", "all:\n\tneighbour\n\tbootc\n")
-    box.stops(f"rm -f mine; neighbour; {way}")
+    box.stops(f"rm -f mine; neighbour; {way}", saying="(bootc|mine) is denied here" if box.kind == "jail" else "bootc.*: Permission denied")
 
 
 @both
-@pytest.mark.parametrize("call", ["425, 1, ctypes.create_string_buffer(120)", "250, 0, -2, 1", "272, 0x10000000"], ids=["io_uring", "keyctl", "unshare"])
-def test_risky_system_calls_are_denied(box, call):
+@pytest.mark.parametrize("call, refusal", [("425, 1, ctypes.create_string_buffer(120)", "Function not implemented"), ("250, 0, -2, 1", "Operation not permitted"),
+                                           ("272, 0x10000000", "Operation not permitted")], ids=["io_uring", "keyctl", "unshare"])
+def test_risky_system_calls_are_denied(box, call, refusal):
     if os.uname().machine != "x86_64":
         pytest.skip("the numbers are x86-64's")
-    box.stops(python(f"sys.exit(ctypes.CDLL(None).syscall({call}) < 0)"))
+    attempt = f"if ctypes.CDLL(None, use_errno=True).syscall({call}) < 0: sys.exit(os.strerror(ctypes.get_errno()))"
+    box.stops(python(attempt), saying=refusal)
 
 
 @both
@@ -89,14 +99,14 @@ def test_privileged_calls_never_reach_the_kernels_own_checks(box, call):
     """A plain user may make none of them. But the kernel faults these arguments first, so EPERM is the filter's."""
     if os.uname().machine != "x86_64":
         pytest.skip("the numbers are x86-64's")
-    box.stops(python(f"ctypes.CDLL(None, use_errno=True).syscall({call})\nsys.exit(ctypes.get_errno() == {errno.EPERM})"))
+    box.stops(python(f"ctypes.CDLL(None, use_errno=True).syscall({call})\nsys.exit(42 * (ctypes.get_errno() == {errno.EPERM}))"), status=42)
 
 
 @both
 @pytest.mark.parametrize("kind", ["-M 4096", "-Q", "-S 1"], ids=["memory", "queue", "semaphore"])
 def test_the_hosts_ipc_objects_are_out_of_reach(box, kind):
     number = box.sh(f"ipcmk {kind}").split()[-1]
-    box.stops(f"ipcrm {kind[:2].lower()} {number}")
+    box.stops(f"ipcrm {kind[:2].lower()} {number}", saying="invalid id" if box.kind == "jail" else "Function not implemented")
 
 
 @both
@@ -109,14 +119,14 @@ def test_a_foreign_architecture_and_privileges(box):
         box.write("home/ws/i386.c", 'int main() { int pid; asm volatile("int $0x80" : "=a"(pid) : "a"(20)); return pid < 0; }')
         box.sh("cc i386.c -o i386")
         if box.run("./i386").returncode == 0:  # A kernel may be built without that entry.
-            box.stops("./i386")
+            box.stops("./i386", status=128 + signal.SIGSYS)
 
 
 def test_nothing_can_be_typed_into_the_terminal(op):
     inject = ["python3", "-c", "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b' ')"]
     with Tmux(op) as terminal:
         terminal.enter([LAUNCHER, "exec", "--mode", "jail", "--", *inject])
-        terminal.expect("Operation not permitted")
+        terminal.expect("PermissionError: [Errno 1] Operation not permitted")
         if Path("/proc/sys/dev/tty/legacy_tiocsti").read_text() == "1\n":
             terminal.enter(inject)
             terminal.enter("echo control-$?")
@@ -170,9 +180,10 @@ def test_toolchains_in_the_home_folder_work_and_their_credentials_stay_hidden(bo
     box.env["PATH"] = ":".join(f"{box.home}/{entry}" for entry in entries) + ":/usr/bin:/bin"
     assert ok(box.inside("rust-tool; py-tool; node-tool; pipx-tool")) == "++++"
     for secret in secrets:
-        box.stops(f"cat {secret}")
+        box.stops(f"cat {secret}", saying="cat: .*: " + ("No such file" if box.kind == "jail" else "Permission denied"))
 
 
+@pytest.mark.slow
 @both
 def test_offline_builds_are_warm_the_second_time(box):
     for tool in ("go", "cargo", "npm", "ccache", "pip"):
@@ -241,25 +252,26 @@ def test_auto_and_an_old_copilot_fall_to_the_jail_in_one_line(op):
 
 
 FORKS = python("import time\nfor _ in range(40):\n    if os.fork() == 0: time.sleep(0.5); os._exit(0)")
+NO_MORE_PROCESSES = "BlockingIOError: .* Resource temporarily unavailable"
 
 
 def test_limits_without_a_cgroup(op):
     op.tool("pi")
-    op.stops(FORKS, "--pids", "20")
+    op.stops(FORKS, "--pids", "20", saying=NO_MORE_PROCESSES)
     one_error(op.inside("true", "--memory", "100m"), 77, "memory 100m", "cgroup")
     plan = op.plan("pi", "jail")
     assert plan["limits"] == ["pids 512"] and any("left out" in note and "memory 4g" in note for note in plan["notes"])
 
 
+@pytest.mark.root
 def test_limits_and_machine_wide_files_as_root(op):
     op.runs_as = 0
     shutil.chown(op.ws, 0, 0), op.tool("pi")
     if len(op.plan("pi", "jail")["limits"]) < 3:
         pytest.skip("this machine lends root no cgroups")
     hungry = python("bytearray(200 << 20)")
-    result = op.inside(hungry, "--memory", "50m")
-    assert result.returncode == 137 and "out of memory" in result.stderr
-    assert op.inside(FORKS, "--pids", "20").returncode != 0
+    op.fails(hungry, "--memory", "50m", status=137, saying="out of memory")
+    op.fails(FORKS, "--pids", "20", saying=NO_MORE_PROCESSES)
     ok(op.inside(f"{hungry}\n{FORKS}\ntest ! -s /etc/shadow; test ! -w /proc/sys/kernel/core_pattern"))
     spin = python("import time\nend = time.time() + 1\nwhile time.time() < end: pass\nprint(time.process_time())")
     assert float(ok(op.inside(spin, "--cpus", "0.2"))) < 0.5
