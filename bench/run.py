@@ -1,5 +1,6 @@
-"""Measures hive-launch beside its peers, as a plain user. scripts/bench starts it. Usage: run.py [SECTION...]"""
+"""Measures hive-launch beside its peers, as a plain user. scripts/bench starts it. Usage: run.py [--rounds=N] [SECTION...]"""
 
+import argparse
 import json
 import math
 import os
@@ -16,9 +17,17 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
 import engines  # noqa: E402
 from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok, running, wait_for  # noqa: E402
+from model_request import measure_model_request  # noqa: E402
+from start import FORK_AND_WRITE, measure_start, measure_turn  # noqa: E402
+from timing import take_turns  # noqa: E402
 
 Argv = Sequence[str]
 PORT = 8400
+parser = argparse.ArgumentParser(prog="scripts/bench")
+parser.add_argument("--rounds", type=int, default=200, help="of the sections start and turn")
+parser.add_argument("sections", nargs="*")
+arguments = parser.parse_intermixed_args()
+ROUNDS = arguments.rounds
 op = Operator(Path(tempfile.mkdtemp(dir="/home")))
 op.repository()
 JAIL = [LAUNCHER, "exec", "--mode", "jail", "--allow", f"127.0.0.1:{PORT}", "--"]
@@ -36,18 +45,7 @@ def report(what: str, figure: float, unit: str, beside: str, target: tuple[str, 
 
 def medians(commands: Sequence[Argv], rounds: int, cwd: Path = op.ws, env: dict[str, str] | None = None) -> list[float]:
     """Milliseconds for each command. They take turns, so that drift hits all alike."""
-    program = """import json, os, sys, time
-commands, rounds = json.loads(sys.argv[1])
-times = [[] for _ in commands]
-for _ in range(rounds + 2):
-    for command, taken in zip(commands, times):
-        time.sleep(0.02)  # The kernel tears namespaces down after their last process has gone.
-        start = time.perf_counter()
-        assert os.waitpid(os.posix_spawnp(command[0], command, os.environ), 0)[1] == 0, command
-        taken.append(time.perf_counter() - start)
-print(json.dumps(times))"""
-    times = json.loads(ok(op.run("python3", "-c", program, json.dumps([commands, rounds]), cwd=cwd, env=env, timeout=900)))
-    return [statistics.median(taken[2:]) * 1000 for taken in times]
+    return [statistics.median(taken) for taken in take_turns(op, commands, rounds, cwd, env)]
 
 
 def raced(first: Argv, second: Argv, rounds: int) -> tuple[float, str]:
@@ -59,13 +57,6 @@ def raced(first: Argv, second: Argv, rounds: int) -> tuple[float, str]:
     one, other = (statistics.median(taken) * 1000 for taken in zip(*times))
     ratio = math.exp(statistics.mean(logs))
     return ratio, f"{ratio:.3f} +- {margin:.3f}; {one:.0f} ms, {other:.0f} ms"
-
-
-def bubblewrap(workspace: Path) -> list[str]:
-    shown = [word for path in ("/usr", "/etc", "/opt", "/sys/devices/system") for word in ("--ro-bind", path, path)]
-    links = [word for name in ("bin", "lib", "lib64", "sbin") for word in ("--symlink", f"usr/{name}", f"/{name}")]
-    fresh = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/run", "--tmpfs", str(op.home)]
-    return ["bwrap", "--unshare-all", *shown, *links, *fresh, "--bind", str(workspace), str(workspace), "--"]
 
 
 def sandbox_runtime() -> list[str]:
@@ -81,18 +72,8 @@ def memory_mb(pattern: str) -> float:
 
 
 def start_up() -> None:
-    for files, folders in ((1, 0), (100_000, 100), (100_000, 2000), (100_000, 20_000)):
-        workspace = op.repository(f"home/{files}-{folders}")
-        for number in range(folders):
-            folder = op.folder(workspace / f"{number % 10}/{number}")
-            for name in range(files // folders):
-                (folder / str(name)).touch()
-        os.sync()
-        # A command that writes waits for the git guard, and has no target.
-        for command, rounds, target in ((["/bin/true"], 200, ("<=", 1.0)), (["touch", "file"], 50, None)):
-            ours, theirs = medians([[*JAIL, *command], [*bubblewrap(workspace), *command]], rounds, workspace)
-            report(f"{command[0]} / bubblewrap ({files} files, {folders} folders)", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.1f} ms", target)
-    ours, theirs = medians([[*JAIL, "/bin/true"], [*sandbox_runtime(), "/bin/true"]], 10)
+    measure_start(op, report, ROUNDS)
+    ours, theirs = medians([[*JAIL, *FORK_AND_WRITE], [*sandbox_runtime(), *FORK_AND_WRITE]], min(ROUNDS, 10))
     report("start / sandbox-runtime", ours / theirs, "x", f"{ours:.1f} ms, {theirs:.0f} ms")
 
 
@@ -106,7 +87,7 @@ def compiling() -> None:
         report(what, ratio, "x", beside, target)
     idle = op.start_inside("echo up; sleep 60")
     time.sleep(0.3)
-    report("supervisor, keeper and warden together", memory_mb(f"^{LAUNCHER} "), "MB", "", ("<=", 5))
+    report("supervisor, init and clean-up process together", memory_mb(f"^{LAUNCHER} "), "MB", "", ("<=", 5))
     idle.terminate()
     idle.wait()
 
@@ -204,8 +185,11 @@ def scanning() -> None:
     report("scan of 100 MB / of 10 MB", seconds[100] / seconds[10], "x", f"{seconds[100]:.2f} s, {seconds[10]:.2f} s", ("<=", 11))
 
 
-SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "compile": compiling, "guard": guard, "container": containers, "network": network,
+SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "turn": lambda: measure_turn(op, report, ROUNDS), "compile": compiling, "guard": guard,
+                                           "container": containers, "network": network, "model": lambda: measure_model_request(op, report),
                                            "sandbox": sandboxes, "scan": scanning}
-for section in sys.argv[1:] or SECTIONS:
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"there is no section {min(unknown)}; use {', '.join(SECTIONS)}")
+for section in arguments.sections or SECTIONS:
     SECTIONS[section]()
 sys.exit(1 if missed else 0)
