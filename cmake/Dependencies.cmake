@@ -6,7 +6,7 @@ find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Threads REQUIRED)
 
-# hive::NAME, for a library whose own CMake package offers only the shared build.
+# Defines hive::NAME for a static library, because the library's own CMake package offers only the shared one.
 function(hive_static_library name archive)
   find_library(HIVE_${name}_ARCHIVE ${archive} REQUIRED)
   add_library(hive::${name} STATIC IMPORTED)
@@ -16,7 +16,7 @@ endfunction()
 hive_static_library(yaml libyaml-cpp.a)
 hive_static_library(seccomp libseccomp.a)
 
-# Headers only: src/support/text.cpp compiles the rest.
+# Debian ships no static fmt, so we use only its headers, and src/support/text.cpp compiles the rest.
 find_path(HIVE_FMT_HEADERS fmt/core.h REQUIRED)
 add_library(hive::fmt INTERFACE IMPORTED)
 target_include_directories(hive::fmt INTERFACE ${HIVE_FMT_HEADERS})

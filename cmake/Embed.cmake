@@ -1,5 +1,5 @@
-# The library hive_NAME, from the source that the tool embed-NAME writes. This moves work from every start to
-# the build.
+# Builds the tool embed-NAME, runs it to write a C++ source, and compiles that into the library hive_NAME. Work
+# that is done this way during the build need not be repeated at every start.
 function(hive_embed name)
   cmake_parse_arguments(PARSE_ARGV 1 tool "" "" "SOURCES;USES;INPUT")
   add_executable(embed-${name} ${tool_SOURCES})

@@ -1,9 +1,9 @@
 include(GNUInstallDirs)
 
-# The launcher looks for the other two beside itself.
+# The launcher looks for the other two programs in its own folder, so all three are installed together.
 install(TARGETS hive-launch hive-launch-proxy hive-launch-helper)
 install(DIRECTORY containers/chart DESTINATION ${CMAKE_INSTALL_DATADIR}/hive-launch)
-# Not in /etc/apparmor.d, where an AppArmor older than 4 would fail on it.
+# The profile does not go into /etc/apparmor.d, because an AppArmor older than version 4 would fail to load it.
 install(FILES packaging/hive-launch.apparmor backends.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/hive-launch)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
