@@ -13,14 +13,14 @@ for_a_plain_user = boxes("jail", "reduced", "rootless", "docker")
 
 def out_of_reach(box, name):
     """The error for a path that the boundary does not show. Only the reduced tier shares the host's mounts."""
-    return f"{name}'?: " + ("Permission denied" if box.kind == "reduced" else "(No such file|Directory nonexistent|nonexistent directory)")
+    return f"{name}'?: " + ("Permission denied" if box.kind == "reduced" else "(No such file|Directory nonexistent|nonexistent directory|Read-only file system)")
 
 
 @everywhere
 def test_only_the_write_roots_can_be_changed(box):
     other, shown = box.folder("other"), box.write("shown/file", "shown")
     profile = box.write("home/.profile", "")
-    # The reduced tier denies the write. Elsewhere the path leads to another home, or nowhere.
+    # The reduced tier denies the write. In the jail the path leads to another home, and in a container it is read-only.
     in_home = f"echo x > {profile}; cat {box.home}/.gitconfig"
     box.fails(in_home, saying=out_of_reach(box, "(profile|gitconfig)"))
     assert profile.read_text() == "" and box.sh(in_home) and profile.read_text() == "x\n"

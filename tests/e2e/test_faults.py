@@ -109,10 +109,15 @@ def test_kills_of_the_launcher_and_the_proxy_leave_nothing(box, runs):
     box.repository()
     box.sh("echo whole > file")
     chance, mounts, hits = random.Random(1), Path("/proc/self/mounts").read_text(), []
+    # The kills must fall all over a run, which takes longer on a busy machine or at a low priority.
+    start = time.monotonic()
+    for _ in range(5):
+        ok(box.hive("exec", "--mode", "jail", "--", "sh", "-c", WORK))
+    span = max(0.06, (time.monotonic() - start) / 5)
     for run in range(runs):
         victim = "hive-launch-pro" if run % 4 == 0 else "launcher"
         process = box.start(LAUNCHER, "exec", "--mode", "jail", "--", "sh", "-c", WORK)
-        hits += [victim] * kill_at_random(box, process, victim, 0.06 if run % 2 == 0 else 0.015, chance)
+        hits += [victim] * kill_at_random(box, process, victim, span if run % 2 == 0 else span / 4, chance)
         assert "planted" not in (box.ws / ".git/config").read_text() and (box.ws / "file").read_text() == "whole\n"
     assert_all_is_well(box, mounts)
     assert len(set(hits)) == 2 and len(hits) > runs * 400 / 850
