@@ -1,3 +1,4 @@
+#include "net/address_class.h"
 #include "plan/pod.h"
 
 namespace hive {
@@ -5,22 +6,23 @@ namespace {
 
 constexpr unsigned mapped_bits = 96;
 
-// In its canonical form, with the host bits clear.
+// Spells the range with its host bits clear, which is the form that Kubernetes expects.
 std::string cidr_of(AddressRange range) {
   for (unsigned bit = range.prefix; bit < 128; ++bit)
     range.first.bytes.at(bit / 8) &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
   return text("{}/{}", range.first.show(), range.prefix - (range.first.is_v4() ? mapped_bits : 0));
 }
 
-// Deny wins. A denied port takes its whole address with it, since an exception has no ports.
-void add_egress(Json& egress, const HostRule& allowed, const HostRules& denied) {
+// A denial wins over the rule. A denied port closes its whole address, because a NetworkPolicy's exceptions
+// have no ports. As with the proxy, a wide range does not open the metadata addresses that it holds.
+void add_egress(Json& egress, const HostRule& allowed, std::vector<AddressRange> denied) {
   if (!allowed.range) return;
   const AddressRange& range = *allowed.range;
+  if (!names_sensitive_addresses(range)) append(denied, sensitive_ranges());
   Json block{{"cidr", cidr_of(range)}};
-  for (const HostRule& rule : denied) {
-    if (!rule.range || rule.range->first.is_v4() != range.first.is_v4()) continue;
-    if (rule.range->prefix <= range.prefix && rule.range->holds(range.first)) return;
-    if (range.holds(rule.range->first)) block["except"].push_back(cidr_of(*rule.range));
+  for (const AddressRange& closed : denied) {
+    if (closed.prefix <= range.prefix && closed.holds(range.first)) return;
+    if (range.holds(closed.first)) block["except"].push_back(cidr_of(closed));
   }
   Json entry{{"to", Json::array({{{"ipBlock", block}}})}};
   if (allowed.port) entry["ports"] = Json::array({{{"protocol", "TCP"}, {"port", *allowed.port}}});
@@ -31,20 +33,21 @@ void add_egress(Json& egress, const HostRule& allowed, const HostRules& denied) 
 
 Json network_policy(const std::string& name, const NetworkPolicy& network) {
   Json egress = Json::array();
+  std::vector<AddressRange> denied;
+  for (const HostRule& rule : network.deny) {
+    if (rule.range) denied.push_back(*rule.range);
+  }
   if (network.mode.value != NetworkMode::none) {
     const Json system{
         {"namespaceSelector", {{"matchLabels", {{"kubernetes.io/metadata.name", "kube-system"}}}}}};
     egress.push_back(
         {{"to", Json::array({system})},
          {"ports", Json::array({{{"protocol", "UDP"}, {"port", 53}}, {{"protocol", "TCP"}, {"port", 53}}})}});
-    for (const HostRule& rule : network.allow) add_egress(egress, rule, network.deny);
+    for (const HostRule& rule : network.allow) add_egress(egress, rule, denied);
   }
   if (network.mode.value == NetworkMode::open) {
-    // As with the proxy, `open` alone reaches nothing private, and no metadata service.
-    HostRules denied = network.deny;
-    for (const char* range : {"10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12",
-                              "192.168.0.0/16", "fc00::/7", "fe80::/10"})
-      denied.push_back(HostRule::parse(range));
+    // As with the proxy, `open` alone reaches no private network.
+    append(denied, internal_ranges());
     for (const char* all : {"0.0.0.0/0", "::/0"}) add_egress(egress, HostRule::parse(all), denied);
   }
   return {{"apiVersion", "networking.k8s.io/v1"},
