@@ -114,7 +114,7 @@ std::optional<std::string> normal_host_name(std::string_view spelling) {
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
     return std::nullopt;
   }
-  // 127.1 and 0x7f000001 are addresses to getaddrinfo.
+  // getaddrinfo() reads spellings such as 127.1 and 0x7f000001 as addresses, so they must not pass as names.
   in_addr number{};
   if (::inet_aton(name.c_str(), &number) != 0) return std::nullopt;
   if (name.find_first_not_of("0123456789", name.rfind('.') + 1) == std::string::npos) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hive {
@@ -11,14 +12,14 @@ namespace hive {
 using Port = std::uint16_t;
 Port parse_port(std::string_view spelling);
 
-// An IPv6 address. IPv4 ones are held in their mapped form, so that each has one spelling.
+// An IP address. An IPv4 address is held in its IPv6-mapped form, so that each address has one value.
 struct Address {
   std::array<std::uint8_t, 16> bytes{};
 
   static std::optional<Address> parse(std::string_view spelling);
   static Address from_v4(std::uint32_t number);
   [[nodiscard]] bool is_v4() const;
-  // The last four bytes.
+  // Returns the last four bytes as a number.
   [[nodiscard]] std::uint32_t v4_number() const;
   [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] bool is_unspecified() const;
@@ -30,7 +31,7 @@ struct Endpoint {
   Address address;
   Port port = 0;
 
-  // None unless the bytes are a whole sockaddr_in or sockaddr_in6.
+  // Returns nothing unless the bytes are a whole sockaddr_in or sockaddr_in6.
   static std::optional<Endpoint> from_sockaddr(std::string_view bytes);
   [[nodiscard]] std::string to_sockaddr() const;
   auto operator<=>(const Endpoint&) const = default;
@@ -40,18 +41,20 @@ struct AddressRange {
   Address first;
   unsigned prefix = 128;
 
-  // ADDRESS or ADDRESS/BITS.
+  // Reads ADDRESS or ADDRESS/BITS. The prefix of an IPv4 range includes the 96 bits of its mapped form.
   static std::optional<AddressRange> parse(std::string_view spelling);
   [[nodiscard]] bool holds(const Address& address) const;
 };
 
-// Lower case, without a final dot. None unless it is a DNS name that no resolver would read as a number.
+// Returns the name in lower case and without a final dot. Returns nothing if it is not a DNS name, or if a
+// resolver could read it as an address.
 std::optional<std::string> normal_host_name(std::string_view spelling);
 
-// NAME, *.SUFFIX, ADDRESS or CIDR, each with an optional :PORT. IPv6 with a port goes in brackets.
+// A rule is NAME, *.SUFFIX, ADDRESS or CIDR, each with an optional :PORT. An IPv6 address that has a port is
+// written in brackets.
 struct HostRule {
   std::string spelling;
-  std::string name;  // For *.SUFFIX, the suffix with its dot.
+  std::string name;  // For *.SUFFIX, this is the suffix with its leading dot.
   std::optional<AddressRange> range;
   std::optional<Port> port;
 

@@ -1,30 +1,83 @@
 #include "net/http.h"
 
-#include <boost/beast/http/empty_body.hpp>
-#include <boost/beast/http/parser.hpp>
+#include <strings.h>
+
+#include <algorithm>
+
+#include "net/http_parser.h"
 
 namespace hive {
+namespace {
 
-namespace http = boost::beast::http;
+bool is_same_field_name(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && ::strncasecmp(one.data(), other.data(), one.size()) == 0;
+}
+
+std::string with_fields(std::string lines, const HttpFields& fields) {
+  for (const auto& [name, value] : fields) lines.append(name).append(": ").append(value).append("\r\n");
+  return lines + "\r\n";
+}
+
+}  // namespace
+
+std::string rejection_response(const Rejection& rejection) {
+  // The message is also the reason phrase, because few clients show the body after a failed CONNECT.
+  const std::string message = "hive-launch: " + printable(rejection.what());
+  return text(
+      "HTTP/1.1 {0} {1}\r\nContent-Type: text/plain\r\nContent-Length: {2}\r\nConnection: close\r\n\r\n{1}\n",
+      rejection.http_status(), message, message.size() + 1);
+}
+
+std::optional<std::string> find_field(const HttpFields& fields, std::string_view name) {
+  for (const auto& field : fields) {
+    if (is_same_field_name(field.first, name)) return field.second;
+  }
+  return std::nullopt;
+}
+
+Strings field_items(const HttpFields& fields, std::string_view name) {
+  Strings items;
+  for (const auto& field : fields) {
+    if (!is_same_field_name(field.first, name)) continue;
+    for (const auto& item : split(field.second, ',')) items.push_back(lower(trim(item)));
+  }
+  return items;
+}
+
+void remove_fields(HttpFields& fields, const Strings& names) {
+  std::erase_if(fields, [&](const auto& field) {
+    return std::ranges::any_of(
+        names, [&](const std::string& name) { return is_same_field_name(field.first, name); });
+  });
+}
+
+void remove_hop_by_hop_fields(HttpFields& fields) {
+  Strings names{"connection",        "keep-alive", "proxy-authorization", "proxy-connection", "te",
+                "transfer-encoding", "upgrade"};
+  append(names, field_items(fields, "connection"));
+  remove_fields(fields, names);
+}
+
+std::string serialize_head(const RequestHead& head) {
+  return with_fields(text("{} {} HTTP/1.{}\r\n", head.method, head.target, head.version % 10), head.fields);
+}
+
+std::string serialize_head(const ResponseHead& head) {
+  return with_fields(text("HTTP/1.{} {} {}\r\n", head.version % 10, head.status, head.reason), head.fields);
+}
+
+std::string serialize_chunk(std::string_view content) {
+  if (content.empty()) return {};
+  return text("{:x}\r\n", content.size()).append(content).append("\r\n");
+}
+
+std::string serialize_last_chunk(const HttpFields& trailers) {
+  return with_fields("0\r\n", trailers);
+}
 
 std::optional<RequestHead> take_request_head(std::string& pending) {
-  const size_t end = pending.find("\r\n\r\n");
-  if (std::min(end, pending.size()) > largest_head) throw Rejection(431, "the request's head is over 32 KiB");
-  if (end == std::string::npos) return std::nullopt;
-  http::request_parser<http::empty_body> parser;
-  parser.header_limit(2 * largest_head);
-  parser.body_limit(UINT64_MAX);
-  boost::beast::error_code error;
-  pending.erase(0, parser.put(boost::asio::buffer(pending.data(), end + 4), error));
-  if (error || !parser.is_header_done()) throw Rejection(400, "this is not an HTTP/1 or SOCKS5 request");
-  const auto& request = parser.get();
-  RequestHead head{
-      std::string(request.method_string()), std::string(request.target()), request.version(), {}};
-  for (const auto& field : request) head.fields.emplace_back(field.name_string(), field.value());
-  if (request.count(http::field::upgrade) + request.count(http::field::transfer_encoding) == 0) {
-    head.body_size = parser.content_length().value_or(0);
-  }
-  return head;
+  auto request = take_request(pending);
+  return request ? std::optional(std::move(request->head)) : std::nullopt;
 }
 
 std::string forwarded_head(const RequestHead& head, std::string_view target, std::string_view host,
@@ -41,17 +94,6 @@ std::string forwarded_head(const RequestHead& head, std::string_view target, std
   return lines + (upgrades ? "Connection: Upgrade\r\n\r\n" : "Connection: close\r\n\r\n");
 }
 
-void insert_keys(RequestHead& head, const Environment& keys) {
-  static const Strings carriers{"authorization", "x-api-key", "x-goog-api-key", "api-key"};
-  for (auto& [name, value] : head.fields) {
-    if (!contains(carriers, lower(name))) continue;
-    for (const auto& [placeholder, key] : keys) {
-      if (value == placeholder || value == "Bearer " + placeholder)
-        value = replace_all(value, placeholder, key);
-    }
-  }
-}
-
 void announce_close(std::string& response) {
   const size_t line_end = response.find("\r\n");
   if (!response.starts_with("HTTP/1.") || line_end == std::string::npos || line_end < 12 ||
@@ -62,14 +104,6 @@ void announce_close(std::string& response) {
     response.erase(old, head.find("\r\n", old + 2) - old);
   }
   response.insert(line_end, "\r\nConnection: close");
-}
-
-std::string rejection_response(const Rejection& rejection) {
-  // Also as the reason phrase: after a failed CONNECT, few clients show the body.
-  const std::string message = "hive-launch: " + printable(rejection.what());
-  return text(
-      "HTTP/1.1 {0} {1}\r\nContent-Type: text/plain\r\nContent-Length: {2}\r\nConnection: close\r\n\r\n{1}\n",
-      rejection.http_status(), message, message.size() + 1);
 }
 
 }  // namespace hive

@@ -26,7 +26,8 @@ Value read_as(std::string_view bytes) {
   return value;
 }
 
-// The payloads of the answer. An error is an empty answer, which callers take for a no.
+// Returns the payloads of the kernel's answer. An error gives none, so that callers refuse what they were
+// asked.
 template <typename Question>
 Strings ask_kernel(const Question& question, bool all) {
   const Fd socket(check(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG), "list sockets"));
@@ -68,8 +69,8 @@ std::vector<UnixListener> unix_listeners() {
       if (attribute.rta_type == UNIX_DIAG_VFS) {
         const auto file = read_as<unix_diag_vfs>(value);
         listener.file_inode = file.udiag_vfs_ino;
-        listener.file_device =
-            makedev(file.udiag_vfs_dev >> 20, file.udiag_vfs_dev & 0xfffff);  // The kernel's own packing.
+        // The kernel packs a device number differently from the C library, with 20 bits for the minor part.
+        listener.file_device = makedev(file.udiag_vfs_dev >> 20, file.udiag_vfs_dev & 0xfffff);
       }
       skip = std::max<size_t>(RTA_ALIGN(attribute.rta_len), sizeof attribute);
     }
@@ -109,7 +110,7 @@ bool peer_is_user(int connection, uid_t user) {
                                          {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}};
   const Strings found = ask_kernel(question, false);
   if (found.size() != 1) return false;
-  // A closed socket has no inode, and reads as root's.
+  // A socket that has been closed has no inode, and the kernel reports it as belonging to root.
   const auto socket = read_as<inet_diag_msg>(found[0]);
   return socket.idiag_uid == user && socket.idiag_inode != 0 && socket.idiag_state != TCP_LISTEN;
 }

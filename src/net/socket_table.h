@@ -8,20 +8,20 @@
 
 namespace hive {
 
-// The kernel's list of this network namespace's sockets.
+// These functions ask the kernel about the sockets in the caller's network namespace.
 
 struct UnixListener {
   std::uint32_t inode = 0;
   std::string name;
-  dev_t file_device = 0;  // Of the file that it is bound to, if any.
+  dev_t file_device = 0;  // These two identify the file that the socket is bound to, if there is one.
   std::uint32_t file_inode = 0;
 };
 std::vector<UnixListener> unix_listeners();
 
-// The inodes of the TCP sockets that listen on this port, at any address.
+// Returns the inodes of the TCP sockets that listen on this port, at any address.
 std::vector<std::uint32_t> tcp_listeners(std::uint16_t port);
 
-// Whether the other end of a TCP connection over IPv4 loopback is this user's.
+// Whether the other end of a TCP connection over IPv4 loopback belongs to this user.
 bool peer_is_user(int connection, uid_t user);
 
 }  // namespace hive

@@ -13,9 +13,9 @@ Fd listen_on(std::uint16_t port, int type, std::uint32_t host) {
   Fd socket(check(::socket(AF_INET, type | SOCK_CLOEXEC, 0), "create a socket"));
   const int on = 1;
   check(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "set up a socket");
-  // Loopback has no congestion, and a default such as BBR would pace it all the same.
-  constexpr std::string_view plainest = "reno";
-  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
+  // Loopback has no congestion, but a system default such as BBR would still slow it down by pacing.
+  constexpr std::string_view unpaced = "reno";
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
   const sockaddr_in address{AF_INET, htons(port), {htonl(host)}, {}};
   check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
         "listen on port {}", port);
@@ -23,7 +23,7 @@ Fd listen_on(std::uint16_t port, int type, std::uint32_t host) {
   return socket;
 }
 
-Fd connect_within(const std::string& address, Duration limit) {
+Fd connect_within(const std::string& address, Duration timeout) {
   sockaddr_storage target{};
   address.copy(reinterpret_cast<char*>(&target), sizeof target);
   Fd socket(::socket(target.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -35,21 +35,21 @@ Fd connect_within(const std::string& address, Duration limit) {
   pollfd writable{socket.get(), POLLOUT, 0};
   int error = ETIMEDOUT;
   socklen_t size = sizeof error;
-  if (::poll(&writable, 1, static_cast<int>(limit.count())) > 0)
+  if (::poll(&writable, 1, static_cast<int>(timeout.count())) > 0)
     ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
   errno = error;
   return error == 0 ? std::move(socket) : Fd();
 }
 
-Fd connect_to_loopback(std::uint16_t port, Duration limit) {
+Fd connect_to_loopback(std::uint16_t port, Duration timeout) {
   const sockaddr_in v4{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
   const sockaddr_in6 v6{AF_INET6, htons(port), 0, IN6ADDR_LOOPBACK_INIT, 0};
-  if (Fd socket = connect_within({reinterpret_cast<const char*>(&v4), sizeof v4}, limit)) return socket;
-  return connect_within({reinterpret_cast<const char*>(&v6), sizeof v6}, limit);
+  if (Fd socket = connect_within({reinterpret_cast<const char*>(&v4), sizeof v4}, timeout)) return socket;
+  return connect_within({reinterpret_cast<const char*>(&v6), sizeof v6}, timeout);
 }
 
 std::uint16_t local_port(int socket) {
-  sockaddr_in6 address{};  // The port lies at the same place in both families.
+  sockaddr_in6 address{};  // The port is at the same offset for IPv4 and IPv6.
   socklen_t size = sizeof address;
   check(::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size), "ask for a socket's port");
   return ntohs(address.sin6_port);

@@ -1,5 +1,7 @@
 #include "net/url.h"
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "support/text.h"
@@ -46,6 +48,10 @@ std::optional<Url> Url::parse(std::string_view spelling) {
 
 std::string Url::without_login() const {
   return text("{}://{}{}", is_secure ? "https" : "http", authority, rest);
+}
+
+std::string basic_credential(std::string_view login) {
+  return "Basic " + base64(percent_decoded(login));
 }
 
 std::string percent_decoded(std::string_view spelling) {

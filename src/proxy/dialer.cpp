@@ -1,148 +1,80 @@
 #include "proxy/dialer.h"
 
-#include <ifaddrs.h>
-#include <netdb.h>
-
 #include "net/sockets.h"
+#include "proxy/addresses.h"
 
 namespace hive {
 namespace {
 
-using Endpoints = std::vector<Endpoint>;
+// While there are other addresses to try, one that does not answer gets only this long.
+constexpr std::chrono::seconds early_connect_timeout{2};
 
-constexpr size_t largest_answer = 16384;
-// While other addresses remain, a dead one gets only this long.
-constexpr std::chrono::seconds first_try_limit{2};
-
-std::optional<Endpoint> endpoint_of(const sockaddr* address) {
-  if (address == nullptr || (address->sa_family != AF_INET && address->sa_family != AF_INET6))
-    return std::nullopt;
-  return Endpoint::from_sockaddr({reinterpret_cast<const char*>(address), address->sa_family == AF_INET
-                                                                              ? sizeof(sockaddr_in)
-                                                                              : sizeof(sockaddr_in6)});
-}
-
-Endpoints resolve(const Destination& destination) {
-  if (const auto address = Address::parse(destination.host)) return {{*address, destination.port}};
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* list = nullptr;
-  if (::getaddrinfo(destination.host.c_str(), nullptr, &hints, &list) != 0) return {};
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(list, ::freeaddrinfo);
-  Endpoints found;
-  for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
-    if (const auto endpoint = endpoint_of(entry->ai_addr))
-      append_unique(found, Endpoint{endpoint->address, destination.port});
-  }
-  return found;
-}
-
-bool is_own(const Address& address) {
-  ifaddrs* list = nullptr;
-  if (::getifaddrs(&list) != 0) return true;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(list, ::freeifaddrs);
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    if (const auto endpoint = endpoint_of(entry->ifa_addr); endpoint && endpoint->address == address)
-      return true;
-  }
-  return false;
-}
-
-Stream connect_to_any(const Endpoints& endpoints, const Destination& destination) {
+std::pair<Fd, Endpoint> connect_to_any(const std::vector<Endpoint>& endpoints,
+                                       const Destination& destination) {
   if (endpoints.empty()) throw Rejection(502, text("{} has no address", destination.host));
   for (const Endpoint& endpoint : endpoints) {
     const bool is_last = &endpoint == &endpoints.back();
-    if (Fd socket = connect_within(endpoint.to_sockaddr(), is_last ? connect_limit : first_try_limit))
-      return Stream(std::move(socket));
+    if (Fd socket = connect_within(endpoint.to_sockaddr(), is_last ? connect_timeout : early_connect_timeout))
+      return {std::move(socket), endpoint};
   }
   throw Rejection(502, text("cannot reach {}: {}", destination.show(), errno_text()));
 }
 
-// Gives what came after the answer.
-std::string open_tunnel(Stream& proxy, const Destination& destination, const std::string& headers) {
-  const Deadline deadline = deadline_after(connect_limit);
-  proxy.send(text("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", destination.show(), headers), deadline);
-  std::string answer;
-  while (!mentions(answer, "\r\n\r\n") && answer.size() < largest_answer) answer += proxy.receive(deadline);
-  const std::string status_line = answer.substr(0, std::min<size_t>(answer.find('\r'), 100));
-  if (!mentions(answer, "\r\n\r\n") || !mentions(status_line.substr(0, 10), " 2")) {
-    throw Rejection(502,
-                    text("your own proxy answered '{}' for {}", printable(status_line), destination.show()));
-  }
-  return answer.substr(answer.find("\r\n\r\n") + 4);
-}
-
 }  // namespace
-
-bool bypasses_proxy(std::string_view list, const Destination& destination) {
-  const auto address = Address::parse(destination.host);
-  for (auto entry : split(replace_all(std::string(list), " ", ","), ',')) {
-    if (entry == "*") return true;
-    entry.erase(0, entry.find_first_not_of("*."));
-    try {
-      const HostRule rule = HostRule::parse(entry);
-      const bool covers = address ? rule.covers(*address)
-                                  : rule.covers(destination.host) ||
-                                        (!rule.range && destination.host.ends_with("." + rule.name));
-      if (covers && rule.covers_port(destination.port)) return true;
-    } catch (const Error&) {
-      // Other programs skip what they cannot read, too.
-    }
-  }
-  return false;
-}
-
-std::string basic_credential(std::string_view login) {
-  return "Basic " + base64(percent_decoded(login));
-}
 
 void Dialer::deny(const Destination& destination, const std::string& reason) const {
   journal_.denied(destination.show(), reason);
   throw Rejection(403, text("{} is denied: {}", destination.show(), reason));
 }
 
-std::optional<Url> Dialer::upstream_for(const Destination& destination, Use use) const {
-  const auto either_case = [&](const char* name) {
-    const auto value = lookup(env_, lower(name));
-    return value ? value : lookup(env_, name);
-  };
-  auto spelling = either_case(use == Use::tunnel ? "HTTPS_PROXY" : "HTTP_PROXY");
-  if (!spelling) spelling = either_case("ALL_PROXY");
-  if (!spelling || bypasses_proxy(either_case("NO_PROXY").value_or(""), destination)) return std::nullopt;
-  auto url = Url::parse(mentions(*spelling, "://") ? *spelling : "http://" + *spelling);
-  // Going direct instead would bypass a proxy that the operator chose.
-  if (!url || url->is_secure)
-    throw Rejection(502, "your own proxy's URL must start with http://; correct HTTPS_PROXY or its kin");
-  return url;
+Approval Dialer::authorise(Destination destination, ChosenBy chosen_by) const {
+  // A client that resolved the name itself gives us the stand-in address that our DNS made up for it.
+  if (const auto address = Address::parse(destination.host); address && chosen_by == ChosenBy::agent)
+    destination.host = stand_ins_.name_at(*address).value_or(destination.host);
+  auto rule_set = rules_.current();
+  Rules::Verdict verdict = rule_set->rules().judge(destination, chosen_by);
+  if (verdict.denial) deny(destination, *verdict.denial);
+  return {std::move(destination), chosen_by, std::move(rule_set), std::move(verdict)};
 }
 
-Connection Dialer::dial(const Destination& destination, const Rules::Verdict& verdict, Use use) const {
-  if (verdict.denial) deny(destination, *verdict.denial);
-  Endpoints endpoints = resolve(destination);
-  Denial denial;
-  std::erase_if(endpoints, [&](const Endpoint& endpoint) {
-    const Denial refused =
-        rules_.judge_address(destination, endpoint, verdict.trust,
-                             verdict.trust == Trust::open_network && is_own(endpoint.address));
-    if (refused) denial = refused;
-    return refused.has_value();
-  });
-  const bool is_local = !endpoints.empty() && endpoints.front().address.is_loopback();
-  const auto upstream = is_local ? std::nullopt : upstream_for(destination, use);
-  // The operator's proxy picks the address itself, so then all of them must pass.
-  if (denial && (endpoints.empty() || upstream)) deny(destination, *denial);
-  if (upstream && endpoints.empty() && verdict.trust == Trust::open_network) {
-    deny(destination, text("its address cannot be checked from here; add --allow {}", destination.host));
-  }
-  Traffic& traffic = journal_.allowed(destination.show());
-  if (!upstream) return {connect_to_any(endpoints, destination), traffic};
+Traffic& Dialer::record(const Approval& approval) const {
+  const std::string& rule = approval.verdict.rule;
+  return journal_.allowed(approval.destination.show(), rule.empty() ? Journal::other_hosts : rule);
+}
 
-  Connection connection{connect_to_any(resolve(upstream->destination), upstream->destination), traffic};
-  const std::string headers =
-      upstream->login.empty() ? "" : text("Proxy-Authorization: {}\r\n", basic_credential(upstream->login));
-  if (use == Use::tunnel) {
-    connection.early_data = open_tunnel(connection.stream, destination, headers);
+std::unique_ptr<Connection> Dialer::dial(const Approval& approval, Payload payload) const {
+  const Destination& destination = approval.destination;
+  const Rules rules = approval.rule_set->rules();
+  Permit permit{destination, approval.chosen_by, resolve(destination)};
+  std::vector<Endpoint> passed;
+  Denial denial;
+  for (const Endpoint& endpoint : permit.endpoints) {
+    if (Denial refused = judge_endpoint(rules, destination, endpoint, approval.verdict.trust)) {
+      denial = std::move(refused);
+    } else {
+      passed.push_back(endpoint);
+    }
+  }
+  if (denial && passed.empty()) deny(destination, *denial);
+  const bool is_local = !passed.empty() && passed.front().address.is_loopback();
+  const auto proxy = is_local ? std::nullopt : upstream_proxy_for(env_, destination, payload);
+  // The operator's proxy picks the address itself, so then all of them must pass.
+  if (const Denial refused = proxy ? judge_permit(rules, permit) : std::nullopt) deny(destination, *refused);
+
+  Traffic& traffic = record(approval);
+  auto [socket, dialled] = proxy ? connect_to_any(resolve(proxy->destination), proxy->destination)
+                                 : connect_to_any(passed, destination);
+  if (!proxy) permit.endpoints = {dialled};
+  auto connection =
+      std::make_unique<Connection>(std::move(socket), traffic, rules_, *approval.rule_set, std::move(permit));
+  if (const Denial revoked = connection->watch.revocation()) deny(destination, *revoked);
+  if (!proxy) return connection;
+
+  const std::string credential = proxy->login.empty() ? "" : basic_credential(proxy->login);
+  if (payload == Payload::http) {
+    connection->proxy_credential = credential;
   } else {
-    connection.proxy_headers = headers;
+    open_tunnel(connection->stream, destination, credential, deadline_after(connect_timeout));
   }
   return connection;
 }

@@ -1,44 +1,62 @@
 #pragma once
 
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "proxy/dns.h"
 #include "proxy/journal.h"
-#include "proxy/rules.h"
+#include "proxy/live_rules.h"
 #include "proxy/stream.h"
+#include "proxy/upstream_proxy.h"
 
 namespace hive {
 
+constexpr std::chrono::seconds connect_timeout{30};
+
+// Shows that the rules allow a destination's name. Its addresses are judged when it is dialled.
+struct Approval {
+  Destination destination;
+  ChosenBy chosen_by = ChosenBy::agent;
+  std::shared_ptr<const RuleSet> rule_set;
+  Rules::Verdict verdict;
+};
+
+// A connection to a server, which is reset if new rules deny it.
 struct Connection {
+  Connection(Fd socket, Traffic& counters, LiveRules& rules, const RuleSet& judged_by, Permit permit)
+      : stream(std::move(socket)),
+        traffic(counters),
+        watch(rules, judged_by, std::move(permit), stream.fd()) {}
+
   Stream stream;
   Traffic& traffic;
-  std::string early_data;  // From the server, behind an upstream proxy's answer.
-  // Set if the stream leads to the operator's proxy, which wants a whole URL and these header lines.
-  std::optional<std::string> proxy_headers;
+  // This is set if requests go to the operator's proxy and not through a tunnel. It is the value for
+  // Proxy-Authorization, or empty if that proxy needs none.
+  std::optional<std::string> proxy_credential;
+  // This comes after the stream, so that it is destroyed while the socket is still open.
+  LiveRules::Watch watch;
 };
 
-// The only way out: judges, resolves once, judges each address, and dials one that passed.
+// The only way out. It judges a name, resolves it once, judges each address, and dials one that passed. Every
+// refusal is recorded in the journal and thrown as a Rejection.
 class Dialer {
  public:
-  enum class Use { tunnel, plain_http };
+  Dialer(LiveRules& rules, Journal& journal, StandIns& stand_ins, Environment env)
+      : rules_(rules), journal_(journal), stand_ins_(stand_ins), env_(std::move(env)) {}
 
-  Dialer(const Rules& rules, Journal& journal, Environment env)
-      : rules_(rules), journal_(journal), env_(std::move(env)) {}
-  // Throws a Rejection.
-  [[nodiscard]] Connection dial(const Destination& destination, const Rules::Verdict& verdict, Use use) const;
+  [[nodiscard]] Approval authorise(Destination destination, ChosenBy chosen_by = ChosenBy::agent) const;
+  [[nodiscard]] std::unique_ptr<Connection> dial(const Approval& approval, Payload payload) const;
+  // Counts one use of the destination. dial() does this itself, so call it only to reuse a connection.
+  Traffic& record(const Approval& approval) const;
+  [[noreturn]] void deny(const Destination& destination, const std::string& reason) const;
 
  private:
-  [[noreturn]] void deny(const Destination& destination, const std::string& reason) const;
-  [[nodiscard]] std::optional<Url> upstream_for(const Destination& destination, Use use) const;
-
-  const Rules& rules_;
+  LiveRules& rules_;
   Journal& journal_;
+  StandIns& stand_ins_;
   Environment env_;
 };
-
-// Whether a NO_PROXY list covers the destination.
-bool bypasses_proxy(std::string_view list, const Destination& destination);
-
-// A Basic credential from a URL's USER:PASSWORD.
-std::string basic_credential(std::string_view login);
-
-constexpr std::chrono::seconds connect_limit{30};
 
 }  // namespace hive

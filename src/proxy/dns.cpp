@@ -9,7 +9,7 @@ using namespace std::string_literals;
 
 constexpr size_t max_names = 20'000;
 constexpr size_t header_size = 12;
-constexpr size_t longest_label = 63;
+constexpr size_t max_label_size = 63;
 
 }  // namespace
 
@@ -38,24 +38,25 @@ std::string answer_query(std::string_view query,
   size_t at = header_size;
   while (at < query.size() && query[at] != 0) {
     const size_t size = static_cast<unsigned char>(query[at]);
-    if (size > longest_label) return {};
+    if (size > max_label_size) return {};
     spelled += std::string(query.substr(at + 1, size)) + ".";
     at += size + 1;
   }
-  const size_t end = at + 5;  // The root label, the type and the class.
+  const size_t end = at + 5;  // The root label, the type and the class follow the name.
   if (end > query.size()) return {};
 
   const std::string_view type = query.substr(at + 1, 2);
   const bool wants_v4 = type == "\0\1"s;
   const auto name = normal_host_name(spelled);
-  // Other types, IPv6 among them, get an empty answer, which sends the client to the IPv4 one.
+  // Other types, IPv6 among them, get an empty answer, so that the client uses the IPv4 address.
   const auto address = name && wants_v4 ? address_of(*name) : std::nullopt;
   const char code = wants_v4 && !address ? '\x83' : '\x80';
   std::string reply =
       std::string(query.substr(0, 2)) + '\x85' + code + "\0\1\0"s + (address ? '\1' : '\0') + "\0\0\0\0"s;
   reply += query.substr(header_size, end - header_size);
   if (address) {
-    reply += "\xc0\x0c\0\1\0\1\0\0\0\x3c\0\4"s;  // The question's name, A, IN, 60 seconds, 4 bytes.
+    // The record points to the question's name, has type A and class IN, lasts 60 seconds, and holds 4 bytes.
+    reply += "\xc0\x0c\0\1\0\1\0\0\0\x3c\0\4"s;
     reply.append(address->bytes.end() - 4, address->bytes.end());
   }
   return reply;

@@ -3,15 +3,19 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "net/host_rule.h"
 
 namespace hive {
 
-// Gives each name a local address, by which a connection later says where it wants to go.
+// Gives each name a local stand-in address. When a program connects to that address, we know which name it
+// meant. Any thread may call it.
 class StandIns {
  public:
-  // None once there are too many.
+  // Returns nothing for a new name once 20,000 names have an address.
   std::optional<Address> address_for(const std::string& name);
   std::optional<std::string> name_at(const Address& address);
 
@@ -21,7 +25,8 @@ class StandIns {
   std::map<Address, std::string> names_;
 };
 
-// The reply to a DNS query, or nothing to one that makes no sense. No query ever leaves the machine.
+// Returns the reply to a DNS query, or an empty string if the query is malformed. No query ever leaves the
+// machine.
 std::string answer_query(std::string_view query,
                          const std::function<std::optional<Address>(const std::string&)>& address_of);
 

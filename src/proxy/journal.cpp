@@ -7,17 +7,18 @@
 namespace hive {
 namespace {
 
-constexpr size_t max_hosts = 500;
-constexpr size_t max_named = 5;
+constexpr size_t max_hosts_in_summary = 5;
 
 }  // namespace
 
-Journal::Entry& Journal::note(const std::string& host, const std::string& reason) {
+Journal::Entry& Journal::note(const std::string& host, const std::string& group, const std::string& reason) {
   const std::lock_guard lock(mutex_);
   Key key{host, reason.empty()};
-  if (entries_.size() >= max_hosts && !entries_.contains(key)) key.first = "(others)";
+  size_t& hosts = key.second ? allowed_hosts_ : denied_hosts_;
+  if (hosts >= max_hosts && !entries_.contains(key)) key.first = group;
   Entry& entry = entries_[key];
   if (entry.count++ == 0) {
+    ++hosts;
     entry.reason = reason;
     write(key, entry);
   }
@@ -35,7 +36,8 @@ void Journal::write(const Key& key, const Entry& entry) const {
   try {
     write_all(log_, show_json(line, -1) + "\n");
   } catch (const Error&) {
-    // A full disk is no reason to cut the network. The launcher says that the log is incomplete.
+    // A log that cannot be written is no reason to cut the network. The launcher reports that it is
+    // incomplete.
   }
 }
 
@@ -50,8 +52,9 @@ std::string Journal::close() {
     denied.push_back(key.first);
   }
   if (denied.empty()) return {};
-  const std::string more = denied.size() > max_named ? text(" and {} more", denied.size() - max_named) : "";
-  denied.resize(std::min(denied.size(), max_named));
+  const std::string more =
+      denied.size() > max_hosts_in_summary ? text(" and {} more", denied.size() - max_hosts_in_summary) : "";
+  denied.resize(std::min(denied.size(), max_hosts_in_summary));
   return text("the network denied {}{} ({}: {}). `hive-launch log` has the details", join(denied, ", "), more,
               denied[0], first_reason);
 }

@@ -1,5 +1,6 @@
-// hive-launch-proxy. The launcher starts it with a lifeline as standard input, the run's log as standard
-// output, the packed spec as descriptor 3, and then the doors.
+// This is hive-launch-proxy. The launcher starts it with a control channel as standard input, the place for
+// its log lines as standard output, the serialized ProxySpec as descriptor 3, and the listeners after that.
+// When standard input ends, the proxy writes its totals and exits.
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -7,10 +8,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <functional>
+#include <map>
+#include <span>
 #include <thread>
 
 #include "ipc/channel.h"
 #include "net/socket_table.h"
+#include "proxy/control.h"
+#include "proxy/http_session.h"
 #include "proxy/proxy.h"
 #include "proxy/relay.h"
 #include "support/process.h"
@@ -21,7 +28,8 @@ namespace {
 constexpr int spec_fd = 3;
 constexpr int first_listener = 4;
 constexpr size_t max_connections = 2048;
-constexpr size_t descriptors_per_connection = 6;  // Two sockets and two pipes.
+// A tunnel has two sockets and two pipes. An HTTP client has its own socket and up to five to servers.
+constexpr size_t descriptors_per_connection = 6;
 
 size_t connection_limit() {
   rlimit files{};
@@ -31,21 +39,22 @@ size_t connection_limit() {
   return std::min<size_t>(max_connections, files.rlim_max / (descriptors_per_connection + 1));
 }
 
-// A thread for each connection: lookups and TLS block, and an idle thread costs a few pages.
+// Accepts connections and gives each a thread, because name lookups block and an idle thread costs only a
+// few pages.
 class Server {
  public:
   explicit Server(const ProxySpec& spec)
       : journal_(STDOUT_FILENO),
         proxy_(spec, journal_, current_environment()),
-        keeper_(Fd(first_listener + ListenerSpec::init)) {
+        init_(Fd(first_listener + ListenerSpec::init)) {
     const bool on_host = spec.listeners.kind == ListenerSpec::Kind::on_host;
     accept_on(first_listener + ListenerSpec::proxy, [this, on_host](Stream& client) {
-      // On the host's loopback, any local user could knock.
+      // On the host's loopback, any local user can connect, and must not get the operator's keys.
       if (on_host && !peer_is_user(client.fd(), ::geteuid()))
         return turn_away(client, {403, "this proxy is another user's"});
       proxy_.serve_client(client);
     });
-    handlers_[keeper_.fd()] = [this] { hear_init(); };
+    handlers_[init_.fd()] = [this] { serve_init_message(); };
     if (on_host) return;
     int next = first_listener + ListenerSpec::dns;
     if (spec.listeners.kind == ListenerSpec::Kind::transparent) answer_dns_on(next++);
@@ -54,27 +63,28 @@ class Server {
     }
     for (const Port port : spec.publish) {
       accept_on(next++, [this, port](Stream& visitor) {
-        keeper_.send(ListenerMessageType::dial, port, {}, {visitor.fd()});
+        init_.send(ListenerMessageType::dial, port, {}, {visitor.fd()});
       });
     }
   }
 
   [[noreturn]] void run() {
     for (;;) {
-      std::vector<pollfd> watched{{STDIN_FILENO, POLLIN, 0}};
+      std::vector<pollfd> watched{{launcher_.fd(), POLLIN, 0}};
       for (const auto& handler : handlers_) watched.push_back({handler.first, POLLIN, 0});
       check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "poll");
-      if (watched[0].revents != 0) break;
-      for (const pollfd& entry : watched) {
+      if (watched[0].revents != 0 && !serve_control_message(launcher_, proxy_.rules())) break;
+      for (const pollfd& entry : std::span(watched).subspan(1)) {
+        // The handler is copied, because it may remove itself from the map.
         if (entry.revents != 0) std::function(handlers_.at(entry.fd))();
       }
     }
     if (const std::string summary = journal_.close(); !summary.empty()) say(summary);
-    ::_exit(0);  // Threads may still be running.
+    ::_exit(0);  // Destructors must not run, because other threads may still be serving.
   }
 
  private:
-  // False if there are too many.
+  // Returns false, without doing the work, if too many threads are busy.
   template <typename Work>
   bool in_thread(Work work) {
     if (busy_ >= limit_) return false;
@@ -84,7 +94,7 @@ class Server {
         try {
           work();
         } catch (const std::exception&) {
-          // The peer is gone, or was told. Only this connection ends.
+          // The peer has gone or has been told why, and only this connection ends.
         }
         --busy_;
       }).detach();
@@ -96,7 +106,7 @@ class Server {
   }
 
   void accept_on(int listener, std::function<void(Stream&)> serve) {
-    check(::fcntl(listener, F_SETFL, O_NONBLOCK), "set up a door");
+    never_block(listener);
     handlers_[listener] = [this, listener, serve = std::move(serve)] {
       Fd accepted(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
       if (!accepted) return;
@@ -126,10 +136,10 @@ class Server {
     };
   }
 
-  void hear_init() {
-    auto packet = keeper_.receive();
+  void serve_init_message() {
+    auto packet = init_.receive();
     if (!packet) {
-      handlers_.erase(keeper_.fd());
+      handlers_.erase(init_.fd());
     } else if (static_cast<ListenerMessageType>(packet->kind) == ListenerMessageType::listener &&
                packet->descriptors.size() == 1) {
       accept_on(stand_in_listeners_.emplace_back(std::move(packet->descriptors[0])).get(),
@@ -138,14 +148,16 @@ class Server {
       in_thread([this, pair = std::move(*packet)]() mutable {
         Stream visitor(std::move(pair.descriptors[0]));
         Stream agents_server(std::move(pair.descriptors[1]));
-        relay(agents_server, visitor, journal_.allowed(text("published port {}", pair.value)));
+        const std::string name = text("published port {}", pair.value);
+        relay(agents_server, visitor, journal_.allowed(name, name));
       });
     }
   }
 
   Journal journal_;
   Proxy proxy_;
-  Channel keeper_;
+  Channel launcher_{Fd(STDIN_FILENO)};
+  Channel init_;
   std::map<int, std::function<void()>> handlers_;
   std::vector<Fd> stand_in_listeners_;
   size_t limit_ = connection_limit();

@@ -4,25 +4,28 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 namespace hive {
 namespace {
 
 constexpr size_t piece_size = 8192;
 constexpr int pipe_size = 1 << 20;
-constexpr int half_closed_timeout_ms = 10 * 60 * 1000;
+constexpr int half_closed_timeout_ms = Duration(half_closed_timeout).count();
 
+// Moves the bytes of one direction, through a buffer at first and through a pipe once they come in bulk.
 class Direction {
  public:
-  Direction(Stream& from, Stream& to, std::atomic<std::uint64_t>& count, std::string first,
-            std::function<bool(std::string&)> edit)
-      : from_(from), to_(to), count_(count), held_(std::move(first)), edit_(std::move(edit)) {
+  Direction(Stream& from, Stream& to, std::atomic<std::uint64_t>& count, UpgradeRedactor* redactor)
+      : from_(from), to_(to), count_(count), redactor_(redactor) {
+    held_.swap(from.input());
     count_ += held_.size();
+    if (redactor_ != nullptr && !held_.empty()) held_ = redactor_->pass(std::move(held_));
   }
 
   [[nodiscard]] bool has_ended() const { return ended_; }
 
-  // True if anything moved. Otherwise `wait` says what for.
+  // Returns true if anything happened. Otherwise `wait` says what to poll for.
   bool step(pollfd& wait) {
     wait.fd = -1;
     if (ended_) return false;
@@ -38,7 +41,8 @@ class Direction {
     }
     const auto size = pipe_.write ? fill_pipe(wait) : fill_buffer(wait);
     count_ += size.value_or(0);
-    ended_ = size == 0;
+    // At the end of the input, the redactor may have released bytes that still have to be written.
+    ended_ = size == 0 && held_.empty();
     if (ended_) to_.end_output();
     return size.has_value();
   }
@@ -60,11 +64,11 @@ class Direction {
   std::optional<size_t> fill_buffer(pollfd& wait) {
     std::array<char, piece_size> buffer;
     const auto size = from_.read(buffer, wait);
-    if (size.value_or(0) == 0) return size;
+    if (!size) return size;
     held_.assign(buffer.data(), *size);
-    if (edit_ && !edit_(held_)) edit_ = nullptr;
+    if (redactor_ != nullptr) held_ = redactor_->pass(std::move(held_));
     // Only bulk transfers get a pipe, through which the kernel moves pages without copying.
-    if (size == piece_size && !edit_ && from_.is_plain() && to_.is_plain()) {
+    if (size == piece_size && redactor_ == nullptr && from_.is_plain() && to_.is_plain()) {
       pipe_ = make_pipe();
       ::fcntl(pipe_.write.get(), F_SETPIPE_SZ, pipe_size);
     }
@@ -75,7 +79,7 @@ class Direction {
   Stream& to_;
   std::atomic<std::uint64_t>& count_;
   std::string held_;
-  std::function<bool(std::string&)> edit_;
+  UpgradeRedactor* redactor_;
   Pipe pipe_;
   size_t in_pipe_ = 0;
   bool ended_ = false;
@@ -83,19 +87,18 @@ class Direction {
 
 }  // namespace
 
-void relay(Stream& client, Stream& server, Traffic& traffic, RelayOptions options) {
-  Direction up(client, server, traffic.sent, std::move(options.to_server), nullptr);
-  Direction down(server, client, traffic.received, std::move(options.to_client),
-                 std::move(options.edit_response));
+void relay(Stream& client, Stream& server, Traffic& traffic, UpgradeRedactor* redactor) {
+  Direction up(client, server, traffic.sent, nullptr);
+  Direction down(server, client, traffic.received, redactor);
   std::array<pollfd, 2> waits{{{-1, 0, 0}, {-1, 0, 0}}};
-  bool upload_is_over = !options.uploads;
+  bool upload_is_over = false;
   try {
     while (!down.has_ended() || !(up.has_ended() || upload_is_over)) {
       bool moved = down.step(waits[0]);
       try {
         moved = (!upload_is_over && up.step(waits[1])) || moved;
       } catch (const Error&) {
-        // A server may answer and close before it has read everything. Its answer still counts.
+        // A server may answer and close before it has read everything, and its answer still counts.
         upload_is_over = moved = true;
         waits[1].fd = -1;
         server.end_output();

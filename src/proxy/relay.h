@@ -1,21 +1,18 @@
 #pragma once
 
-#include <functional>
+#include <chrono>
 
 #include "proxy/journal.h"
+#include "proxy/redactor.h"
 #include "proxy/stream.h"
 
 namespace hive {
 
-struct RelayOptions {
-  std::string to_server;  // Already read, or made by us.
-  std::string to_client;
-  // Edits each piece on its way to the client, as it comes. False once it need not see any more.
-  std::function<bool(std::string&)> edit_response;
-  bool uploads = true;
-};
+// Once one side has ended its output, a connection on which nothing moves for this long is closed.
+constexpr std::chrono::minutes half_closed_timeout{10};
 
-// Carries bytes both ways until both have ended. Each direction may end before the other.
-void relay(Stream& client, Stream& server, Traffic& traffic, RelayOptions options = {});
+// Carries bytes both ways until both directions have ended, starting with what each stream has in its input.
+// If there is a redactor, all that goes to the client passes through it.
+void relay(Stream& client, Stream& server, Traffic& traffic, UpgradeRedactor* redactor = nullptr);
 
 }  // namespace hive

@@ -1,6 +1,5 @@
 #include "proxy/stream.h"
 
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -8,20 +7,25 @@
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <vector>
+
 #include "net/host_rule.h"
 #include "support/environment.h"
 
 namespace hive {
 namespace {
 
-// OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR. The others are where the CLIs would have looked.
+// OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR. The other variables are those that the CLIs would have
+// read if they had connected by themselves.
 SSL_CTX* make_context() {
   SSL_CTX* context = ::SSL_CTX_new(::TLS_client_method());
   if (context == nullptr) throw Rejection(502, "TLS is not available");
   ::SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-  // HTTP's own framing shows a cut, and many servers just close.
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                SSL_MODE_RELEASE_BUFFERS);
+  // Many servers close without ending TLS first, and HTTP's own framing shows if a body was cut short.
   ::SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
   ::SSL_CTX_set_default_verify_paths(context);
   for (const char* name : {"NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
@@ -32,22 +36,24 @@ SSL_CTX* make_context() {
 }
 
 void await(pollfd wait, Deadline deadline) {
-  const auto left = std::chrono::ceil<Duration>(deadline.value() - Clock::now()).count();
-  if (left <= 0 || ::poll(&wait, 1, static_cast<int>(left)) == 0)
+  std::vector<pollfd> watched{wait};
+  if (has_passed(deadline) || !wait_for_events(watched, deadline))
     throw Rejection(408, "the other side was too slow");
 }
 
 }  // namespace
 
 Stream::Stream(Fd socket) : socket_(std::move(socket)) {
-  // A streamed token goes out at once.
+  // Without TCP_NODELAY, the kernel would hold a streamed token back while it waits for more.
   const int on = 1;
   ::setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   ::setsockopt(fd(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-  check(::fcntl(fd(), F_SETFL, O_NONBLOCK), "set up a connection");
+  never_block(fd());
 }
 
 void Stream::start_tls(const std::string& host, Deadline deadline) {
+  // Bytes that came before the handshake must not pass for part of the encrypted answer.
+  if (!input_.empty()) throw Rejection(502, text("{} sent data before the TLS handshake", host));
   static SSL_CTX* const context = make_context();
   tls_.reset(::SSL_new(context), ::SSL_free);
   SSL* tls = tls_.get();
@@ -79,6 +85,8 @@ std::optional<size_t> Stream::outcome(long result, short direction, pollfd& wait
     const int error = ::SSL_get_error(tls_.get(), static_cast<int>(result));
     if (error == SSL_ERROR_ZERO_RETURN && direction == POLLIN) return 0;
     would_block = error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
+    // An error that stayed in this thread's queue would be blamed on the next connection that it serves.
+    ::ERR_clear_error();
     direction = error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
   }
   if (!would_block) throw Rejection(502, "the connection broke");
@@ -101,6 +109,7 @@ std::optional<size_t> Stream::write(std::string_view data, pollfd& wait) {
 void Stream::end_output() {
   if (tls_) {
     ::SSL_shutdown(tls_.get());
+    ::ERR_clear_error();
   } else {
     ::shutdown(fd(), SHUT_WR);
   }
@@ -121,12 +130,32 @@ void Stream::send(std::string_view data, Deadline deadline) {
   }
 }
 
-std::string Stream::receive(Deadline deadline) {
-  std::array<char, 4096> buffer;
+std::optional<size_t> Stream::fill_input(std::span<char> scratch, pollfd& wait) {
+  const auto size = read(scratch, wait);
+  input_.append(scratch.data(), size.value_or(0));
+  return size;
+}
+
+bool Stream::try_receive(Deadline deadline) {
+  // The buffer is small because every connection's thread keeps the stack pages that it has touched.
+  std::array<char, 4096> scratch;
   for (pollfd wait{};; await(wait, deadline)) {
-    const auto size = read(buffer, wait);
-    if (size == 0) throw Rejection(400, "the connection ended early");
-    if (size) return {buffer.data(), *size};
+    if (const auto size = fill_input(scratch, wait)) return *size > 0;
+  }
+}
+
+void Stream::receive(Deadline deadline) {
+  if (!try_receive(deadline)) throw Rejection(400, "the connection ended early");
+}
+
+// This reads rather than polls, because TLS may have received records that hold no data.
+bool Stream::is_idle() {
+  std::array<char, 1> scratch{};
+  pollfd wait{};
+  try {
+    return input_.empty() && !fill_input(scratch, wait);
+  } catch (const Rejection&) {
+    return false;
   }
 }
 

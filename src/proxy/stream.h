@@ -3,7 +3,10 @@
 #include <poll.h>
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "net/http.h"
 #include "support/fd.h"
@@ -12,32 +15,48 @@ struct ssl_st;
 
 namespace hive {
 
-// A TCP connection that does not block, with or without TLS.
+// A non-blocking connection, with or without TLS. The HTTP code reads and writes only through this class,
+// so it does not know which of its two sides is encrypted. A broken connection throws a Rejection.
 class Stream {
  public:
   explicit Stream(Fd socket);
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   [[nodiscard]] bool is_plain() const { return !tls_; }
-  // Verifies the certificate against the operator's CA bundle.
+  // Starts TLS as the client, and verifies the certificate against the operator's CA bundle.
   void start_tls(const std::string& host, Deadline deadline);
 
-  // None if it would block; `wait` then says for what. Zero is the end of the input.
-  std::optional<size_t> read(std::span<char> buffer, pollfd& wait);
-  std::optional<size_t> write(std::string_view data, pollfd& wait);
-  void end_output();
-  // So that the peer does not take a broken transfer for a whole one.
-  void reset_on_close() const;
+  // Holds what has been received and not yet used. A parser removes what it takes from the front, so that
+  // the rest reaches whoever handles the connection next.
+  std::string& input() { return input_; }
 
-  // These block. At the deadline they throw a Rejection; receive() also throws at the end of the input.
+  // These three return the number of bytes moved. If they would block they return nothing, and set `wait` to
+  // what the caller should poll for. Reading zero bytes means that the peer has ended its output.
+  std::optional<size_t> write(std::string_view data, pollfd& wait);
+  // This passes by input(), which the caller must have emptied first.
+  std::optional<size_t> read(std::span<char> buffer, pollfd& wait);
+  // This reads into `scratch` and appends the result to input().
+  std::optional<size_t> fill_input(std::span<char> scratch, pollfd& wait);
+
+  // These three block, and throw a Rejection at the deadline.
   void send(std::string_view data, Deadline deadline);
-  std::string receive(Deadline deadline);
+  // This appends at least one byte to input(), or returns false if the peer has ended its output.
+  bool try_receive(Deadline deadline);
+  // This does the same, but throws if the peer has ended its output.
+  void receive(Deadline deadline);
+
+  // Whether the connection is still open and the peer has sent nothing that is unread.
+  [[nodiscard]] bool is_idle();
+  void end_output();
+  // Makes closing send a reset, so that the peer does not take a broken transfer for a whole one.
+  void reset_on_close() const;
 
  private:
   std::optional<size_t> outcome(long result, short direction, pollfd& wait);
 
   Fd socket_;
   std::shared_ptr<ssl_st> tls_;
+  std::string input_;
 };
 
 }  // namespace hive

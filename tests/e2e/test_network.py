@@ -10,7 +10,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from harness import CHECKOUT, boxes, ok, one_error, wait_for
+from harness import CHECKOUT, LAUNCHER, boxes, ok, one_error, wait_for
+from wire import Server
 
 GLOBAL, OWN = "203.0.113.2", "203.0.113.1"
 KEY = "dummy-real-key-0123456789"
@@ -86,8 +87,9 @@ def test_only_what_is_allowed_gets_out(box, remote):
     assert ok(box.inside(f"{get('http://mock.test/hello')}; {get('http://github.com/hello')}", "--allow", "mock.test")) == "hellohello"
     remote.log.write_text("")
     denied = box.inside(get("http://other.test/hello"), "--allow", "mock.test")
-    direct = box.inside(f"echo GET / | busybox nc -w 2 {GLOBAL} 80", "--network", "open")
+    direct = box.inside(f"echo started; echo GET / | busybox nc -w 2 {GLOBAL} 80", "--network", "open")
     assert denied.returncode != 0 and direct.returncode != 0 and remote.requests() == []
+    assert direct.stdout == "started\n" and "403" in denied.stderr
     assert "denied other.test:80" in denied.stderr and "add --allow other.test" in denied.stderr
     box.sh(f"{get('http://other.test/hello')}; echo GET / | busybox nc -w 2 {GLOBAL} 80")
 
@@ -127,8 +129,9 @@ def test_a_denied_name_is_never_looked_up(box, remote):
         dns.setblocking(False)
         resolver.write_text("nameserver 127.0.0.1\noptions timeout:1 attempts:1\n")
         try:
-            box.inside("curl http://secret.test; getent hosts secret.test")
-            box.inside("curl http://allowed.test", "--allow", "allowed.test")
+            denied = ok(box.inside("curl -s http://secret.test; getent hosts secret.test || echo unknown"))
+            assert "secret.test:80 is denied" in denied and denied.endswith("unknown\n")
+            assert "has no address" in ok(box.inside("curl -s http://allowed.test", "--allow", "allowed.test"))
             asked = b""
             while b"allowed" not in asked:
                 asked += dns.recv(512)
@@ -162,8 +165,10 @@ def test_programs_that_ignore_the_variables_work_on_allowed_names(box, remote):
     fetch = "env -i PATH=$PATH NODE_EXTRA_CA_CERTS={} node -e \"fetch('{}/hello').then(r => r.text()).then(console.log)\"".format
     for url in ("https://mock.test", "http://mock.test:8123"):
         assert ok(box.inside(fetch(remote.cert, url), "--allow", "mock.test", "--read", remote.cert)) == "hello\n"
-    assert box.inside(fetch("", "http://other.test"), "--allow", "mock.test").returncode != 0
-    assert box.inside(fetch("", "http://mock.test:8123"), "--allow", "mock.test:443").returncode != 0
+    for url, rule, denied in (("http://other.test", "mock.test", "other.test"), ("http://mock.test:8123", "mock.test:443", "mock.test:8123")):
+        result = box.inside(f"echo started; {fetch('', url)}", "--allow", rule)
+        assert result.returncode != 0 and result.stdout == "started\n"
+        assert "fetch failed" in result.stderr and f"the network denied {denied} " in result.stderr
     assert len(remote.requests()) == 2
 
 
@@ -205,6 +210,33 @@ s.recv(99)
 """)
     ok(box.inside("python3 ride.py", "--allow", "mock.test", env={"ALL_PROXY": f"http://{GLOBAL}:3128"}))
     assert remote.requests()[0]["line"].startswith("CONNECT mock.test:80")
+    assert not any("other.test" in request["line"] for request in remote.requests())
+
+
+@jail
+def test_with_only_http_proxy_set_an_upload_goes_through_the_operators_proxy(box, remote):
+    own = Server()
+    # curl would wait for 100 Continue for longer than this test waits for the body.
+    script = "echo hi | curl -fsS --expect100-timeout 100 -T - http://mock.test/u; printf hi | curl -fsS --expect100-timeout 100 -H 'Expect: 100-continue' -d @- http://mock.test/u"
+    process = box.start(LAUNCHER, "exec", "--mode", "jail", "--allow", "mock.test", "--", "sh", "-ec", script, env={"HTTP_PROXY": own.url})
+    box.started.append(process)
+    for method, read_body, body in (("PUT", lambda peer: peer.chunks()[0], b"hi\n"), ("POST", lambda peer: peer.read(2), b"hi")):
+        peer = own.accept()
+        head = peer.head()
+        assert head[0] == f"{method} http://mock.test/u HTTP/1.1" and "Expect: 100-continue" in head
+        peer.send("HTTP/1.1 100 Continue\n\n")
+        assert read_body(peer) == body
+        peer.reply("stored")
+    assert process.communicate()[0] == "stored" * 2 and remote.requests() == []
+
+
+@jail
+def test_with_only_http_proxy_set_tunnels_for_plain_http_go_through_it_too(box, remote):
+    script = "curl -fsS -H 'Upgrade: x' http://mock.test:8123/hello; curl -fsSp http://mock.test/hello; curl -fsS https://mock.test/hello"
+    env = {"HTTP_PROXY": f"http://{GLOBAL}:3128", "CURL_CA_BUNDLE": remote.cert}
+    assert ok(box.inside(script, "--allow", "mock.test", env=env)) == "hello" * 3
+    assert [request["line"].split(" HTTP")[0] for request in remote.requests()] == [
+        "CONNECT mock.test:8123", "GET /hello", "CONNECT mock.test:80", "GET /hello", "GET /hello"]
 
 
 @everywhere
@@ -286,10 +318,10 @@ def test_the_log(box, remote):
 @jails
 def test_if_the_proxy_dies_there_is_no_network(box, remote):
     fetch = "curl -fsS -m 5 http://mock.test/hello"
-    process = box.start_inside(f"{fetch}; echo; read go; ! {fetch}; ! {fetch} --noproxy '*'", "--allow", "mock.test", stdin=subprocess.PIPE)
+    process = box.start_inside(f"{fetch}; echo; read go; {fetch} || echo no proxy; {fetch} --noproxy '*' || echo no route", "--allow", "mock.test", stdin=subprocess.PIPE)
     subprocess.run(["pkill", "-9", "-f", "^[^ ]*hive-launch-proxy"], check=True)
     wait_for(lambda: "no network from now on" in process.stderr.readline())
-    process.communicate("go\n")
+    assert process.communicate("go\n")[0] == "no proxy\nno route\n"
     assert len(remote.requests()) == 1
 
 

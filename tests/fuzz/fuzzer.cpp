@@ -1,5 +1,5 @@
-// One libFuzzer program for all that we parse ourselves. HIVE_FUZZ_TARGET picks the target.
-// Bad input may be rejected with an Error. Any other exception, and any broken promise, is a finding.
+// This is one libFuzzer program for everything that we parse ourselves, and HIVE_FUZZ_TARGET picks the
+// target. Bad input may be rejected with an Error. Any other exception, and any broken promise, is a finding.
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -10,9 +10,12 @@
 #include "ipc/tree_stream.h"
 #include "kick/report.h"
 #include "mcp/protocol.h"
+#include "net/http_parser.h"
 #include "plan/pod.h"
 #include "policy/load.h"
+#include "proxy/outgoing_request.h"
 #include "proxy/proxy.h"
+#include "proxy/redactor.h"
 #include "push/protected_paths.h"
 #include "push/secrets.h"
 
@@ -36,7 +39,7 @@ void fuzz_config(std::string_view input) {
   read_github_app(config, {});
 }
 
-// With network `none`, so that nothing is ever looked up or dialled.
+// The network mode is `none`, so that nothing is ever looked up or dialled.
 void fuzz_proxy(std::string_view input) {
   static const ProxySpec spec{.mode = NetworkMode::none};
   static const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
@@ -50,7 +53,73 @@ void fuzz_proxy(std::string_view input) {
   Proxy(spec, journal, {}).serve_client(client);
 }
 
+// Parses one message from input that arrives in pieces of the given size, and returns all that was
+// understood. The result is empty if the message is incomplete or malformed.
+template <typename Take>
+std::string parse_in_pieces(std::string_view input, size_t piece_size, const Take& take) {
+  std::string pending;
+  std::string content;
+  decltype(take(pending)) message;
+  try {
+    for (size_t at = 0; at < input.size(); at += piece_size) {
+      pending += input.substr(at, piece_size);
+      if (!message) message = take(pending);
+      if (message) content += message->body.take_content(pending);
+    }
+    if (!message) return {};
+    message->body.end_input();
+  } catch (const Rejection&) {
+    return {};
+  }
+  return pack(
+      {serialize_head(message->head), content, serialize_last_chunk(message->body.trailers()), pending});
+}
+
+// A server must read what we forward as exactly one request, with the body that we read.
+void check_forwarding(std::string pending) {
+  auto request = take_request(pending);
+  if (!request) return;
+  const std::string content = request->body.take_content(pending);
+  if (!request->body.is_done()) return;
+  static const ProxySpec spec{
+      .routes = {{"name", "https://model.test/v1", false, {{"k", "dummy-key-012345"}}}}};
+  const Target target = find_target(request->head, spec);
+  OutgoingRequest outgoing = prepare_request(*request, target);
+  add_credential(outgoing, target);
+  std::string sent = serialize_head(outgoing.head);
+  if (sent.size() > largest_head) return;
+  sent += request->body.framing() != Framing::chunked
+              ? content
+              : serialize_chunk(content) + serialize_last_chunk(forwarded_trailers(request->body.trailers()));
+  try {
+    HttpRequest received = take_request(sent).value();
+    promise(received.body.take_content(sent) == content && received.body.is_done() && sent.empty());
+    promise(target.route == nullptr || received.head.target.starts_with("/v1"));
+  } catch (const Rejection&) {
+    promise(false);
+  }
+}
+
+// The input's first line is the secret. However the rest is split, the same bytes must come out.
+void check_redaction(std::string_view input) {
+  Redactor redactor({std::string(input.substr(0, std::min<size_t>(input.find('\n'), 40)))});
+  std::string output;
+  for (size_t at = 0; at < input.size(); at += 7) output += redactor.pass(std::string(input.substr(at, 7)));
+  promise(output + redactor.flush() == redactor.redact(input));
+  UpgradeRedactor frames(redactor);
+  output = frames.pass(std::string(input));
+  promise(output + frames.pass({}) == redactor.redact(input));
+}
+
 void fuzz_http(std::string_view input) {
+  // Beyond this size, whether a limit is met depends on how the input is split.
+  if (input.size() <= largest_head) {
+    const auto take_answer = [](std::string& pending) { return take_response(pending, "GET"); };
+    promise(parse_in_pieces(input, 1, take_request) == parse_in_pieces(input, input.size(), take_request));
+    promise(parse_in_pieces(input, 1, take_answer) == parse_in_pieces(input, input.size(), take_answer));
+  }
+  check_redaction(input);
+  fuzz_proxy(input);
   std::string pending(input);
   announce_close(pending);
   pending = input;
@@ -58,7 +127,7 @@ void fuzz_http(std::string_view input) {
     const std::string forwarded = forwarded_head(*head, head->target, "host", "");
     promise(forwarded.find("\r\n\r\n") == forwarded.size() - 4);
   }
-  fuzz_proxy(input);
+  check_forwarding(std::string(input));
 }
 
 void fuzz_socks(std::string_view input) {
@@ -119,7 +188,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   try {
     target({data, size});
   } catch (const Error&) {
-    // Rejected, with a reason.
+    // The input was rejected with a reason, which is allowed.
   }
   return 0;
 }

@@ -1,10 +1,17 @@
+#include <fcntl.h>
+
 #include "net/http.h"
-#include "proxy/dialer.h"
+#include "plan/pod.h"
 #include "proxy/dns.h"
+#include "proxy/journal.h"
+#include "proxy/outgoing_request.h"
 #include "proxy/registries.h"
+#include "proxy/rules.h"
+#include "proxy/upstream_proxy.h"
+#include "support/json.h"
 #include "tests/failure.h"
 
-// Nothing here opens a connection: the address ranges are tested on the classifier alone.
+// Nothing here opens a connection. The address ranges are tested on pure functions alone.
 namespace hive {
 namespace {
 
@@ -55,6 +62,47 @@ TEST(Rules, OpenAloneReachesNeitherPrivateNorOwnAddresses) {
   EXPECT_FALSE(reaches({}, Trust::open_network, "10.0.0.1"));
   EXPECT_TRUE(reaches({"10.0.0.0/8"}, Trust::open_network, "10.0.0.1"));
   EXPECT_TRUE(reaches({}, Trust::named, "10.0.0.1", true));
+}
+
+// Whether the Kubernetes NetworkPolicy for these settings lets a Pod reach the address.
+bool pod_reaches(NetworkMode mode, const Strings& allow, const char* spelling) {
+  NetworkPolicy network{{mode}};
+  for (const auto& rule : allow) network.allow.push_back(HostRule::parse(rule));
+  const auto holds = [&](const Json& cidr) {
+    return AddressRange::parse(cidr.get<std::string>()).value().holds(address(spelling));
+  };
+  const Json egress = network_policy("p", network)["spec"]["egress"];
+  return std::any_of(egress.begin(), egress.end(), [&](const Json& entry) {
+    const Json cidr = field_of(entry, "/to/0/ipBlock/cidr");
+    const Json except = field_of(entry, "/to/0/ipBlock/except");
+    return !cidr.is_null() && holds(cidr) && std::none_of(except.begin(), except.end(), holds);
+  });
+}
+
+TEST(Rules, ANetworkPolicyClosesTheAddressesThatTheProxyCloses) {
+  for (const char* spelling : {"169.254.169.254", "168.63.129.16", "192.0.0.192", "100.100.100.200",
+                               "fd00:ec2::254", "64:ff9b::a9fe:a9fe", "2002:a9fe:a9fe::"}) {
+    EXPECT_FALSE(pod_reaches(NetworkMode::open, {}, spelling)) << spelling;
+    EXPECT_FALSE(pod_reaches(NetworkMode::restricted, {"0.0.0.0/0", "::/0"}, spelling)) << spelling;
+    EXPECT_TRUE(pod_reaches(NetworkMode::restricted, {spelling}, spelling)) << spelling;
+  }
+  EXPECT_FALSE(pod_reaches(NetworkMode::open, {}, "198.18.0.1"));
+  EXPECT_TRUE(pod_reaches(NetworkMode::open, {}, "203.0.113.1"));
+  EXPECT_TRUE(pod_reaches(NetworkMode::open, {}, "64:ff9b::cb00:7101"));
+  EXPECT_TRUE(pod_reaches(NetworkMode::restricted, {"0.0.0.0/0"}, "10.0.0.1"));
+}
+
+TEST(Journal, AllowedHostsCrowdOutNeitherDenialsNorOtherRules) {
+  const Fd log = memory_file("");
+  Journal journal(log.get());
+  for (size_t port = 0; port <= Journal::max_hosts; ++port)
+    journal.allowed(text("a.test:{}", port), "a.test");
+  journal.allowed("x.b.test:443", "*.b.test");
+  journal.denied("c.test:443", "no");
+  const Fd written(::open(fd_path(log.get()).c_str(), O_RDONLY | O_CLOEXEC));
+  const Strings lines = split(read_all(written.get(), SIZE_MAX), '\n');
+  EXPECT_THAT(Strings(lines.begin() + Journal::max_hosts, lines.end()),
+              ElementsAre(HasSubstr(R"("a.test")"), HasSubstr("*.b.test"), HasSubstr("c.test:443")));
 }
 
 TEST(Destination, HasOneSpelling) {
