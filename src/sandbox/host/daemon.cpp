@@ -12,6 +12,7 @@
 #include "sandbox/host/exec_client.h"
 #include "sandbox/host/setup.h"
 #include "sandbox/messages.h"
+#include "sandbox/providers/provider.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "support/store.h"
