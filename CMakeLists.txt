@@ -18,7 +18,8 @@ include(cmake/Embed.cmake)
 
 hive_layer(support src/support USES hive::fmt hive::yaml nlohmann_json::nlohmann_json Boost::headers)
 hive_layer(matrix src/matrix USES hive_support)
-# It needs the built-in matrix, which the rest of its layer helps to make.
+# This source needs the built-in matrix. The tool that generates the matrix links the rest of the layer, so this
+# source must stay out of the layer's unit.
 set_source_files_properties(src/matrix/load.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 hive_embed(builtin_matrix SOURCES src/matrix/main.cpp USES hive_matrix INPUT ${PROJECT_SOURCE_DIR}/backends.conf)
 hive_layer(ipc src/ipc USES hive_support)
@@ -42,22 +43,23 @@ hive_layer(kick src/kick USES hive_push hive_run)
 hive_layer(helper src/helper USES hive_ipc LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)
 hive_layer(launcher launcher USES hive_mcp hive_kick hive_verify Boost::program_options)
 
-# Static, because it starts in half the time, and because it is mounted into any image as init.
+# The launcher is static, because that halves its start and lets it be mounted into any image as init.
 add_executable(hive-launch launcher/main.cpp)
 target_link_libraries(hive-launch PRIVATE hive_launcher hive_options)
 if(NOT HIVE_SANITIZE)
   target_link_options(hive-launch PRIVATE -static)
 endif()
 
-# What needs TLS and name lookups, and so the system's libraries. Started at first need.
+# The proxy needs TLS and name lookups, and therefore the system's libraries. It is started when first needed.
 add_executable(hive-launch-proxy src/proxy/main.cpp)
 target_link_libraries(hive-launch-proxy PRIVATE hive_proxy hive_options)
 
-# ZIP files and GitHub's API. Apart from the proxy, which would be slower to start with these libraries.
+# The helper handles ZIP files and GitHub's API. It is a separate program, because its libraries would make the
+# proxy slower to start.
 add_executable(hive-launch-helper src/helper/main.cpp)
 target_link_libraries(hive-launch-helper PRIVATE hive_helper hive_options)
 
-# For the end-to-end tests.
+# The end-to-end tests use this program to make one system call fail.
 add_executable(fail-call EXCLUDE_FROM_ALL tests/e2e/fail_call.cpp)
 
 if(HIVE_TESTS)

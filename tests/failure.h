@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-// "STATUS: MESSAGE" of what `action` throws, or "no failure".
+// Returns "STATUS: MESSAGE" for the error that `action` throws, or "no failure".
 template <typename Action>
 std::string failure_of(const Action& action) {
   try {

@@ -34,7 +34,7 @@ class Layout {
  public:
   void add(const std::string& path, Kind kind) {
     if (!stays_below(path) || mentions(path, "..\\")) refuse(path, "would leave its folder");
-    if (std::ranges::count(path, '/') >= deepest_tree) refuse(path, "lies too deep");
+    if (std::ranges::count(path, '/') >= max_tree_depth) refuse(path, "lies too deep");
     for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
       if (kinds_.emplace(path.substr(0, end), Kind::folder).first->second != Kind::folder)
         refuse(path, "lies below a link or a file");

@@ -35,7 +35,8 @@ void send_entry(const Folder& folder, const std::string& name, const std::string
     write_all(fd, tree_entry_header(entry));
     Reader(file.get()).pass(entry.size, into(fd));
   } else if (const auto inner = folder.child(name)) {
-    if (depth > deepest_tree) fail(Status::usage, "folders are nested over {} deep; copy less", deepest_tree);
+    if (depth > max_tree_depth)
+      fail(Status::usage, "folders are nested over {} deep; copy less", max_tree_depth);
     if (::faccessat(inner->fd(), ".", R_OK | X_OK, AT_EACCESS) < 0)
       fail(Status::usage, "cannot read {}: {}", path, errno_text());
     entry.kind = TreeEntry::Kind::folder;
@@ -132,7 +133,7 @@ std::optional<TreeEntry> TreeStreamReader::next() {
       path == "." ? entry.kind == Kind::folder : stays_below(path) && !mentions(path, "/");
   const bool fits = entries_ == 0 ? can_be_top && (top_.empty() || path == top_)
                                   : path.starts_with(top_ + "/") && stays_below(path.substr(top_.size() + 1));
-  if (!fits || std::ranges::count(path, '/') > deepest_tree)
+  if (!fits || std::ranges::count(path, '/') > max_tree_depth)
     fail(Status::refused, "the path '{}' leaves its folder or is too deep", path);
   if (entries_ == 0) top_ = path;
   if (++entries_ > max_tree_entries)

@@ -5,7 +5,8 @@
 
 namespace hive {
 
-// Keeps the start and the end of a stream, where a program says what it does and how that went.
+// Keeps about `limit` bytes of a stream, half from its start and half from its end, because those are where a
+// program says what it does and how that went.
 class CappedText {
  public:
   explicit CappedText(size_t limit) : half_(limit / 2) {}

@@ -54,15 +54,15 @@ bool matches_any(std::string_view name, const Strings& patterns) {
   });
 }
 
-std::string pack_map(const Environment& map) {
+std::string pack_map(const StringMap& map) {
   Strings flat;
   for (const auto& [key, value] : map) append(flat, Strings{key, value});
   return pack(flat);
 }
 
-Environment unpack_map(std::string_view packed) {
+StringMap unpack_map(std::string_view packed) {
   const Strings flat = unpack(packed);
-  Environment map;
+  StringMap map;
   for (size_t i = 0; i + 1 < flat.size(); i += 2) map[flat[i]] = flat[i + 1];
   return map;
 }
@@ -102,7 +102,7 @@ Path resolve_path(std::string_view spelling, const Path& home, const Path& base)
   if (spelling == "~" || spelling.starts_with("~/"))
     return tidy(home.native() + std::string(spelling.substr(1)));
   const Path whole = base / spelling;
-  // After a symlink, only the kernel knows where `..` leads.
+  // A `..` that follows a symlink cannot be removed by editing the text, so the kernel resolves it.
   if (contains(whole, Path(".."))) return real_path(whole).value_or(tidy(whole));
   return tidy(whole);
 }

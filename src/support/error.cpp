@@ -12,7 +12,8 @@ std::string errno_text(int code) {
 
 void say(std::string_view line) {
   const std::string whole = "hive-launch: " + printable(line) + "\n";
-  // One write, so that lines of several processes do not mix. A closed stderr has nobody to tell.
+  // The line goes out in one write, so that the lines of several processes do not mix. If that fails, there
+  // is nowhere left to report it.
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, whole.data(), whole.size());
 }
 

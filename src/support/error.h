@@ -9,7 +9,7 @@
 
 namespace hive {
 
-// The launcher's own exit statuses. Any other status is the child's.
+// These are the launcher's own exit statuses. It also passes on whichever status the command exits with.
 enum class Status {
   no = 1,
   usage = 2,
@@ -24,7 +24,8 @@ constexpr int exit_code(Status status) {
   return static_cast<int>(status);
 }
 
-// The one way to report a failure. The message names the cause and, where there is one, the fix.
+// Every failure is reported by throwing this, usually through fail() or check(). The message names the cause
+// and, where there is one, the fix.
 class Error : public std::runtime_error {
  public:
   Error(Status status, const std::string& message) : std::runtime_error(message), status_(status) {}
@@ -34,7 +35,7 @@ class Error : public std::runtime_error {
   Status status_;
 };
 
-// A failure that another of our processes has explained already.
+// This is thrown for a failure that another of our processes has already explained to the user.
 class AlreadySaid : public Error {
  public:
   explicit AlreadySaid(Status status) : Error(status, "") {}
@@ -47,7 +48,7 @@ template <typename... Args>
 
 std::string errno_text(int code = errno);
 
-// Passes on a system call's result, or throws with the step's name if it is negative.
+// Returns a system call's result. If that is negative, it throws an error that names the step and errno.
 template <typename Result, typename... Args>
 Result check(Result result, Format<Args...> step, const Args&... args) {
   if (result < 0) {
@@ -63,7 +64,7 @@ void say(std::string_view line);
 // Returns the exception being handled as an Error.
 Error current_error();
 
-// Says what the exception being handled means, and returns its exit code.
+// Prints the exception being handled, and returns its exit code. Call it only inside a catch block.
 int report_current_exception();
 
 }  // namespace hive

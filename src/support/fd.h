@@ -13,6 +13,7 @@ namespace hive {
 
 using Duration = std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
+// An empty deadline never passes.
 using Deadline = std::optional<Clock::time_point>;
 
 inline Deadline deadline_after(std::optional<Duration> wait) {
@@ -23,7 +24,7 @@ inline bool has_passed(Deadline deadline) {
   return deadline && Clock::now() >= *deadline;
 }
 
-// An owned file descriptor.
+// Owns a file descriptor, and closes it when destroyed.
 class Fd {
  public:
   Fd() = default;
@@ -54,28 +55,30 @@ struct Pipe {
 };
 Pipe make_pipe();
 
-// An anonymous file with this content, positioned at its start.
+// Creates an anonymous file with this content, ready to be read from its start.
 Fd memory_file(std::string_view content);
 
-// A path that names whatever the descriptor refers to.
+// Returns a path under /proc that names whatever the descriptor refers to.
 std::string fd_path(int fd);
 
 void write_all(int fd, std::string_view data);
 // Does the same, but returns false with errno set instead of throwing.
 bool try_write_all(int fd, std::string_view data);
 
-// Empty at the end of the input.
+// Reads once. An empty result means that the input has ended.
 std::string read_some(int fd);
 
-// Stops soon after `limit` bytes, so a longer result means that there was too much.
+// Reads to the end of the input, but stops soon after `limit` bytes. The caller must check the size: a result
+// that is longer than `limit` means that the input was too long.
 std::string read_all(int fd, size_t limit);
 
 void never_block(int fd);
 
-// As poll(). False at the deadline.
+// Works like poll(), and returns false if the deadline passes first.
 bool wait_for_events(std::vector<pollfd>& watched, Deadline deadline);
 
-// The first of `fds` that is readable or closed; none at the deadline. Negative entries are skipped.
+// Returns the first of `fds` that is readable or closed, or nothing if the deadline passes first. Negative
+// entries are skipped.
 std::optional<int> wait_readable(const std::vector<int>& fds, Deadline deadline = {});
 
 // Closes every descriptor but the standard three and `kept`.

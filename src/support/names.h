@@ -8,7 +8,8 @@
 
 namespace hive {
 
-// The spellings of an enum's values. A value's first spelling is the one that is printed.
+// Converts between an enum's values and their spellings. If a value has several, the first one is printed.
+// `what` names the enum in error messages.
 template <typename Enum, size_t Count>
 struct Names {
   std::string_view what;

@@ -11,7 +11,7 @@ namespace hive {
 namespace {
 
 constexpr int record_format = 1;
-constexpr size_t longest_name = 64;
+constexpr size_t max_name_length = 64;
 
 Fd open_folder(const Path& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -24,7 +24,7 @@ Fd lock_folder(const Path& path) {
     try {
       make_private_folder(path);
     } catch (const Error&) {
-      make_private_folder(path);  // The last holder may have removed it halfway through.
+      make_private_folder(path);  // The lock's last owner may have removed it during our first try.
     }
     Fd folder = open_folder(path);
     if (!folder && errno == ENOENT) continue;
@@ -32,7 +32,7 @@ Fd lock_folder(const Path& path) {
     check(TEMP_FAILURE_RETRY(::flock(folder.get(), LOCK_EX)), "lock {}", path);
     struct stat held {};
     struct stat named {};
-    // While we waited, the holder may have removed the folder.
+    // While we waited, the lock's owner may have removed the folder. Then we must lock the new one.
     if (::fstat(folder.get(), &held) == 0 && ::stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino)
       return folder;
   }
@@ -57,7 +57,8 @@ bool is_locked(const Path& path) {
 void store_record(const Path& path, Json record) {
   record["format"] = record_format;
   const std::string content = show_json(record) + "\n";
-  if (read_file(path) == content) return;  // So that a full disk keeps nobody from coming in to make room.
+  // An unchanged record is not written again, so that a sandbox on a full disk can still start and make room.
+  if (read_file(path) == content) return;
   const Path draft = path.native() + ".new";
   write_file(draft, content);
   check(::fsync(Fd(::open(draft.c_str(), O_RDONLY | O_CLOEXEC)).get()), "write {}", path);
@@ -81,8 +82,9 @@ std::optional<Json> load_record(const Path& path) {
 void append_record(const Path& path, Json record, size_t limit) {
   record["format"] = record_format;
   struct stat info {};
+  // The rename may fail harmlessly, because another writer may have done it first.
   if (::stat(path.c_str(), &info) == 0 && static_cast<size_t>(info.st_size) > limit)
-    std::ignore = ::rename(path.c_str(), (path.native() + ".1").c_str());  // Another writer may be quicker.
+    std::ignore = ::rename(path.c_str(), (path.native() + ".1").c_str());
   const Fd file(
       check(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "open {}", path));
   write_all(file.get(), show_json(record, -1) + "\n");
@@ -108,11 +110,12 @@ Strings names_in(const Path& folder) {
 const std::string& check_name(const std::string& name, std::string_view what) {
   const auto is_alnum = [](unsigned char c) { return std::isalnum(c) != 0; };
   const auto fits = [&](char c) { return is_alnum(c) || c == '-' || c == '_' || c == '.'; };
-  if (name.empty() || name.size() > longest_name || !is_alnum(name[0]) || !std::ranges::all_of(name, fits)) {
+  if (name.empty() || name.size() > max_name_length || !is_alnum(name[0]) ||
+      !std::ranges::all_of(name, fits)) {
     fail(Status::usage,
          "'{}' cannot name {}; use up to {} letters, digits, dots, dashes and underscores, starting with a "
          "letter or digit",
-         name.substr(0, 100), what, longest_name);
+         name.substr(0, 100), what, max_name_length);
   }
   return name;
 }

@@ -5,23 +5,24 @@
 
 namespace hive {
 
-// What lasting state is made of.
+// These are the locks and records that all of the launcher's stored state is built from.
 
-// Creates the private folder and locks it, until the descriptor and its copies are closed. The kernel lets go
-// when a process dies, so no lock is ever stale.
+// Creates the private folder and locks it until the descriptor and its copies are closed. The kernel releases
+// the lock when a process dies, so no lock is ever stale.
 Fd lock_folder(const Path& path);
-// Invalid if it is locked already, or missing.
+// Locks a folder without waiting. The descriptor is invalid if the folder is missing or already locked.
 Fd try_lock_folder(const Path& path);
-// With others who only read.
+// Takes a shared lock, which other readers may hold too, and which keeps lock_folder() waiting.
 Fd share_folder(const Path& path);
 bool is_locked(const Path& path);
 
-// A JSON object with a format version. A crash, a power cut or a full disk leaves the old one or the new.
+// Stores a JSON object with a format version. A crash, a power cut or a full disk leaves either the old
+// record or the new one. The caller must make sure that nobody else writes the same record at the same time.
 void store_record(const Path& path, Json record);
-// None if there is none. Throws if it is damaged or from a later version.
+// Returns nothing if the record does not exist. Throws if it is damaged or comes from a later version.
 std::optional<Json> load_record(const Path& path);
 
-// Adds a line to a JSON Lines file. One that is over `limit` first becomes PATH.1.
+// Adds a line to a JSON Lines file. If the file is over `limit` bytes, it is first renamed to PATH.1.
 void append_record(const Path& path, Json record, size_t limit);
 
 // Waits until all that was written to this path's filesystem is on the disk.
@@ -29,10 +30,10 @@ void flush_filesystem(const Path& path);
 
 void move_path(const Path& from, const Path& to);
 
-// The names in a folder, sorted. None if it is missing.
+// Returns the names in a folder, sorted. A missing folder counts as empty.
 Strings names_in(const Path& folder);
 
-// Throws unless `name` is fit to be one of our folders. `what` says what it names.
+// Throws unless `name` is safe as the name of one of our folders. `what` tells the user what it was to name.
 const std::string& check_name(const std::string& name, std::string_view what);
 
 }  // namespace hive

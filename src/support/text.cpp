@@ -101,7 +101,8 @@ std::string printable(std::string_view value) {
     const auto next = static_cast<unsigned char>(i + 1 < value.size() ? value[i + 1] : 0);
     if (is_control(value[i])) {
       out += text("\\x{:02x}", static_cast<int>(value[i]));
-    } else if (value[i] == '\xc2' && next >= 0x80 && next < 0xa0) {  // C1 controls, in UTF-8
+    } else if (value[i] == '\xc2' && next >= 0x80 && next < 0xa0) {
+      // UTF-8 spells the C1 control characters with these two bytes.
       out += text("\\u{:04x}", next);
       ++i;
     } else {
@@ -116,8 +117,8 @@ std::string shell_quote(std::string_view word) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || mentions("_@%+=:,./-", {&c, 1});
   };
   if (!word.empty() && word[0] != '=' && std::ranges::all_of(word, plain)) return std::string(word);
-  // A pasted tab or newline is a key press, so printf spells those. Command substitution would drop
-  // trailing newlines, which therefore stay literal.
+  // A terminal takes a pasted tab or newline for a key press, so we let printf produce control characters.
+  // Newlines at the end stay literal, because command substitution would drop them.
   const std::string_view body = word.substr(0, word.find_last_not_of('\n') + 1);
   if (std::ranges::none_of(body, is_control)) return single_quoted(word);
   std::string spelled;

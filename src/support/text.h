@@ -18,7 +18,7 @@ using Path = std::filesystem::path;
 using Paths = std::vector<Path>;
 using Strings = std::vector<std::string>;
 using StringMap = std::map<std::string, std::string, std::less<>>;
-// The contents of some files, by name or path.
+// Maps the names or paths of files to their contents.
 using FileContents = StringMap;
 
 namespace detail {
@@ -36,7 +36,7 @@ template <typename Value>
 using Formattable = decltype(formattable(std::declval<const Value&>()));
 }  // namespace detail
 
-// A format string that the compiler checks against the types of its arguments.
+// The compiler checks a format string of this type against the types of its arguments.
 template <typename... Args>
 using Format = fmt::format_string<detail::Formattable<Args>...>;
 
@@ -65,7 +65,7 @@ inline bool mentions(std::string_view whole, std::string_view part) {
   return whole.find(part) != std::string_view::npos;
 }
 
-// Empty pieces are left out.
+// Splits a text at each separator, and leaves out the empty pieces.
 Strings split(std::string_view whole, char separator);
 std::string join(const Strings& pieces, std::string_view separator);
 Strings to_strings(const Paths& paths);
@@ -77,33 +77,34 @@ std::string last_line(std::string_view output);
 // Escapes control characters, so that text from outside cannot drive the terminal.
 std::string printable(std::string_view value);
 
-// One word for a POSIX shell, on one line and safe to paste.
+// Quotes one word for a POSIX shell, in a form that is safe to paste into a terminal.
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& words);
 
-// A program's bare name, which needs no escaping in a shell, a list or a pattern.
+// Says whether this is a program's bare name, which needs no escaping in a shell, a list or a pattern.
 bool is_command_name(std::string_view name);
 
-// The candidate with the least edit distance.
+// Returns the candidate with the least edit distance from `word`, for a "did you mean" hint.
 std::string nearest(std::string_view word, const Strings& candidates);
 
-// Rows of cells as aligned columns.
+// Lays rows of cells out in aligned columns.
 std::string columns(const std::vector<Strings>& rows);
 
-// Any strings as one, and back.
+// pack() joins any strings into one by putting each one's length before it, and unpack() splits them again.
+// take_packed() removes and returns only the first.
 std::string pack(const Strings& pieces);
 Strings unpack(std::string_view packed);
 std::string_view take_packed(std::string_view& packed);
 
-// As UTF-8.
+// Counts the characters of a UTF-8 text.
 size_t character_count(std::string_view value);
 std::string base64(std::string_view data);
 
-// A short, stable name for some content, fit for a file name.
+// Returns a short, stable hash of some content, which can be used as a file name.
 std::string digest(std::string_view content);
 std::string random_hex(size_t bytes);
 
-// None unless all of `digits` is a number that fits.
+// Returns nothing unless all of `digits` is a number that fits the type.
 template <typename Number>
 std::optional<Number> whole_number(std::string_view digits) {
   Number value = 0;

@@ -15,24 +15,25 @@
 namespace hive {
 namespace {
 
-// Opens what its owner has closed, for as long as this lives.
-class LentRights {
+// Adds permission bits to a file or folder until this object is destroyed. A tree may hold files that their
+// own owner cannot read, and those must be copied too.
+class TemporaryPermissions {
  public:
-  LentRights(const Folder& folder, const std::string& name, mode_t mode, mode_t rights)
-      : folder_(folder), name_(name), mode_(mode & 07777), is_lent_((mode & rights) != rights) {
-    if (is_lent_) ::fchmodat(folder_.fd(), name_.c_str(), mode_ | rights, 0);
+  TemporaryPermissions(const Folder& folder, const std::string& name, mode_t mode, mode_t rights)
+      : folder_(folder), name_(name), mode_(mode & 07777), is_changed_((mode & rights) != rights) {
+    if (is_changed_) ::fchmodat(folder_.fd(), name_.c_str(), mode_ | rights, 0);
   }
-  LentRights(const LentRights&) = delete;
-  LentRights& operator=(const LentRights&) = delete;
-  ~LentRights() {
-    if (is_lent_) ::fchmodat(folder_.fd(), name_.c_str(), mode_, 0);
+  TemporaryPermissions(const TemporaryPermissions&) = delete;
+  TemporaryPermissions& operator=(const TemporaryPermissions&) = delete;
+  ~TemporaryPermissions() {
+    if (is_changed_) ::fchmodat(folder_.fd(), name_.c_str(), mode_, 0);
   }
 
  private:
   const Folder& folder_;
   const std::string& name_;
   mode_t mode_;
-  bool is_lent_;
+  bool is_changed_;
 };
 
 class Duplicator {
@@ -40,8 +41,8 @@ class Duplicator {
   explicit Duplicator(const Folder& top) : top_(top) {}
 
   void copy_folder(const Folder& from, const Folder& to, const Path& path, int depth) {
-    if (depth > deepest_tree)
-      fail(Status::boundary_failed, "folders are nested over {} deep; remove the deepest", deepest_tree);
+    if (depth > max_tree_depth)
+      fail(Status::boundary_failed, "folders are nested over {} deep; remove the deepest", max_tree_depth);
     check(::faccessat(from.fd(), ".", R_OK | X_OK, AT_EACCESS), "read {}", path);
     for (const auto& entry : from.entries()) copy_entry(from, to, entry.name, path, depth);
   }
@@ -53,7 +54,7 @@ class Duplicator {
     const auto info = from.status(name);
     if (!info) fail(Status::boundary_failed, "inspect {}: {}", path, errno_text());
     if (S_ISDIR(info->st_mode)) {
-      const LentRights rights(from, name, info->st_mode, S_IRUSR | S_IXUSR);
+      const TemporaryPermissions rights(from, name, info->st_mode, S_IRUSR | S_IXUSR);
       const auto inner = from.child(name);
       if (!inner) fail(Status::boundary_failed, "open {}: {}", path, errno_text());
       copy_folder(*inner, to.make_child(name), path, depth + 1);
@@ -64,7 +65,7 @@ class Duplicator {
     } else if (!S_ISREG(info->st_mode) || link_to_earlier_copy(*info, to, path)) {
       return;
     } else {
-      const LentRights rights(from, name, info->st_mode, S_IRUSR);
+      const TemporaryPermissions rights(from, name, info->st_mode, S_IRUSR);
       copy_file(from, to, path, info->st_size);
     }
     if (keeps_owners_) ::fchownat(to.fd(), name.c_str(), info->st_uid, info->st_gid, AT_SYMLINK_NOFOLLOW);

@@ -16,8 +16,8 @@ struct Unit {
 constexpr std::array<Unit, 4> time_units{{{"h", 3'600'000}, {"m", 60'000}, {"s", 1000}, {"ms", 1}}};
 constexpr std::array<Unit, 5> size_units{
     {{"t", 1ULL << 40}, {"g", 1ULL << 30}, {"m", 1ULL << 20}, {"k", 1ULL << 10}, {"", 1}}};
-constexpr double longest_ms = 3650.0 * 24 * 3'600'000;
-constexpr double largest_size = 1ULL << 60;
+constexpr double max_milliseconds = 3650.0 * 24 * 3'600'000;
+constexpr double max_bytes = 1ULL << 60;
 
 // Removes and returns the longest prefix that is made of `characters`.
 std::string_view take(std::string_view& rest, std::string_view characters) {
@@ -26,7 +26,8 @@ std::string_view take(std::string_view& rest, std::string_view characters) {
   return taken;
 }
 
-// NaN if there is none, which fails every range check.
+// Removes and returns the number at the start. If there is none it returns NaN, which stays NaN through the
+// callers' arithmetic until they check for it.
 double take_number(std::string_view& rest) {
   const std::string_view digits = take(rest, "0123456789.");
   double value = NAN;
@@ -56,7 +57,7 @@ Duration parse_duration(std::string_view spelling) {
     const double number = take_number(rest);
     total += number * factor_of(bare && rest.empty() ? "s" : take(rest, "hms"), time_units);
   }
-  if (std::isnan(total) || total < 1 || total > longest_ms) {
+  if (std::isnan(total) || total < 1 || total > max_milliseconds) {
     fail(Status::usage, "'{}' is not a duration from 1ms to ten years; write 500ms, 30s, 45m or 2h",
          spelling);
   }
@@ -74,7 +75,7 @@ std::uint64_t parse_size(std::string_view spelling) {
   if (rest.ends_with('b')) rest.remove_suffix(1);
   if (rest.size() == 2 && rest.ends_with('i')) rest.remove_suffix(1);
   const double bytes = number * factor_of(rest, size_units);
-  if (std::isnan(bytes) || bytes < 1 || bytes > largest_size) {
+  if (std::isnan(bytes) || bytes < 1 || bytes > max_bytes) {
     fail(Status::usage, "'{}' is not a size; write 512m, 4g or 4GiB", spelling);
   }
   return static_cast<std::uint64_t>(bytes);
@@ -93,10 +94,10 @@ double parse_positive(std::string_view spelling) {
   return number;
 }
 
-std::uint64_t parse_whole(std::string_view spelling, std::uint64_t least, std::uint64_t most) {
+std::uint64_t parse_whole(std::string_view spelling, std::uint64_t min, std::uint64_t max) {
   const auto value = whole_number<std::uint64_t>(spelling);
-  if (!value || *value < least || *value > most)
-    fail(Status::usage, "'{}' is not a whole number from {} to {}", spelling, least, most);
+  if (!value || *value < min || *value > max)
+    fail(Status::usage, "'{}' is not a whole number from {} to {}", spelling, min, max);
   return *value;
 }
 

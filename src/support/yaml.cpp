@@ -18,7 +18,8 @@ constexpr size_t max_depth = 64;
 constexpr size_t max_values = 100'000;
 constexpr size_t max_text = size_t{8} << 20;
 
-// Builds the tree from events, since yaml-cpp's own tree drops duplicate keys and knows no merge keys.
+// Builds the tree from the parser's events, because yaml-cpp's own tree drops duplicate keys in silence and
+// does not support merge keys.
 class TreeBuilder : public YAML::EventHandler {
  public:
   explicit TreeBuilder(const std::string& file) : file_(std::make_shared<const std::string>(file)) {
@@ -72,6 +73,8 @@ class TreeBuilder : public YAML::EventHandler {
     return node;
   }
 
+  // Counts a value against the limits. An alias counts in full, so that a small file cannot expand into a
+  // huge tree.
   void charge(const Node& node, const Node& place, size_t depth) {
     text_ += node.scalar.size() + node.key.size();
     if (depth > max_depth) place.reject(text("nested deeper than {} levels; flatten it", max_depth));
@@ -98,7 +101,8 @@ class TreeBuilder : public YAML::EventHandler {
     finish(std::move(last.node), last.anchor);
   }
 
-  // Turns key, value, key, value into keyed values.
+  // The parser gives a map's keys and values in turn. This stores each key in its value, and applies merge
+  // keys.
   static std::vector<Node> pair_up(std::vector<Node> flat) {
     std::vector<Node> entries;
     std::vector<Node> merged;
@@ -132,7 +136,7 @@ class TreeBuilder : public YAML::EventHandler {
   size_t text_ = 0;
 };
 
-// yaml-cpp misreads some tab indentation without a word, which could drop a setting.
+// yaml-cpp misreads some tab indentation without reporting an error, which could drop a setting.
 void reject_tab_indentation(std::string_view content, const std::string& file) {
   for (int number = 1; !content.empty(); ++number) {
     const std::string_view line = content.substr(0, content.find('\n'));
@@ -174,7 +178,7 @@ Node unpack_node(std::string_view packed, const std::string& file, const Strings
 
 Node parse_yaml(std::string_view content, const std::string& file) {
   std::string lines(content);
-  // To yaml-cpp a lone CR ends no line, so one comment would swallow the whole file.
+  // yaml-cpp does not take a lone CR for the end of a line, so one comment would swallow the whole file.
   if (!mentions(lines, "\n")) std::ranges::replace(lines, '\r', '\n');
   reject_tab_indentation(lines, file);
   std::istringstream stream(lines);

@@ -18,7 +18,7 @@ bool has_changed(const Folder& folder, const timespec& since, int depth) {
         std::pair(info->st_ctim.tv_sec, info->st_ctim.tv_nsec) >= std::pair(since.tv_sec, since.tv_nsec))
       return true;
     const auto inner = entry.is_folder ? folder.child(entry.name) : std::nullopt;
-    return inner && (depth == deepest_tree || has_changed(*inner, since, depth + 1));
+    return inner && (depth == max_tree_depth || has_changed(*inner, since, depth + 1));
   };
   return std::ranges::any_of(folder.entries(), is_changed);
 }
