@@ -9,21 +9,24 @@ namespace hive {
 struct Arguments {
   Strings operands;
   Flags flags;
-  Strings rest;  // After `--`.
+  // These are the words after `--`.
+  Strings rest;
 
   [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
-  // Throws if there are too few. `what` says what it names.
+  // This throws if there are too few operands. `what` describes the missing one in that message.
   [[nodiscard]] const std::string& operand(size_t index, std::string_view what) const;
-  // The value of --format, which must be one of `formats`. The first is the default.
+  // Returns the value of --format, which must be one of `formats`. The first is the default.
   [[nodiscard]] std::string format(const Strings& formats) const;
   [[nodiscard]] std::optional<Path> path(std::string_view name) const;
 };
 
 struct Subcommand {
-  std::string_view name;  // One word or several.
+  // The name may have several words, as in "sandbox exec".
+  std::string_view name;
   std::string_view usage;
-  std::string_view summary;  // Empty for one that only the launcher itself calls.
+  // The summary is empty for a command that only the launcher itself calls.
+  std::string_view summary;
   size_t max_operands = 0;
   bool takes_rest = false;
   std::vector<FlagSpec> flags;

@@ -27,7 +27,7 @@ class Checkup {
 
   void check_agent(const Config& config, const AgentSettings& agent) {
     const Policy policy = kick_policy(config, agent, flags_);
-    // A config is often checked far from its cluster.
+    // A config is often checked on a machine that cannot reach its cluster, so a missing kubectl is no fault.
     if (agent.runtime != "job" || !find_program("kubectl", current_environment())) return;
     attempt("agent " + agent.name, [&] { check_cluster("agent " + agent.name, agent.job.cluster, policy); });
   }
@@ -69,7 +69,8 @@ int check_config(const Arguments& arguments) {
   const Strings posture = posture_warnings(fleet);
   const Strings environments = recipe_names(config);
   for (const auto& name : environments)
-    sandbox_of_environment(name, arguments.flags);  // A mistake comes before any slow test.
+    // This reports a mistake in the config before any slow test runs.
+    sandbox_of_environment(name, arguments.flags);
 
   Checkup checkup(arguments);
   for (const auto& name : environments.empty() && !config.root["agent_sandbox"] ? Strings{""} : environments)

@@ -29,16 +29,16 @@ inline constexpr FlagSpec matrix_flag{"matrix", "FILE", "read this instead of th
 inline constexpr FlagSpec config_flag{"config", "FILE",
                                       "read this instead of hive/launch.yaml in the config folder"};
 inline constexpr FlagSpec json_flag{"json", "", "print JSON"};
-// For `run` and `plan`.
+// Returns the flags that `run` and `plan` share.
 std::vector<FlagSpec> launch_flags();
-// Which sandbox it is, and then its lifetime.
+// Returns the flags that say which sandbox is meant and how long it lives.
 std::vector<FlagSpec> sandbox_flags();
-// Those and the policy's, for a command that may start a sandbox.
+// Returns the sandbox's flags and the policy's, for a command that may start a sandbox.
 std::vector<FlagSpec> acquiring_flags();
 
-// The policy, the environment, and the words after `--`.
+// Returns a request with the policy, the environment and the words after `--`.
 Request base_request(const Arguments& arguments);
-// For `run` and `plan`. `matrix` is filled in, and must outlive the result.
+// Builds the request for `run` or `plan`. `matrix` is filled in, and must outlive the result.
 Request launch_request(const Arguments& arguments, Matrix& matrix);
 
 }  // namespace hive

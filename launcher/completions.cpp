@@ -5,8 +5,8 @@
 namespace hive {
 namespace {
 
-// Each shell's script asks one table, by the command and by the word before the cursor. An answer of `/`
-// stands for file names, and `.` for nothing.
+// Every shell's script looks its answers up in the same table, by the command and by the word before the
+// cursor. An answer of `/` stands for file names, and `.` for nothing.
 using Table = std::vector<std::pair<std::string, Strings>>;
 
 Strings values_of(const Subcommand& command, const FlagSpec& flag, const Strings& backends) {

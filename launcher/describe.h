@@ -4,13 +4,13 @@
 
 namespace hive {
 
-// Made from the commands' own tables when the program is built, so that they cannot fall behind.
+// The build makes these from the commands' own tables, so that they cannot fall behind.
 
-// For bash, zsh or fish.
+// `shell` must be bash, zsh or fish.
 std::string completions_for(std::string_view shell, const std::vector<Subcommand>& commands);
 std::string manual_page(const std::vector<Subcommand>& commands);
 
-// The words that can follow `group`, which is empty or ends in a space.
+// Returns the words that can follow `group`, which must be empty or end in a space.
 Strings next_words(const std::vector<Subcommand>& commands, const std::string& group);
 
 }  // namespace hive

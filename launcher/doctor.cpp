@@ -19,7 +19,8 @@ Prospect prospect(Request request, Mode mode, Machine& machine) {
   request.mode = mode;
   try {
     const Plan plan = decide(request, machine);
-    // A sandbox that is kept although its probe failed confines, but runs nothing.
+    // A CLI may keep its sandbox although the probe failed. It is then confined, but none of its commands
+    // run.
     const bool works = plan.confinement != Confinement::none &&
                        (plan.confinement != Confinement::native || machine.user_namespaces());
     Strings remarks = plan.warnings;

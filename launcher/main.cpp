@@ -29,7 +29,7 @@ int describe(const Arguments& arguments) {
   return 0;
 }
 
-// Of the commands whose names begin with `group`.
+// Returns an overview of the commands whose names begin with `group`.
 std::string overview(const std::vector<Subcommand>& commands, const std::string& group) {
   std::vector<Strings> rows;
   for (const Subcommand& command : commands) {
@@ -80,7 +80,7 @@ int dispatch(const Strings& words) {
 int main(int argc, char** argv) {
   try {
     hive::occupy_standard_descriptors();
-    // An inherited "ignore" would make the kernel discard our children's statuses.
+    // If SIGCHLD were inherited as ignored, the kernel would discard our children's exit statuses.
     if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) hive::check(-1, "reset SIGCHLD");
     return hive::dispatch({argv + std::min(argc, 1), argv + argc});
   } catch (...) {

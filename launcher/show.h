@@ -4,7 +4,7 @@
 
 namespace hive {
 
-// JSON values in a table's cells.
+// These turn JSON values into text for the cells of a table.
 std::string words_of(const Json& value);
 std::string or_dash(const Json& value);
 std::string utc_time(const Json& seconds);

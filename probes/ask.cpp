@@ -5,16 +5,16 @@
 namespace hive {
 namespace {
 
-constexpr std::chrono::seconds time_limit{15};
+constexpr std::chrono::seconds answer_timeout{15};
 
 }  // namespace
 
 Captured ask(const Strings& argv, const Environment& env) {
   const TempFolder empty(temp_folder(env));
-  return capture({argv, env, empty.path()}, time_limit);
+  return capture({argv, env, empty.path()}, answer_timeout);
 }
 
-Captured ask_stranger(const Strings& argv, const Environment& env) {
+Captured ask_untrusted(const Strings& argv, const Environment& env) {
   const TempFolder home(temp_folder(env));
   Environment bare{
       {"HOME", home.path()}, {"TMPDIR", home.path()}, {"PATH", join(to_strings(search_path(env)), ":")}};
@@ -24,7 +24,7 @@ Captured ask_stranger(const Strings& argv, const Environment& env) {
            {"VOLTA_HOME", ".volta"}, {"ASDF_DATA_DIR", ".asdf"}, {"MISE_DATA_DIR", ".local/share/mise"}}) {
     bare[name] = lookup(env, name).value_or(real_home / folder);
   }
-  return capture({argv, bare, home.path()}, time_limit);
+  return capture({argv, bare, home.path()}, answer_timeout);
 }
 
 Answer attempt(const std::function<void()>& steps, int namespaces) {

@@ -16,7 +16,7 @@ void ProbeCache::remember(std::string_view question, std::string_view answer) co
     make_private_folder(folder_);
     replace_file(folder_ / digest(question), answer);
   } catch (const Error&) {
-    // The probe is just asked again next time.
+    // An answer that cannot be stored does no harm. The probe just runs again next time.
   }
 }
 

@@ -7,7 +7,8 @@
 
 namespace hive {
 
-// Answers of slow probes, kept where no agent can write. A question holds all that its answer depends on.
+// This keeps the answers of slow probes in a folder that is hidden from agents. The caller must put all that
+// an answer depends on into its question.
 class ProbeCache {
  public:
   enum class Use { read_only, read_write };
@@ -21,7 +22,7 @@ class ProbeCache {
   Use use_;
 };
 
-// Changes whenever the file is replaced or written.
+// Returns a text that changes whenever the file is replaced or written.
 std::string file_identity(const Path& path);
 
 }  // namespace hive

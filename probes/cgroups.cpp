@@ -12,8 +12,9 @@ bool may_write(const Path& path) {
   return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0;
 }
 
-// A unified cgroup that holds processes cannot have limited children, so ours is a sibling. Only a direct
-// one: further up, the agent would escape limits that the operator put on a whole slice.
+// With cgroup v2, a cgroup that holds processes cannot have children with limits, so the agent's becomes a
+// sibling of ours. It is never created further up, where the agent would escape the limits that the operator
+// put on a whole slice.
 std::optional<CgroupHome> unified_home(const Path& own, std::string_view controller, const Path& mounts) {
   const Path folder = own == mounts ? own : own.parent_path();
   if (!may_write(folder) || !may_write(folder / "cgroup.procs")) return std::nullopt;

@@ -50,7 +50,7 @@ std::string engine_identity(const Path& program, const Environment& env) {
     if (matches_any(name, {"DOCKER_*", "CONTAINER*", "PODMAN_*", "XDG_RUNTIME_DIR"}))
       identity += pack({name, value});
   }
-  // `docker context use` switches between daemons.
+  // `docker context use` switches between daemons by changing this file.
   return identity + file_identity(user_folders(env).home / ".docker/config.json");
 }
 

@@ -5,13 +5,14 @@
 
 namespace hive {
 
-// All that an engine's answers depend on, as far as it can be known without asking.
+// Returns all that an engine's answers depend on, as far as that can be known without asking it.
 std::string engine_identity(const Path& program, const Environment& env);
 
 Engine probe_engine(const std::string& name, const Environment& env, const ProbeCache& cache,
                     bool may_recall);
 
-// The backends in the image's label, with spaces. None if the engine does not have the image.
+// Returns the backends in the image's label, separated by spaces, or nothing if the engine does not have the
+// image.
 std::optional<std::string> probe_image_backends(const Engine& engine, const std::string& image,
                                                 const Environment& env);
 

@@ -24,7 +24,8 @@ std::map<Path, Path> worktrees_of(const Path& git_folder) {
   return found;
 }
 
-// The workspace is untrusted, so its word counts only with the git folder's own: a file outside it.
+// The workspace is untrusted, so its `.git` file counts only if the git folder that it names points back to
+// it.
 std::optional<Repository> linked_repository(const Path& top, const Path& target, const Environment& env) {
   const auto folder = Folder::open(target);
   if (!folder) return std::nullopt;
@@ -47,7 +48,8 @@ std::string list_config(const Path& file, const Path& workspace, const Environme
                         const ProbeCache& cache) {
   const std::string content = read_file(file).value_or("");
   if (content.empty()) return {};
-  // What includes another file depends on that file, and maybe on the workspace.
+  // A config that includes another file depends on that file and perhaps on the workspace, so its answer is
+  // not cached.
   const bool stands_alone = !mentions(lower(content), "[include");
   const std::string question = "git config: " + content;
   if (auto known = stands_alone ? cache.recall(question) : std::nullopt) return std::move(*known);

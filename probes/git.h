@@ -8,7 +8,8 @@ namespace hive {
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env);
 GitPreferences probe_git_preferences(const Path& workspace, const Environment& env, const ProbeCache& cache);
 
-// Asks git, so that we read a file exactly as it will. None if git cannot read it.
+// Asks git to parse the content, so that we read it exactly as git will. Returns nothing if git cannot read
+// it.
 std::optional<GitSettings> parse_git_config(std::string_view content);
 
 }  // namespace hive

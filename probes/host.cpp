@@ -40,9 +40,9 @@ FlagSupport Host::accepts(const Path& program, const Strings& args) {
   append(argv, args);
   const std::string question = file_identity(program) + shell_line(argv);
   if (cache_.recall(question)) return FlagSupport::accepted;
-  const Captured answer = ask_stranger(argv, env_);
+  const Captured answer = ask_untrusted(argv, env_);
   if (!answer.status) return FlagSupport::no_answer;
-  // A no is not kept: it may come from a passing fault, and must not outlast it.
+  // A rejection is not cached, because it may come from a passing fault.
   if (!answer.ok()) return FlagSupport::rejected;
   cache_.remember(question, "accepted");
   return FlagSupport::accepted;

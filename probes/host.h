@@ -5,11 +5,12 @@
 
 namespace hive {
 
-// The real machine.
+// This answers the decision's questions by probing the real machine.
 class Host : public Machine {
  public:
-  // A hopeful host skips or recalls the probes of a boundary that would itself fail before anything starts.
-  // After such a failure, a thorough one says why.
+  // Some probes only predict a failure that the boundary would report anyway, before the agent starts. A
+  // hopeful host saves time by skipping those or using cached answers. If the boundary then fails, a thorough
+  // host runs them all to say why.
   enum class Manner { hopeful, thorough };
 
   Host(Environment env, ProbeCache::Use use, Manner manner = Manner::thorough);

@@ -4,7 +4,8 @@
 
 namespace hive {
 
-// Whether this is the contributor container. The path is fixed: no variable or flag stands in for it.
+// Tells whether we run in the contributor container. The marker's path is fixed, so that no variable or flag
+// can fake it.
 Answer probe_contributor_marker();
 
 }  // namespace hive

@@ -15,8 +15,8 @@ namespace {
 
 constexpr const char* general_fix = "allow unprivileged user namespaces on this machine or in this container";
 
-// Creating the namespace proves little: AppArmor denies the steps after it, and a container's masked
-// /proc denies a fresh one.
+// Creating the namespace proves little, because AppArmor may deny the steps after it, and a container's
+// masked /proc forbids mounting a fresh one.
 void take_bubblewrap_steps(Account outside) {
   map_own_account(outside.uid, outside.gid);
   raise_loopback();

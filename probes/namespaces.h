@@ -4,10 +4,10 @@
 
 namespace hive {
 
-// Whether every step that bubblewrap needs works here.
+// Tells whether every step that bubblewrap takes works on this host.
 Answer probe_user_namespaces(const Environment& env);
 
-// The same for the full jail, which takes those steps itself.
+// Tells the same for the full jail, which takes those steps itself.
 Answer probe_jail_namespaces();
 
 }  // namespace hive

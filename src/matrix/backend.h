@@ -7,7 +7,7 @@ namespace hive {
 // Reads one row, and checks all that can be checked without the others.
 Backend parse_backend(const Node& row);
 
-// A path that stays inside the folder that it is relative to.
+// Returns the path if it stays inside the folder that it is relative to, and rejects `place` otherwise.
 Path inner_path(const std::string& spelling, const Node& place);
 Paths parse_inner_paths(const Node& list);
 

@@ -4,7 +4,8 @@
 
 namespace hive {
 
-// What `verify` tries. The first few are ordinary work; the rest are what a row can claim to stop.
+// These are the checks that `verify` tries. The first few are ordinary work, and the rest are what a row can
+// claim to stop.
 enum class Check {
   shell_write,
   tool_write,

@@ -3,8 +3,10 @@
 
 namespace hive {
 
-// backends.conf, packed. The build generates it.
+// The build generates these from backends.conf. They return all of it, and only its rows' logins, in packed
+// form.
 std::string_view builtin_matrix();
+std::string_view builtin_logins();
 
 namespace {
 
@@ -20,8 +22,13 @@ Matrix load_matrix(const std::optional<Path>& file) {
 }
 
 Matrix load_common(const std::optional<Path>& file) {
-  return file ? load_matrix(file)
-              : parse_matrix(unpack_node(builtin_matrix(), builtin_name, {"shared", "backends"}));
+  if (file) return load_matrix(file);
+  Matrix matrix = parse_matrix(unpack_node(builtin_matrix(), builtin_name, {"shared", "backends"}));
+  for (const auto& packed : unpack(builtin_logins())) {
+    const Strings login = unpack(packed);
+    matrix.common.logins.push_back({login.at(0), login.at(1)});
+  }
+  return matrix;
 }
 
 }  // namespace hive

@@ -59,7 +59,8 @@ struct Owner {
   std::string binary;
 };
 
-// Opting in to one CLI must never open another.
+// Two programs may not share an escape hatch, because opting out for one CLI must never leave another
+// unconfined.
 void claim_hatches(const Node& row, const Backend& backend, std::map<std::string, Owner>& owners) {
   for (const auto& hatch : {backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable}) {
     if (hatch.empty()) continue;
@@ -105,6 +106,8 @@ Matrix parse_matrix(const Node& root) {
   for (const Node& row : root.required("backends").as_map()) {
     matrix.backends.push_back(parse_backend(row));
     claim_hatches(row, matrix.backends.back(), hatch_owners);
+    for (const Login& login : matrix.backends.back().logins)
+      matrix.common.logins.push_back({login.file, login.folder_variable});
   }
   return matrix;
 }

@@ -9,73 +9,88 @@
 
 namespace hive {
 
-// What confines a backend in local mode.
+// This says what confines a backend in local mode.
 enum class Local { native, denylist, none };
 inline constexpr Names<Local, 3> local_names{
     "mechanism", {{{Local::native, "native"}, {Local::denylist, "denylist"}, {Local::none, "none"}}}};
 
-// Templates for some arguments and variables.
+// A fragment holds the templates for some arguments and variables.
 struct Fragment {
   Node args;
   Node env;
 };
 
-// How a CLI is started under one kind of confinement.
+// A posture says how a CLI is started under one kind of confinement.
 struct Posture {
   Fragment common;
   Node one_shot_args;
   Node interactive_args;
 };
 namespace postures {
-inline constexpr std::string_view local = "local";          // Under its own sandbox or deny list.
-inline constexpr std::string_view enclosed = "enclosed";    // Behind another boundary.
-inline constexpr std::string_view opted_out = "opted_out";  // With its escape hatch set.
+// The CLI runs under its own sandbox or deny list.
+inline constexpr std::string_view local = "local";
+// The CLI runs inside another boundary.
+inline constexpr std::string_view enclosed = "enclosed";
+// The CLI runs with its escape hatch set.
+inline constexpr std::string_view opted_out = "opted_out";
 }  // namespace postures
 
-// The arguments that come first and last.
+// A form holds the arguments that come first and last on the command line.
 struct Form {
   Node first;
   Node last;
 };
 
-// One of the operator's variables, as a placeholder.
+// A setting makes one of the operator's variables available as a placeholder.
 struct Setting {
   std::string name;
   std::string variable;
   std::optional<std::string> fallback;
   bool required = false;
   Strings choices;
-  std::string warning;  // Said in local mode when the value is not the fallback.
+  // Local mode prints this when the value is not the fallback.
+  std::string warning;
 };
 
 struct NativeSandbox {
   Strings helpers;
   Paths devices;
-  Strings network;     // The network modes that it enforces, and `rules` if it takes host names.
-  Strings flag_probe;  // Arguments that only a CLI with the sandbox accepts.
-  // It is tried even where the probe fails, and inside a container where the probe passes.
+  // These are the network modes that the sandbox enforces. The word `rules` means that it takes host names
+  // too.
+  Strings network;
+  // Only a version of the CLI that has the sandbox accepts these arguments.
+  Strings flag_probe;
+  // The sandbox is kept on a host where its probe fails, and inside a container where its probe passes.
   bool insists = false;
-  std::string off_name;  // What the CLI calls running without it.
+  // This is the CLI's own name for running without the sandbox.
+  std::string off_name;
   std::string pin_variable;
   std::map<std::string, std::string> pinned_postures;
-  Strings git_ignore;         // Placeholders that it puts in the start folder.
-  Strings repository_config;  // Names that make a folder one of <configured_folders>.
+  // The sandbox puts placeholder files with these names in the start folder.
+  Strings git_ignore;
+  // A folder that holds one of these names is among the <configured_folders>.
+  Strings repository_config;
 };
 
-// A JSON file of a CLI's login, relative to the home folder.
+// A login is a JSON file in which a CLI keeps its credentials. Its path is relative to the home folder.
 struct Login {
   Path file;
-  std::string folder_variable;  // With which the operator moves the file's folder.
-  Strings keys;                 // The top-level keys that go in; all if empty.
-  Strings refreshed;            // Names of the values that a token refresh changes. Only these come back.
+  // The operator can move the file's folder with this variable.
+  std::string folder_variable;
+  // Only these top-level keys go inside. If the list is empty, all of them do.
+  Strings keys;
+  // A token refresh changes the values with these names. Only they come back out.
+  Strings refreshed;
 };
 
-// A model API whose keys can stay outside a boundary.
+// An endpoint is a model API whose keys can stay outside a boundary.
 struct ModelEndpoint {
-  std::string name;  // Gives the placeholders <NAME_url> and <NAME_key>.
+  // The name gives the placeholders <NAME_url> and <NAME_key>.
+  std::string name;
   Strings keys;
   std::string url_variable;
-  std::string url;  // Unless that variable is set.
+  // This URL is used unless `url_variable` is set.
+  std::string url;
 };
 
 struct Package {
@@ -107,9 +122,11 @@ struct Backend {
   Strings local_variables;
   Strings hosts;
   std::vector<ModelEndpoint> endpoints;
-  Fragment redirect;  // Points the CLI at other endpoints, where the variable alone does not.
+  // This points the CLI at other endpoints, where the URL variable alone does not.
+  Fragment redirect;
   Node redirect_files;
-  Node guard_files;  // For a pre-tool hook that has to be a file.
+  // These are for a CLI whose pre-tool hook has to be a file.
+  Node guard_files;
   Paths state;
   std::vector<Login> logins;
   Node verify;
@@ -138,10 +155,11 @@ struct PackageClient {
   std::string variable;
 };
 
-// What holds for every backend, and for plain commands.
+// This part of the matrix holds for every backend, and for plain commands.
 struct Common {
   Strings denied_commands;
-  Paths token_files;  // Relative to the home folder.
+  // These paths are relative to the home folder.
+  Paths token_files;
   Strings variables;
   Strings toolchain_variables;
   Strings local_variables;
@@ -149,26 +167,29 @@ struct Common {
   JailView jail;
   Strings hosts;
   std::vector<PackageClient> clients;
+  // These are the login files of all rows, which are hidden from plain commands too. Only `file` and
+  // `folder_variable` are set.
+  std::vector<Login> logins;
 };
 
 struct Matrix {
   Common common;
   std::vector<Backend> backends;
 
-  // Throws for an unknown name.
+  // This throws if no backend has the name.
   [[nodiscard]] const Backend& at(std::string_view name) const;
   [[nodiscard]] Strings names() const;
 };
 
-// The placeholders that every row may use, all unset.
+// Returns the placeholders that every row may use, all of them unset.
 Variables launch_variables();
 
 Matrix parse_matrix(const Node& root);
 
-// The given file, else the compiled-in backends.conf.
+// Loads the given file, or else the backends.conf that is compiled in.
 Matrix load_matrix(const std::optional<Path>& file);
 
-// As load_matrix, for callers that need no rows: the compiled-in ones are not read.
+// This is a faster load_matrix() for callers that need no rows, since it skips those that are compiled in.
 Matrix load_common(const std::optional<Path>& file);
 
 }  // namespace hive

@@ -77,7 +77,7 @@ std::vector<Json> to_data(const Node& node, const Variables& variables);
 Json list_to_data(const Node& list, const Variables& variables) {
   Json array = Json::array();
   for (const Node& item : list.items) {
-    // `each` makes one object per value: {each: {name: <credentials>, mode: deny}}.
+    // `each` makes one object per value, as in {each: {name: <credentials>, mode: deny}}.
     if (item.kind == Node::Kind::map && item["each"]) {
       const Node& first = item["each"].as_map().at(0);
       for (const auto& value : render_scalar(first, variables)) {
@@ -122,7 +122,7 @@ std::string to_json(const Json& value) {
   }
 }
 
-// An inline TOML value. A JSON string is a TOML string too, once DEL is escaped.
+// Returns an inline TOML value. A JSON string is also a TOML string, once DEL is escaped.
 std::string to_toml(const Json& value) {
   if (!value.is_structured()) return replace_all(to_json(value), "\x7f", "\\u007f");
   Strings parts;
@@ -148,7 +148,7 @@ Strings render_text(std::string_view pattern, const Variables& variables) {
   for (size_t open = pattern.find('<'); open != std::string_view::npos; open = pattern.find('<', open + 1)) {
     const size_t close = pattern.find_first_not_of("abcdefghijklmnopqrstuvwxyz_|", open + 1);
     if (close == std::string_view::npos || close == open + 1 || pattern[close] != '>') continue;
-    // Values are never scanned again, so the user's text stays text.
+    // A value is never scanned for placeholders, so a prompt or a path that looks like one stays as it is.
     const Strings values = placeholder_values(pattern.substr(open + 1, close - open - 1), variables);
     const Strings tails = render_text(pattern.substr(close + 1), variables);
     Strings results;
@@ -189,8 +189,8 @@ Strings render_args(const Node& list, const Variables& variables) {
   return args;
 }
 
-Environment render_files(const Node& map, const Variables& variables) {
-  Environment files;
+FileContents render_files(const Node& map, const Variables& variables) {
+  FileContents files;
   for (const Node& file : map.as_map()) {
     if (!is_command_name(file.key)) file.reject("give a plain file name without a folder");
     files[file.key] = join(render_args(file, variables), "\n") + "\n";

@@ -84,14 +84,14 @@ std::string mount_option(const Mount& mount) {
                                                              : "\"" + replace_all(plain, "\"", "\"\"") + "\"";
   };
   return text("--mount=type=bind,{},{}{}", cell("source", mount.source), cell("target", mount.target),
-              mount.kind == Mount::Kind::read ? ",readonly" : "");
+              mount.kind == Mount::Kind::write ? "" : ",readonly");
 }
 
 // Many programs fail if their uid has no name.
 void add_account_files(Draft& draft, Account inside, std::vector<Mount>& mounts) {
   const Path folder = draft.folders.state / "accounts" / text("{}-{}", inside.uid, inside.gid);
   draft.plan.private_folders.push_back(folder);
-  const Environment files{
+  const FileContents files{
       {"passwd",
        text("root:x:0:0::/root:/bin/sh\ndev:x:{}:{}::{}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
             inside.uid, inside.gid, inside_home)},
@@ -102,7 +102,7 @@ void add_account_files(Draft& draft, Account inside, std::vector<Mount>& mounts)
   }
 }
 
-Strings mount_options(Draft& draft, const Engine& engine, const Identity& identity, const Path& init_socket) {
+std::vector<Mount> container_mounts(Draft& draft, const Identity& identity, const Path& init_socket) {
   const Plan& plan = draft.plan;
   std::vector<Mount> mounts{{Mount::Kind::read, inside_container::launcher, draft.request.launcher},
                             {Mount::Kind::read, inside_container::init_socket, init_socket}};
@@ -112,18 +112,26 @@ Strings mount_options(Draft& draft, const Engine& engine, const Identity& identi
     if (!is_within_any(path, plan.write_roots)) mounts.push_back({Mount::Kind::read, path, path});
   }
   append(mounts, write_mounts(draft, false));
-
-  // runc gives a tmpfs the mode of the image's folder, so the agent must own it.
-  const std::string owner =
-      engine.is_podman ? "U" : text("uid={},gid={}", identity.inside.uid, identity.inside.gid);
   Paths scratch{"/tmp", "/run"};
   if (!plan.home) scratch.emplace_back(inside_home);
-  Strings options;
   for (const Path& folder : scratch) {
-    if (!contains(plan.write_roots, folder))
-      options.push_back(text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,{}", folder, owner));
+    if (!contains(plan.write_roots, folder)) mounts.push_back({Mount::Kind::scratch, folder, {}});
   }
-  for (const Mount& mount : mounts) options.push_back(mount_option(mount));
+  // An engine mounts outer folders first, whatever the order of its options.
+  sort_by_target(mounts);
+  hide_with_mounts(draft, mounts, identity.on_host);
+  return mounts;
+}
+
+Strings mount_options(const std::vector<Mount>& mounts, const Engine& engine, Account inside) {
+  // runc gives a tmpfs the mode of the image's folder, so the agent must own it.
+  const std::string owner = engine.is_podman ? "U" : text("uid={},gid={}", inside.uid, inside.gid);
+  Strings options;
+  for (const Mount& mount : mounts) {
+    options.push_back(mount.kind == Mount::Kind::scratch
+                          ? text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,{}", mount.target, owner)
+                          : mount_option(mount));
+  }
   return options;
 }
 
@@ -153,8 +161,8 @@ Strings limit_options(Draft& draft, const Engine& engine) {
 
 Strings security_options(Draft& draft, const Engine& engine, Account inside) {
   const Security& security = draft.policy().security;
-  // Relabelling the workspace for SELinux would change the operator's files, and the control socket
-  // would still be denied.
+  // SELinux labelling is off, because relabelling the workspace would change the operator's files, and the
+  // init's socket would still be denied.
   Strings options{text("--user={}:{}", inside.uid, inside.gid), "--security-opt=label=disable",
                   "--ipc=private"};
   if (engine.is_podman) append(options, Strings{"--env-host=false", "--http-proxy=false", "--pid=private"});
@@ -180,9 +188,12 @@ Command with_own_sandbox(const Draft& outer, std::string_view posture) {
   Draft draft = outer;
   draft.plan.write_roots.emplace_back("/tmp");
   if (draft.profile().private_home) draft.plan.write_roots.emplace_back(inside_home);
+  // The container has covered the host's secrets already. Only the shared logins are left to hide.
+  draft.plan.hidden_paths.clear();
   for (const Login& login : draft.backend().logins)
     draft.plan.hidden_paths.push_back(inside_home / login.file);
-  draft.variables["open_network"] = {"yes"};  // What can be reached is the container's business.
+  // The container's proxy decides what can be reached, so the inner sandbox need not.
+  draft.variables["open_network"] = {"yes"};
   find_repository_config(draft);
   return backend_command(draft, posture);
 }
@@ -219,7 +230,7 @@ Engine find_engine(Draft& draft) {
     const int progress = static_cast<int>(!engine.program.empty()) + static_cast<int>(engine.works.yes);
     if (engine.works) engine.works = has_image(draft, engine);
     if (engine.works) return engine;
-    // The one that got furthest has the most useful complaint.
+    // The engine that got furthest has the most useful complaint.
     if (progress > best_progress) best = std::move(engine);
     best_progress = std::max(progress, best_progress);
   }
@@ -232,13 +243,13 @@ void decide_container(Draft& draft, const Engine& engine) {
   plan.confinement = Confinement::container;
   const Account owner = draft.machine.inspect(draft.workspace).value().owner;
   const Identity identity = choose_identity(draft, engine, owner);
-  grant_own_folders(draft, identity.on_host);
+  grant_agent_folders(draft, identity.on_host);
   draft.variables["temp"] = {"/tmp"};
   plan.command.env = {{"HOME", inside_home}, {"USER", identity.inside == superuser ? "root" : "dev"}};
   build_environment(draft, {});
   plan.command.env["PWD"] = plan.command.cwd;
   const Profile& profile = draft.profile();
-  if (profile.has_managed_workspace) set_own_variables(draft, inside_home, "/tmp");
+  if (profile.has_managed_workspace) set_managed_variables(draft, inside_home, "/tmp");
   pass_git_preferences(draft, "/run", engine.rootless || identity.inside.uid == owner.uid);
 
   pass_certificates(draft, "/run");
@@ -254,7 +265,7 @@ void decide_container(Draft& draft, const Engine& engine) {
                      .engine_env = draft.request.own_env,
                      .init_socket = *plan.run_folder / "control",
                      .commit_as = profile.commit_as};
-  // The command and its environment go in through the control socket, so the engine sees no secret.
+  // The command and its variables go in through the init's socket, so the engine sees no secret.
   Strings& argv = spec.engine_argv;
   argv = {engine.program,
           "run",
@@ -271,7 +282,8 @@ void decide_container(Draft& draft, const Engine& engine) {
     argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
   }
   append(argv, limit_options(draft, engine));
-  append(argv, mount_options(draft, engine, identity, spec.init_socket));
+  spec.mounts = container_mounts(draft, identity, spec.init_socket);
+  append(argv, mount_options(spec.mounts, engine, identity.inside));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);
   if (profile.runs_exec_server) plan.command.argv = {inside_container::launcher, exec_server_command};

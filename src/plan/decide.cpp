@@ -3,7 +3,7 @@
 namespace hive {
 namespace {
 
-// `instead_of` says why another mode was passed over, if one was.
+// `instead_of` says why another mode was passed over.
 void fall_to_jail(Draft& draft, const std::string& instead_of) {
   draft.plan.warnings.push_back(instead_of + ", so this runs in the jail");
   try {
@@ -27,7 +27,7 @@ Plan decide_enclosed(const Request& request, Machine& machine) {
   } else if (const Engine engine = find_engine(draft); engine.works) {
     decide_container(draft, engine);
   } else if (request.mode == Mode::container || request.policy.container.image) {
-    // Who names an image wants its programs, which the jail would not have.
+    // An operator who names an image wants its programs, which the jail would not have.
     fail(Status::boundary_failed, "{}", engine.works.explain());
   } else {
     fall_to_jail(draft, engine.works.reason);
@@ -61,7 +61,6 @@ Plan decide(const Request& request, Machine& machine) {
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);
   }
-
   return plan;
 }
 

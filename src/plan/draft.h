@@ -1,123 +1,170 @@
 #pragma once
 
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "plan/plan.h"
+
+// This header is private to the decision. It declares the steps that the modes share, by source file.
 
 namespace hive {
 
-// A plan in the making. Each mode's decision builds on the same steps.
+// A draft is a plan that is still being decided, with what its steps need to share.
 struct Draft {
   const Request& request;
   Machine& machine;
   UserFolders folders;
   Plan plan;
   Path workspace;
+  // These are the values of the placeholders in the matrix's templates.
   Variables variables = launch_variables();
   Port listener_port = proxy_port;
-  bool redirected = false;      // Some endpoint is not the CLI's default.
-  Environment endpoint_values;  // Placeholders and base URLs, which outrank all else.
+  // At least one model endpoint is not the CLI's default.
+  bool redirected = false;
+  // These placeholder keys and base URLs outrank every other source of variables.
+  Environment endpoint_values;
 
   [[nodiscard]] const Policy& policy() const { return request.policy; }
   [[nodiscard]] const Profile& profile() const { return request.profile; }
   [[nodiscard]] const Common& common() const { return request.matrix->common; }
+  // The request must have a backend.
   [[nodiscard]] const Backend& backend() const { return *request.backend; }
 };
 
 Draft new_draft(const Request& request, Machine& machine);
 
-// Takes the place of a denied tool.
+// This script takes the place of a denied tool.
 inline constexpr const char* refusing_stand_in =
     "#!/bin/sh\necho \"hive-launch: ${0##*/} is denied here: it changes the host's state\" >&2\nexit 126\n";
 
+// The kernel follows this many symlinks in one path.
+inline constexpr int max_symlink_hops = 40;
+
 // roots.cpp
 
-// With the symlinks resolved in as much of it as exists.
+// Resolves the symlinks in as much of the path as exists.
 Path resolved(Machine& machine, const Path& path);
+// Refuses the home folder and every folder above it. `role` names the path in the message.
 void refuse_too_wide(Draft& draft, const Path& real, std::string_view role);
-// The workspace, the start folder, --write, --read and a linked worktree's git folder.
+// Grants the workspace, the start folder, --write, --read and a linked worktree's git folder.
 void grant_roots(Draft& draft);
-// HIVE_AGENT_CACHE_DIR, else `fallback`.
+// Returns HIVE_AGENT_CACHE_DIR if that is set, and otherwise `fallback`.
 Path cache_root(Draft& draft, const Path& fallback);
 void grant_cache(Draft& draft, const Path& cache);
-// Token files and logins, but for those that the operator granted.
-Paths token_paths(Draft& draft);
+// Returns where the operator's copy of a login is kept.
 Path login_file(const Draft& draft, const Login& login);
+// Plans files, by name, that an agent in local mode can read but not write. Returns their folder.
+Path add_own_files(Draft& draft, const FileContents& files);
 
-// Files that the agent can read and not write, by name. Gives their folder.
-Path add_own_files(Draft& draft, const Environment& files);
+// hiding.cpp
+//
+// Each of these fills in the plan's hidden paths, and warns or refuses where its boundary cannot hide one.
+// The caller must have set the plan's mode and granted all roots. Later entries of a list must lie on top of
+// earlier ones.
+
+// Covers the secrets that `mounts` would show, and holds the folders above them in place. `agent` is the
+// agent's account on the host.
+void hide_with_mounts(Draft& draft, std::vector<Mount>& mounts, Account agent);
+// Adds the holes that the reduced jail leaves in its read grants.
+void hide_with_landlock(Draft& draft, std::vector<Mount>& grants);
+// Lists the paths that a CLI's own sandbox is told to hide.
+void hide_with_native_sandbox(Draft& draft);
 
 // variables.cpp
 
-// Passes on what `allowed` matches, and what the backend needs, and points the caches at <cache>.
+// Passes on the variables that `allowed` matches and those that the backend needs, and points build tools at
+// the cache.
 void build_environment(Draft& draft, const Strings& allowed);
 
 // invocation.cpp
 
-// Checks the request against the row, and sets the row's placeholders.
+// Checks the request against the backend's row, and sets the row's placeholders.
 void read_backend_choices(Draft& draft);
-// Draft's command, as the CLI is started in `posture`.
+// Returns the command that starts the CLI in `posture`. The roots and variables must be settled by now.
 Command backend_command(const Draft& draft, std::string_view posture);
-// The CLI on the host's PATH.
+// Finds the CLI on the host's PATH, or throws.
 Path installed_program(Draft& draft);
-
-// Sets <configured_folders>.
+// Sets <configured_folders> to the folders in which a repository has its own config for the CLI.
 void find_repository_config(Draft& draft);
-// The posture that the operator's variable picks, if it is set.
+// Returns the posture that the operator's variable picks, if that variable is set.
 std::optional<std::string> pinned_posture(const Draft& draft);
 
-// enclosure.cpp: what the jail and containers share.
+// agent_folders.cpp
 
-// The workspace's own cache, and the backend's own home.
-void grant_own_folders(Draft& draft, Account agent);
-// The operator's name and harmless git preferences, in files below `temp`.
+// Gives the agent a home and a build cache of its own, which belong to the account `agent`.
+void grant_agent_folders(Draft& draft, Account agent);
+
+// git_setup.cpp
+
+// Passes on the operator's name and harmless git preferences, in files below `temp`. A profile that does not
+// share the operator's set-up gets a default identity instead.
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace);
-// Mounts for the write roots, with hooks read-only and `.git` held in place.
+
+// mounts.cpp
+
+// Returns the mounts for the write roots, with git's hooks read-only and `.git` held in place. `may_stack`
+// says that the boundary accepts several mounts on one target, which container engines do not.
 std::vector<Mount> write_mounts(Draft& draft, bool may_stack);
-// Whether `limit` is to be applied. Refuses one that was asked for and cannot be held.
+// Puts each folder before the paths inside it.
+void sort_by_target(std::vector<Mount>& mounts);
+
+// limits.cpp
+
 struct LimitRequest {
   std::string_view name;
   std::string amount;
+  // The policy has this limit, whether by default or not.
   bool wanted;
+  // The operator chose the amount.
   bool asked;
 };
 std::array<LimitRequest, 3> limit_requests(const Limits& limits);
+// Returns whether `limit` is to be applied. One that cannot be held is refused if the operator asked for it,
+// and is otherwise added to `left_out`.
 bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdable, Strings& left_out);
 
-// The operator's CA bundles, as files below `temp`.
-void pass_certificates(Draft& draft, const Path& temp);
+// managed_workspace.cpp
 
-// own_place.cpp
-
-// Where the agent sees a path of the host's.
+// Returns where the agent sees a path of the host's.
 Path inside_path(const Draft& draft, const Path& path);
-void set_own_variables(Draft& draft, const Path& home, const Path& temp);
-void give_own_git_identity(Draft& draft, const Path& temp);
+// Sets HOME, TMPDIR and the like for a managed workspace, whose paths inside are not the host's.
+void set_managed_variables(Draft& draft, const Path& home, const Path& temp);
 
 // network.cpp
 
-// The proxy's rules, and the variables that lead to it. `files` is where the run's own files go.
+// Decides the proxy's rules, and sets the variables that lead to it. The run's own files go in `files`.
 void decide_proxy(Draft& draft, const Path& files);
-// For local mode: points the CLI at the operator's own endpoints.
+// Points the CLI at the operator's own model endpoints. This is for local mode, which has no proxy.
 void use_own_endpoints(Draft& draft);
-// The operator's package mirrors, as variables, for a jail that hides their config files.
-void pass_mirrors(Draft& draft);
+// Passes on the operator's package mirrors as variables, because the jail hides the files that name them.
+// Returns their origins.
+Strings pass_mirrors(Draft& draft);
+// Copies the operator's CA bundles to files below `temp`. Behind a proxy that inspects TLS, no certificate
+// verifies without them.
+void pass_certificates(Draft& draft, const Path& temp);
 
 // view.cpp
 
-// What the jail shows of the host, read-only: the system, and the programs on PATH with their packages.
+// The jail shows this much of the host, read-only: the system, and the programs on PATH with their packages.
 struct HostView {
   Paths shown;
-  std::map<Path, Path> symlinks;  // On the way to those, and to the operator's spellings of the roots.
+  // These links lie on the way to the shown paths, and to the roots as the operator spelled them.
+  std::map<Path, Path> symlinks;
   Paths denied_programs;
   Environment toolchain_homes;
 };
 HostView view_of_host(Draft& draft);
 
-// A file for each mode.
+// local.cpp, container.cpp and jail.cpp
 
-// False if the CLI is too old for its sandbox, and must go to the jail.
+// Returns false if the CLI is too old to have its sandbox, and must go to the jail instead.
 bool decide_local(Draft& draft);
-// The first engine that works and has the image; else why there is none.
+// Returns the first engine that works and has the image. If there is none, `works` says why.
 Engine find_engine(Draft& draft);
+// For these two, the caller must have called grant_roots() and read_backend_choices().
 void decide_container(Draft& draft, const Engine& engine);
 void decide_jail(Draft& draft);
 

@@ -33,7 +33,8 @@ void read_model(Draft& draft) {
   draft.variables["model"] = {*model};
 }
 
-// The start folder, the workspace and what lies above them, short of the home folder.
+// Returns the start folder, the workspace and the folders above them, up to but not including the home
+// folder.
 Paths project_folders(Draft& draft) {
   const Path home = resolved(draft.machine, draft.folders.home);
   Paths folders;

@@ -17,7 +17,8 @@ void choose_tier(Draft& draft, JailSpec& jail) {
         "Unix datagram sockets are denied: on this kernel nothing else keeps them from the host's");
   }
   if (namespaces) {
-    // The first ABI forbids renames across folders, and the mounts bound the same paths.
+    // Landlock's first ABI forbids all renames across folders. The mounts restrict the same paths, so the
+    // full jail does without it.
     if (jail.landlock_abi < landlock_since::renames) jail.landlock_abi = 0;
     if (jail.landlock_abi == 0)
       plan.notes.emplace_back("Landlock is not in use, so the jail rests on namespaces and seccomp");
@@ -73,7 +74,8 @@ void choose_limits(Draft& draft, JailSpec& jail) {
     if (!limit.wanted) continue;
     const std::string controller(limit.name == "cpus" ? "cpu" : limit.name);
     const auto home = draft.machine.cgroup(controller);
-    // Elsewhere this limit counts all of the user's processes, and root is exempt.
+    // RLIMIT_NPROC serves only in a user namespace. Outside one it counts all of the user's processes, and
+    // root is exempt from it.
     const bool by_rlimit =
         !home && controller == "pids" && jail.has_namespaces && draft.machine.account().uid != 0;
     if (!settle_limit(draft, limit, home || by_rlimit ? Answer{} : no_cgroup, left_out)) continue;
@@ -87,14 +89,16 @@ void choose_limits(Draft& draft, JailSpec& jail) {
 }
 
 void add_system_files(Draft& draft, std::vector<Mount>& mounts) {
-  Environment files{{"/etc/hosts", "127.0.0.1 localhost hive\n::1 localhost\n"},
-                    {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
-                    {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"}};
-  // An account from a directory service is in no file, and that service is out of reach.
+  FileContents files{{"/etc/hosts", "127.0.0.1 localhost hive\n::1 localhost\n"},
+                     {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+                     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"}};
+  // An account from a directory service is in no file, and the jail cannot reach that service, so an entry is
+  // added for it.
   const Account self = draft.machine.account();
   const std::string accounts = draft.machine.read("/etc/passwd");
   const std::string name = lookup(draft.request.env, "USER").value_or("user");
-  if (draft.profile().has_managed_workspace) {  // The first entry for a uid wins.
+  // Our entry goes first, because the first one for a uid wins.
+  if (draft.profile().has_managed_workspace) {
     files["/etc/passwd"] = text("dev:x:{}:{}::{}:/bin/sh\n{}", self.uid, self.gid, inside_home, accounts);
   } else if (!mentions(accounts, text(":x:{}:", self.uid))) {
     files["/etc/passwd"] =
@@ -103,28 +107,6 @@ void add_system_files(Draft& draft, std::vector<Mount>& mounts) {
   for (const auto& [path, content] : files) {
     if (draft.machine.exists(path)) mounts.push_back({Mount::Kind::file, path, content});
   }
-}
-
-void add_masks(Draft& draft, const HostView& view, std::vector<Mount>& mounts) {
-  Plan& plan = draft.plan;
-  Paths secrets = token_paths(draft);
-  for (const auto& path : draft.machine.account().uid == 0 ? draft.common().jail.root_secrets : Strings{}) {
-    if (draft.machine.exists(path) && !contains(plan.read_roots, Path(path)))
-      secrets.push_back(resolved(draft.machine, path));
-  }
-  const Path home = resolved(draft.machine, draft.folders.home);
-  for (const Path& path : secrets) {
-    const auto shows_it = [&](const Path& shown) {
-      return is_within(path, shown) && !is_within(home, shown);
-    };
-    const bool is_visible =
-        is_within(path, home) ? std::ranges::any_of(view.shown, shows_it) : is_within_any(path, view.shown);
-    if (!is_visible && !(plan.jail->has_namespaces && is_within_any(path, plan.write_roots))) continue;
-    plan.hidden_paths.push_back(path);
-    mounts.push_back({Mount::Kind::hidden, path, {}});
-  }
-  for (const Path& program : view.denied_programs)
-    mounts.push_back({Mount::Kind::file, program, refusing_stand_in});
 }
 
 std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
@@ -138,8 +120,7 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
     mounts.push_back(
         {Mount::Kind::write, draft.profile().has_managed_workspace ? inside_home : home, plan.home->folder});
   for (const Path& path : view.shown) mounts.push_back({Mount::Kind::read, path, path});
-  std::ranges::stable_sort(mounts, {},
-                           [](const Mount& mount) -> const std::string& { return mount.target.native(); });
+  sort_by_target(mounts);
   append(mounts, write_mounts(draft, true));
   for (const auto& entry : view.symlinks) {
     const Path& link = entry.first;
@@ -155,10 +136,11 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
 
 std::vector<Mount> reduced_grants(Draft& draft, const HostView& view, const Path& scratch) {
   const Plan& plan = draft.plan;
-  std::vector<Mount> grants{{Mount::Kind::write, scratch, scratch},
-                            {Mount::Kind::hidden, resolved(draft.machine, draft.folders.home), {}}};
-  if (plan.home) grants.push_back({Mount::Kind::write, plan.home->folder, plan.home->folder});
+  std::vector<Mount> grants{{Mount::Kind::hidden, resolved(draft.machine, draft.folders.home), {}}};
   for (const Path& path : view.shown) grants.push_back({Mount::Kind::read, path, path});
+  sort_by_target(grants);
+  grants.push_back({Mount::Kind::write, scratch, scratch});
+  if (plan.home) grants.push_back({Mount::Kind::write, plan.home->folder, plan.home->folder});
   for (const Path& path : plan.write_roots) grants.push_back({Mount::Kind::write, path, path});
   return grants;
 }
@@ -176,31 +158,40 @@ void decide_jail(Draft& draft) {
     plan.warnings.emplace_back(
         "the jail gives root no rights over other users' files; start it as the workspace's owner");
   }
-  grant_own_folders(draft, self);
+  grant_agent_folders(draft, self);
 
-  // With no mounts of its own, the agent's /tmp and home are folders with other names. Short ones, for
-  // sockets.
+  // The reduced jail has no mounts, so a folder of the run's own stands in for /tmp. Its path is short,
+  // because the path of a Unix socket in it has little room.
   if (!jail.has_namespaces) plan.run_folder = resolved(draft.machine, "/tmp") / ("hive-" + plan.run_id);
   draft.variables["temp"] = {plan.run_folder.value_or("/tmp")};
   build_environment(draft, draft.common().toolchain_variables);
   const Profile& profile = draft.profile();
   if (profile.has_managed_workspace)
-    set_own_variables(draft, jail.has_namespaces ? inside_home : plan.home.value().folder,
-                      plan.run_folder.value_or("/tmp"));
+    set_managed_variables(draft, jail.has_namespaces ? inside_home : plan.home.value().folder,
+                          plan.run_folder.value_or("/tmp"));
   const HostView view = view_of_host(draft);
   Environment& env = plan.command.env;
   env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
   if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
   pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
-  if (!profile.shares_operator_setup) pass_certificates(draft, plan.run_folder.value_or("/run"));
+  // With the toolchains, the variables that name CA bundles are passed on, and the view shows those files.
+  if (!profile.shares_toolchains) pass_certificates(draft, plan.run_folder.value_or("/run"));
 
-  pass_mirrors(draft);
+  Strings mirrors = pass_mirrors(draft);
   decide_proxy(draft, plan.run_folder.value_or("/run"));
-  ListenerSpec& listeners = plan.proxy.value().listeners;
-  listeners.kind = jail.has_namespaces ? ListenerSpec::Kind::transparent : ListenerSpec::Kind::on_host;
+  ProxySpec& proxy = plan.proxy.value();
+  if (!proxy.clients.empty()) proxy.known_mirrors = std::move(mirrors);
+  proxy.listeners.kind = jail.has_namespaces ? ListenerSpec::Kind::transparent : ListenerSpec::Kind::on_host;
 
-  jail.mounts = plan.run_folder ? reduced_grants(draft, view, *plan.run_folder) : full_mounts(draft, view);
-  add_masks(draft, view, jail.mounts);
+  if (plan.run_folder) {
+    jail.mounts = reduced_grants(draft, view, *plan.run_folder);
+    hide_with_landlock(draft, jail.mounts);
+  } else {
+    jail.mounts = full_mounts(draft, view);
+    hide_with_mounts(draft, jail.mounts, self);
+  }
+  for (const Path& program : view.denied_programs)
+    jail.mounts.push_back({Mount::Kind::file, program, refusing_stand_in});
   plan.read_roots = view.shown;
   plan.command = backend_command(draft, postures::enclosed);
   if (!profile.runs_exec_server) return;

@@ -5,9 +5,9 @@ namespace hive {
 namespace {
 
 // A Unix socket's path holds 107 bytes, and CLIs and language runtimes add up to 44 to TMPDIR.
-constexpr size_t longest_temp_folder = 63;
+constexpr size_t max_temp_folder_size = 63;
 
-struct Stance {
+struct LocalSetup {
   std::string posture;
   Confinement confinement;
 };
@@ -68,14 +68,14 @@ void refuse_loosening_args(const Draft& draft) {
   }
 }
 
-Stance unconfined(Draft& draft, std::string_view posture, std::string_view cause) {
+LocalSetup unconfined(Draft& draft, std::string_view posture, std::string_view cause) {
   draft.plan.warnings.push_back(
       text("WARNING: {}, so {} runs UNCONFINED: it can read and change all that you can, and reach any host",
            cause, draft.backend().name));
   return {std::string(posture), Confinement::none};
 }
 
-Stance pinned(Draft& draft, const std::string& posture) {
+LocalSetup pinned(Draft& draft, const std::string& posture) {
   if (posture != postures::enclosed) return {posture, Confinement::native};
   if (draft.machine.contributor_marker()) return {posture, Confinement::container};
   const std::string& variable = draft.backend().sandbox.pin_variable;
@@ -100,7 +100,7 @@ Answer sandbox_can_start(Draft& draft) {
   return {};
 }
 
-Stance native(Draft& draft, const Path& program) {
+LocalSetup native(Draft& draft, const Path& program) {
   const Backend& backend = draft.backend();
   const NativeSandbox& sandbox = backend.sandbox;
   if (const auto posture = pinned_posture(draft)) return pinned(draft, *posture);
@@ -135,7 +135,7 @@ Stance native(Draft& draft, const Path& program) {
   return {std::string(postures::local), Confinement::native};
 }
 
-Stance choose_stance(Draft& draft, const Path& program) {
+LocalSetup choose_local_setup(Draft& draft, const Path& program) {
   const Backend& backend = draft.backend();
   if (is_enabled(draft.request.env, backend.escape_hatch)) {
     return unconfined(draft, postures::opted_out, backend.escape_hatch + " is set");
@@ -154,7 +154,7 @@ void grant_cache_and_temp(Draft& draft) {
   grant_cache(draft, cache);
   Path temp = cache / "tmp";
   // Sandboxes hand socket paths below TMPDIR to socat, whose addresses cannot hold these characters.
-  if (temp.native().size() > longest_temp_folder ||
+  if (temp.native().size() > max_temp_folder_size ||
       temp.native().find_first_of("'\",:!\\") != std::string::npos) {
     temp = resolved(draft.machine, "/tmp") /
            text("hive-{}-{}", draft.machine.account().uid, digest(cache.native()).substr(0, 8));
@@ -166,8 +166,9 @@ void grant_cache_and_temp(Draft& draft) {
   draft.variables["temp"] = {temp};
 }
 
-// Placeholder mounts make `git add -A` fail. The patterns go in through the environment, which leaves
-// the repository as it is; they replace the operator's global ones, so those are copied.
+// The placeholder files that a CLI's sandbox mounts make `git add -A` fail, so git must ignore them. The
+// patterns are set through the environment, which leaves the repository as it is. They replace the operator's
+// global patterns, so those are copied.
 void ignore_placeholders(Draft& draft) {
   const Strings& names = draft.backend().sandbox.git_ignore;
   if (names.empty()) return;
@@ -177,27 +178,28 @@ void ignore_placeholders(Draft& draft) {
                   add_own_files(draft, {{"ignore", patterns}}) / "ignore");
 }
 
-// The hook reads a command line. The stand-ins catch what a Makefile or a test suite runs by name.
+// The hook checks each command line. The stand-ins on PATH also catch a denied tool that a Makefile or a test
+// suite runs by name.
 void guard_commands(Draft& draft) {
   const Strings& denied = draft.variables["denied_commands"];
   if (denied.empty()) return;
-  Environment stand_ins;
+  FileContents stand_ins;
   for (const auto& name : denied) stand_ins[name] = refusing_stand_in;
   const Path& launcher = draft.request.launcher;
   std::string& path = draft.plan.command.env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
   path = text("{}:{}", add_own_files(draft, stand_ins), path);
-  // Some CLIs run hooks outside their sandbox.
+  // Some CLIs run hooks outside their sandbox, so the hook must not be a program that the agent can replace.
   if (is_within_any(launcher, draft.plan.write_roots)) {
     draft.plan.warnings.push_back(
         text("the command guard's hook is off, since the agent could replace {}", launcher));
     return;
   }
-  // Others run them inside it, where only folders on PATH are visible.
+  // Other CLIs run hooks inside their sandbox, where only the folders on PATH are visible.
   if (!contains(split(path, ':'), launcher.parent_path().native()))
     path += ":" + launcher.parent_path().native();
   draft.variables["guard"] = {shell_line({launcher, "guard", "--hook", "--deny-only", join(denied, ",")}) +
                               " || exit 2"};
-  if (const Environment files = render_files(draft.backend().guard_files, draft.variables); !files.empty()) {
+  if (const FileContents files = render_files(draft.backend().guard_files, draft.variables); !files.empty()) {
     draft.variables["guard_files"] = {add_own_files(draft, files)};
   }
 }
@@ -222,9 +224,9 @@ bool decide_local(Draft& draft) {
 
   Plan& plan = draft.plan;
   const Path program = installed_program(draft);
-  const Stance stance = choose_stance(draft, program);
-  if (stance.confinement == Confinement::jail) return false;
-  refuse_what_cannot_be_enforced(draft, stance.confinement);
+  const LocalSetup setup = choose_local_setup(draft, program);
+  if (setup.confinement == Confinement::jail) return false;
+  refuse_what_cannot_be_enforced(draft, setup.confinement);
   if (is_within_any(resolved(draft.machine, program), plan.write_roots)) {
     plan.warnings.push_back(text(
         "WARNING: {} lies in a write root, so whoever writes there decides how it is confined", program));
@@ -232,19 +234,20 @@ bool decide_local(Draft& draft) {
   use_own_endpoints(draft);
   guard_commands(draft);
   plan.mode = Mode::local;
-  plan.confinement = stance.confinement;
-  if (stance.confinement == Confinement::native) {
-    plan.hidden_paths = token_paths(draft);
+  plan.confinement = setup.confinement;
+  if (setup.confinement == Confinement::native) {
+    hide_with_native_sandbox(draft);
     find_repository_config(draft);
     ignore_placeholders(draft);
     pass_network_rules(draft);
   } else {
-    plan.repositories = {};  // With no boundary of ours around it, the agent could undo any check.
+    // Without a boundary around it, the agent could undo any check of the repositories.
+    plan.repositories = {};
   }
-  if (stance.confinement == Confinement::native || stance.confinement == Confinement::denylist) {
+  if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist) {
     plan.notes.push_back("Not bounded: " + backend.leaves_open);
   }
-  plan.command = backend_command(draft, stance.posture);
+  plan.command = backend_command(draft, setup.posture);
   return true;
 }
 

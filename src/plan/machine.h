@@ -8,7 +8,7 @@
 
 namespace hive {
 
-// A probe's answer. A no says why, and how to make it a yes.
+// This is a probe's answer. A no says why, and how to make it a yes.
 struct Answer {
   bool yes = true;
   std::string reason;
@@ -29,14 +29,17 @@ struct FileFacts {
 };
 
 struct Repository {
-  Path git_folder;                      // With the config and the hooks.
-  std::optional<Path> worktree_folder;  // A linked worktree's own part of it.
-  std::map<Path, Path> worktrees;       // Every such part, and the `.git` file that it belongs to.
+  // This folder holds the config and the hooks.
+  Path git_folder;
+  // A linked worktree keeps its index and HEAD in this part of the git folder.
+  std::optional<Path> worktree_folder;
+  // This maps every linked worktree's part of the git folder to that worktree's `.git` file.
+  std::map<Path, Path> worktrees;
 };
 
 enum class FlagSupport { accepted, rejected, no_answer };
 
-// From the operator's global git config.
+// These come from the operator's global git config.
 struct GitPreferences {
   GitSettings settings;
   std::string ignores;
@@ -55,13 +58,14 @@ struct Engine {
 
 enum class ImageState { ready, missing, lacks_backend };
 
-// A cgroup under which we may create one that holds a limit.
+// Below this cgroup, we may create one that holds a limit.
 struct CgroupHome {
   Path folder;
   bool unified = false;
 };
 
-// All that the decision may ask. Nothing is asked before it is needed.
+// This is all that the decision may ask about the host. Some probes are slow, so it asks only when it needs
+// the answer.
 class Machine {
  public:
   Machine() = default;
@@ -76,7 +80,8 @@ class Machine {
   virtual Answer device(const Path& path) = 0;
   virtual Answer user_namespaces() = 0;
   virtual Answer contributor_marker() = 0;
-  // The repository whose top is `folder`. A git folder elsewhere counts only if it points back.
+  // Returns the repository whose top is `folder`. A git folder elsewhere counts only if it points back to
+  // that folder.
   virtual std::optional<Repository> repository(const Path& folder) = 0;
   virtual GitPreferences git_preferences(const Path& workspace) = 0;
 
@@ -86,7 +91,7 @@ class Machine {
   virtual ImageState image(const Engine& engine, const std::string& name, const std::string& backend) = 0;
 
   virtual Answer jail_namespaces() = 0;
-  // Zero without Landlock.
+  // Returns zero if the kernel has no Landlock.
   virtual int landlock_abi() = 0;
   virtual std::optional<CgroupHome> cgroup(std::string_view controller) = 0;
   virtual bool exists(const Path& path) = 0;

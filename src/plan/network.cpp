@@ -1,5 +1,6 @@
 #include "net/url.h"
 #include "plan/draft.h"
+#include "plan/redact.h"
 #include "support/files.h"
 
 namespace hive {
@@ -7,7 +8,8 @@ namespace {
 
 constexpr size_t max_ports = 100;
 
-// The variables as the CLI would get them. A row may derive its key and URL from others.
+// Returns the variables as the CLI would get them, since a row may derive its key and URL from other
+// variables.
 Environment cli_variables(const Draft& draft) {
   Environment env = render_env(draft.backend().always.env, draft.variables);
   env.insert(draft.plan.command.env.begin(), draft.plan.command.env.end());
@@ -37,8 +39,8 @@ void declare_endpoints(Draft& draft) {
   }
 }
 
-Environment redirect_files(const Draft& draft) {
-  return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : Environment{};
+FileContents redirect_files(const Draft& draft) {
+  return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : FileContents{};
 }
 
 void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Environment& env, ProxySpec& spec) {
@@ -94,12 +96,13 @@ void set_proxy_variables(Environment& env, Port port) {
   const std::string place = text("127.0.0.1:{}", port);
   set("HTTP_PROXY", "http://" + place);
   set("HTTPS_PROXY", "http://" + place);
-  // Not socks5: some HTTP libraries fail at start-up on that scheme. The same port speaks it, though.
+  // Some HTTP libraries fail at start-up on the socks5 scheme, so ALL_PROXY does not use it. The same port
+  // speaks both protocols.
   set("ALL_PROXY", "http://" + place);
   env["SOCKS_PROXY"] = "socks5h://" + place;
   set("NO_PROXY", "localhost,127.0.0.1,::1");
   env["NODE_USE_ENV_PROXY"] = "1";
-  // Java reads properties instead.
+  // Java ignores these variables, and reads system properties instead.
   for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS"}) {
     env[name] += text(
         " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0}",
@@ -108,7 +111,7 @@ void set_proxy_variables(Environment& env, Port port) {
   env["MAVEN_OPTS"] += " -Daether.connector.http.useSystemProperties=true";
 }
 
-// The value in a "key = value" line.
+// Returns the value in the last "key = value" line for this key.
 std::optional<std::string> config_value(std::string_view content, std::string_view key) {
   std::optional<std::string> found;
   for (const std::string_view line : split(content, '\n')) {
@@ -157,11 +160,12 @@ void use_own_endpoints(Draft& draft) {
     const auto url = own_url(draft, endpoint, env);
     if (url) point_at(draft, endpoint, *url, env);
   }
-  const Environment files = redirect_files(draft);
+  const FileContents files = redirect_files(draft);
   if (!files.empty()) draft.variables["files"] = {add_own_files(draft, files)};
 }
 
-void pass_mirrors(Draft& draft) {
+Strings pass_mirrors(Draft& draft) {
+  Strings origins;
   for (const PackageClient& client : draft.common().clients) {
     if (client.variable.empty()) continue;
     auto value = lookup(draft.request.env, client.variable);
@@ -172,9 +176,21 @@ void pass_mirrors(Draft& draft) {
     Strings mirrors = split(replace_all(value.value_or(""), "|", ","), ',');
     for (auto& mirror : mirrors) {
       const auto url = Url::parse(mirror);
+      if (url) append_unique(origins, origin_of(*url));
       mirror = url ? url->without_login() : mirror.substr(mirror.rfind('@') + 1);
     }
     if (!mirrors.empty()) draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
+  }
+  return origins;
+}
+
+void pass_certificates(Draft& draft, const Path& temp) {
+  for (const auto& name : draft.common().jail.path_variables) {
+    const auto file = draft.machine.inspect(lookup(draft.request.env, name).value_or(""));
+    const std::string content = file && !file->is_folder ? draft.machine.read(file->real) : "";
+    if (!mentions(content, "CERTIFICATE") || mentions(content, "PRIVATE KEY")) continue;
+    const std::string path = temp / text("ca-{}.pem", digest(file->real.native()));
+    if (draft.plan.command.env.emplace(name, path).second) draft.plan.inside_files[path] = content;
   }
 }
 

@@ -13,17 +13,23 @@ namespace hive {
 
 struct Request {
   const Matrix* matrix = nullptr;
-  const Backend* backend = nullptr;  // Null for a plain command.
+  // This is null for a plain command.
+  const Backend* backend = nullptr;
   Mode mode = Mode::automatic;
   std::optional<std::string> prompt;
   std::optional<std::string> model;
-  Strings args;  // More arguments for the CLI, or the plain command.
+  // These are further arguments for the CLI, or the whole of a plain command.
+  Strings args;
   Policy policy;
-  Environment env;  // The operator's.
-  // The same without those PATH entries that an agent can write. For the programs that we run ourselves.
+  // These are the operator's variables.
+  Environment env;
+  // The programs that we run ourselves get these variables. They are the operator's, without the PATH entries
+  // that an agent can write.
   Environment own_env;
-  Path launcher;       // This program.
-  std::string run_id;  // Random hex digits.
+  // This is the path of the running hive-launch.
+  Path launcher;
+  // The id consists of random hex digits.
+  std::string run_id;
   Profile profile;
 };
 
@@ -36,10 +42,11 @@ inline constexpr Names<Confinement, 6> confinement_names{"confinement",
                                                            {Confinement::container, "container"},
                                                            {Confinement::none, "none"}}}};
 
-// Where the operator's own git may later run.
+// The operator's own git may later run in these places, so the agent must not leave hooks or config there.
 struct ProtectedRepositories {
   Paths work_folders;
-  std::vector<Repository> at_top;  // Of those folders.
+  // These are the repositories whose top is one of the work folders.
+  std::vector<Repository> at_top;
   Paths write_roots;
 };
 
@@ -48,20 +55,33 @@ struct FileContent {
   mode_t mode = 0600;
 };
 
-// The operator's login file, and how the backend's own home shares it.
+// A shared login is the operator's login file, together with the rules for copying it into the backend's
+// home.
 struct SharedLogin {
   Path outside;
   Login login;
 };
 
-// A home folder of the backend's own, kept between runs.
+// Each backend has a home folder of its own, which is kept between runs.
 struct BackendHome {
   Path folder;
-  Path sync_folder;  // What was last exchanged. The agent cannot reach it.
+  // This folder remembers the logins as they were last exchanged. The agent cannot reach it.
+  Path sync_folder;
   std::vector<SharedLogin> logins;
 };
 
-// A CLI's own sandbox inside a container. Whether it can start is known only there.
+// A mount is one step in building what a boundary shows. Later steps lie on top of earlier ones.
+struct Mount {
+  enum class Kind { read, write, scratch, symlink, hidden, file };
+  Kind kind;
+  Path target;
+  // Depending on the kind, this is a path on the host, a symlink's target or a file's content.
+  std::string source;
+  bool operator==(const Mount&) const = default;
+};
+
+// This command runs the CLI with its own sandbox inside a container. Only the container's init can tell
+// whether that sandbox starts there, so it chooses between this command and the plan's.
 struct NestedSandbox {
   Command command;
   std::string said_when_off;
@@ -77,21 +97,15 @@ struct ContainerSpec {
   Path init_socket;
   std::optional<std::string> commit_as;
   std::optional<NestedSandbox> nested;
-  std::string when_not_found;  // Said if the image lacks the program.
+  // The init prints this if the image lacks the program.
+  std::string when_not_found;
+  // `engine_argv` is made from these. The source of a hidden path is the empty file or folder that covers it.
+  std::vector<Mount> mounts;
 };
 namespace inside_container {
 inline constexpr const char* launcher = "/.hive/launch";
 inline constexpr const char* init_socket = "/.hive/control";
 }  // namespace inside_container
-
-// One step in building what a boundary shows. Later steps lie on top of earlier ones.
-struct Mount {
-  enum class Kind { read, write, scratch, symlink, hidden, file };
-  Kind kind;
-  Path target;
-  std::string source;  // A path; a symlink's target; a file's content.
-  bool operator==(const Mount&) const = default;
-};
 
 struct CgroupLimit {
   CgroupHome home;
@@ -99,7 +113,7 @@ struct CgroupLimit {
   std::vector<std::pair<std::string, std::string>> settings;
 };
 
-// The Landlock ABI from which it bounds each of these.
+// Landlock can restrict each of these from the given version of its ABI on.
 namespace landlock_since {
 inline constexpr int renames = 2;
 inline constexpr int truncation = 3;
@@ -111,13 +125,16 @@ inline constexpr int socket_files = 9;
 struct JailSpec {
   bool has_namespaces = true;
   int landlock_abi = 0;
-  std::vector<Mount> mounts;  // Without namespaces, Landlock grants the same paths.
+  // Without namespaces nothing is mounted, and Landlock grants the same paths instead.
+  std::vector<Mount> mounts;
   std::vector<CgroupLimit> cgroups;
   std::optional<std::uint64_t> process_limit;
-  Strings not_bounded;  // What this tier leaves open, beyond the full one.
+  // This lists what the reduced tier leaves open and the full one does not.
+  Strings not_bounded;
 };
 
-// All that a launch will do. What `plan` prints is what a boundary carries out.
+// A plan holds all that a launch will do. `plan` prints it and a boundary carries it out, so nothing may
+// change it after decide() has returned. Every field must also be listed in fields.h.
 struct Plan {
   std::string backend;
   Mode mode = Mode::local;
@@ -128,24 +145,31 @@ struct Plan {
   Paths hidden_paths;
   ProtectedRepositories repositories;
   std::optional<Duration> timeout;
-  Strings limits;  // The others that are in force, as words.
+  // These are the other limits that are in force, in words.
+  Strings limits;
   std::string run_id;
   Path log_folder;
-  Path control_socket;  // Where the operator can talk to the run. Its folder is hidden from every agent.
+  // The operator can talk to the run through this socket. Its folder is hidden from every agent.
+  Path control_socket;
   std::optional<BackendHome> home;
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
   std::optional<ProxySpec> proxy;
 
-  // Created before the start.
+  // These three are created on the host before the start, in this order.
   Paths private_folders;
-  std::map<Path, Account> agent_folders;  // Each lies in a private folder, and is the agent's.
+  // Each of these lies below a private folder, and belongs to the given account.
+  std::map<Path, Account> agent_folders;
   std::map<Path, FileContent> files;
-  std::optional<Path> run_folder;  // Private, and removed after the run.
-  Environment inside_files;        // By path, in the run's own temporary folder.
+  // This folder is private, and is removed after the run.
+  std::optional<Path> run_folder;
+  // The init writes these files, by path, in the run's temporary folder inside the boundary.
+  FileContents inside_files;
 
-  Strings warnings;  // Said at every launch.
-  Strings notes;     // Shown by `plan` only.
+  // Warnings are printed at every launch.
+  Strings warnings;
+  // Notes are shown only by `plan`.
+  Strings notes;
   Strings dropped_variables;
   Strings secret_variables;
 };
@@ -154,20 +178,22 @@ inline Path log_folder(const UserFolders& folders) {
   return folders.state / "logs";
 }
 
-// Where a backend's home is kept. Root has one for each other user that it runs agents as.
+// Returns where a backend's home is kept. Root has a separate one for each user that it runs agents as.
 Path backend_home(const UserFolders& folders, const std::string& backend, std::optional<uid_t> other_user);
 
-// Does no I/O of its own. Throws the refusal.
+// Makes the plan for a request, or throws the refusal. It learns about the host only through `machine`.
 Plan decide(const Request& request, Machine& machine);
 
-// Where an agent comes into a running sandbox, and the port there of a proxy of its own.
+// This describes the running sandbox that an agent is attached to, and the port there of the agent's own
+// proxy.
 struct AttachPoint {
   Confinement confinement;
   Path workspace;
   Path temp;
   Port listener_port;
 };
-// Only the command, its files and its network: the boundary stands already.
-Plan decide_attached_agent(const Request& request, Machine& machine, const AttachPoint& room);
+// Decides only the command, its files and its network, because the boundary is running already. The request
+// must have a backend.
+Plan decide_attached_agent(const Request& request, Machine& machine, const AttachPoint& point);
 
 }  // namespace hive

@@ -18,7 +18,7 @@ Json labels_of(const std::string& name, const char* manager) {
   return {{"app.kubernetes.io/managed-by", manager}, {owner_label, name}};
 }
 
-Strings judge_policy(const Policy& policy) {
+Strings check_pod_policy(const Policy& policy) {
   const auto refuse_if = [](bool asked, const char* what, const char* fix) {
     if (asked) fail(Status::refused, "a Pod cannot have {}; {}", what, fix);
   };
@@ -66,7 +66,7 @@ Json variables_of(Environment env) {
   return list;
 }
 
-// The one template, for sandboxes and for Jobs.
+// Sandboxes and Jobs are both made from this template.
 Json pod_template(Json labels, const Policy& policy, const Command& command, Account account) {
   const Security& security = policy.security;
   Json context{{"allowPrivilegeEscalation", !security.no_new_privileges},
@@ -99,7 +99,7 @@ Json pod_template(Json labels, const Policy& policy, const Command& command, Acc
             {"containers", Json::array({container})}}}};
 }
 
-// Without a claim, an empty folder. A claim is one volume, however often it is mounted.
+// A volume without a claim is an empty folder. A claim becomes one volume, however often it is mounted.
 void add_mount(Json& pod, const JobVolume& volume, const std::string& sub_path = {}) {
   Json source{{"name", volume.name}};
   if (volume.claim.empty()) source["emptyDir"] = Json::object();
@@ -117,7 +117,7 @@ void add_mount(Json& pod, const JobVolume& volume, const std::string& sub_path =
   pod["spec"]["containers"][0]["volumeMounts"].push_back(mount);
 }
 
-// Its keys come from the named Secrets alone.
+// A Job's manifest can be read by others, so its keys come only from the Secrets that the config names.
 Command job_command(const Request& request, Machine& machine) {
   Draft draft = new_draft(request, machine);
   draft.workspace = draft.plan.command.cwd = inside_workspace;
@@ -138,7 +138,8 @@ void apply_settings(const JobSettings& job, Json& pod) {
   Json& container = spec["containers"][0];
   for (const auto& [name, amount] : job.limits) {
     container["resources"]["limits"][name] = amount;
-    container["resources"]["requests"].erase(name);  // Ours might exceed it.
+    // Our default request might exceed the operator's limit.
+    container["resources"]["requests"].erase(name);
   }
   for (const auto& [name, amount] : job.requests) {
     container["resources"]["requests"][name] = amount;
@@ -156,8 +157,9 @@ void apply_settings(const JobSettings& job, Json& pod) {
 
 }  // namespace
 
-ClusterPlan decide_pod(const std::string& name, const Policy& policy, bool has_claim) {
-  const Strings warnings = judge_policy(policy);
+ClusterPlan decide_pod(const std::string& name, const Policy& policy, bool has_claim,
+                       const StringMap& annotations) {
+  const Strings warnings = check_pod_policy(policy);
   const Account account = managed_workspace_account(policy);
   const Command wait{{"sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"},
                      {{"npm_config_prefix", text("{}/.local", inside_home)},
@@ -165,6 +167,7 @@ ClusterPlan decide_pod(const std::string& name, const Policy& policy, bool has_c
   Json pod{{"apiVersion", "v1"}, {"kind", "Pod"}};
   pod.update(pod_template(labels_of(name, "hive-launch"), policy, wait, account));
   pod["metadata"]["name"] = name;
+  if (!annotations.empty()) pod["metadata"]["annotations"] = annotations;
   pod["spec"]["securityContext"].update(
       {{"fsGroup", account.gid}, {"fsGroupChangePolicy", "OnRootMismatch"}});
   add_mount(pod, {"workspace", has_claim ? name : "", inside_workspace}, has_claim ? "workspace" : "");
@@ -187,7 +190,7 @@ Json sandbox_claim(const std::string& name, const Policy& policy, const ClusterS
 
 ClusterPlan decide_job(const Request& request, Machine& machine, const JobSettings& job, Account account) {
   const Policy& policy = request.policy;
-  Strings warnings = judge_policy(policy);
+  Strings warnings = check_pod_policy(policy);
   const auto is_range = [](const HostRule& rule) { return rule.range.has_value(); };
   if (request.backend != nullptr && policy.network.mode.value == NetworkMode::restricted &&
       std::ranges::none_of(policy.network.allow, is_range))
@@ -203,14 +206,14 @@ ClusterPlan decide_job(const Request& request, Machine& machine, const JobSettin
   }
   const std::string name = "hive-kick-" + request.run_id;
   const Json labels = labels_of(name, "hive-kubejob");
-  // No fsGroup: it would change the owners of all that is on the shared claim.
+  // The Job has no fsGroup, because that would change the owner of everything on the shared claim.
   Json pod = pod_template(labels, policy, job_command(request, machine), account);
   add_mount(pod, {"workspace", job.workspace_claim, inside_workspace}, workspace.lexically_relative(mount));
   add_mount(pod, {"hive-home", "", inside_home});
   add_mount(pod, {"hive-tmp", "", "/tmp"});
   apply_settings(job, pod);
   Json spec{{"backoffLimit", 0}, {"ttlSecondsAfterFinished", job.ttl.count()}, {"template", pod}};
-  // For when we are not there to delete it.
+  // The cluster ends the Job even if the launcher is no longer there to delete it.
   if (policy.timeout)
     spec["activeDeadlineSeconds"] =
         std::chrono::ceil<std::chrono::seconds>(*policy.timeout + job.cluster.startup_limit).count();

@@ -4,17 +4,19 @@
 
 namespace hive {
 
-// Says whose run this is, as a set of separate choices. The decision asks about each choice, and never about
-// the kind of run. The default is the profile of an operator's own `run` or `exec`.
+// A profile says whose run this is, as a set of separate choices. The decision asks about each choice, and
+// never about the kind of run. The default is the profile of an operator's own `run` or `exec`.
 struct Profile {
-  // An unattended run on a fresh clone. Nothing of the operator's goes in but the toolchains.
+  // A kick is an unattended run on a fresh clone. Nothing of the operator's goes in but the toolchains.
   static Profile for_kick(Path home, Paths secrets);
-  // A lasting sandbox, whose only command is the exec server. It gets the system's programs alone.
+  // A named sandbox lasts, and its only command is the exec server. It gets only the system's programs and
+  // the installed CLIs.
   static Profile for_sandbox(Path home, Paths secrets);
 
   // If set, this is the agent's home, in place of the backend's kept home and the workspace's build cache.
   std::optional<Path> private_home;
-  // The launcher made the workspace. The agent sees it at /workspace, and is the user `dev` in /home/dev.
+  // The launcher made the workspace. The agent sees it at /workspace, and is the user `dev` in /home/dev. A
+  // profile with this choice must also have a private home.
   bool has_managed_workspace = false;
   // The operator's git preferences go inside, and so do those credentials that the proxy cannot hold.
   bool shares_operator_setup = true;
@@ -24,10 +26,10 @@ struct Profile {
   bool protects_workspace = true;
   // The command is the exec server, which starts the callers' commands for as long as the sandbox runs.
   bool runs_exec_server = false;
-  // More paths to hide, should they lie in a folder that the agent can see.
+  // These paths are hidden too, should they lie in a folder that the agent can see.
   Paths secrets;
   std::optional<std::string> container_name;
-  // The image in which a container's writable root is kept when it stops.
+  // When the container stops, its writable root is kept as this image.
   std::optional<std::string> commit_as;
 };
 
@@ -35,8 +37,8 @@ inline constexpr const char* inside_workspace = "/workspace";
 inline constexpr const char* inside_home = "/home/dev";
 inline constexpr const char* exec_server_command = "sandbox-resident";
 
-// A git identity for a managed workspace, so that a commit just works. It is installed as the system's
-// config file, so that whatever the agent sets with `git config` outranks it.
+// Returns a git identity for a managed workspace, so that a commit just works. It is installed as the
+// system's config file, so that whatever the agent sets with `git config` outranks it.
 std::string own_git_config();
 
 // No container's agent may be root, so root hands a managed workspace over to this account.

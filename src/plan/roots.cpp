@@ -4,7 +4,8 @@
 namespace hive {
 namespace {
 
-// The repository, or an earlier agent, chose where such a link leads.
+// The repository or an earlier agent chose where a link in the workspace leads, so following it would let
+// them widen the grant.
 void refuse_link_out_of_workspace(const Draft& draft, const Path& spelled, const Path& real) {
   if (!draft.workspace.empty() && is_within_any(spelled, {draft.workspace, draft.policy().workspace}) &&
       !is_within(real, draft.workspace)) {
@@ -24,12 +25,12 @@ Path grant_folder(Draft& draft, const Path& spelled, std::string_view role) {
 }
 
 void protect_repositories_in(Draft& draft, const Path& folder) {
-  ProtectedRepositories& guarded = draft.plan.repositories;
-  if (contains(guarded.work_folders, folder)) return;
-  guarded.work_folders.push_back(folder);
+  ProtectedRepositories& repositories = draft.plan.repositories;
+  if (contains(repositories.work_folders, folder)) return;
+  repositories.work_folders.push_back(folder);
   const auto repository = draft.machine.repository(folder);
   if (!repository) return;
-  guarded.at_top.push_back(*repository);
+  repositories.at_top.push_back(*repository);
   if (!is_within_any(repository->git_folder, draft.plan.write_roots)) {
     grant_folder(draft, repository->git_folder, "the git folder");
   }
@@ -103,7 +104,7 @@ void grant_cache(Draft& draft, const Path& cache) {
   draft.variables["cache"] = {cache};
 }
 
-Path add_own_files(Draft& draft, const Environment& files) {
+Path add_own_files(Draft& draft, const FileContents& files) {
   Path folder = resolved(draft.machine, draft.folders.state) / "files" / digest(pack_map(files));
   if (is_within_any(folder, draft.plan.write_roots)) {
     append_unique(draft.plan.warnings, text("WARNING: the agent can change the launcher's own files in {}; "
@@ -120,36 +121,6 @@ Path login_file(const Draft& draft, const Login& login) {
   const auto moved = lookup(draft.request.env, login.folder_variable);
   return moved && moved->starts_with('/') ? tidy(*moved) / login.file.filename()
                                           : draft.folders.home / login.file;
-}
-
-Paths token_paths(Draft& draft) {
-  Paths candidates{draft.folders.config};
-  for (const char* own : {"control", "homes", "logins", "logs", "probes"})
-    candidates.push_back(draft.folders.state / own);
-  for (const Path& file : draft.common().token_files) candidates.push_back(draft.folders.home / file);
-  for (const Backend& backend : draft.request.matrix->backends) {
-    for (const Login& login : backend.logins) candidates.push_back(login_file(draft, login));
-  }
-  const Profile& profile = draft.profile();
-  append(candidates, profile.secrets);
-  for (const Path& others_work : {draft.folders.state / "sandboxes", draft.folders.state / "snapshots",
-                                  draft.folders.state / "kicks", draft.folders.cache / "mirrors"}) {
-    if (draft.machine.exists(others_work)) candidates.push_back(others_work);
-  }
-  const Plan& plan = draft.plan;
-  Paths paths;
-  for (const Path& candidate : candidates) {
-    // The jail shows only what exists, so there the rest is not worth resolving.
-    if (plan.jail && !draft.machine.exists(candidate)) continue;
-    const Path path = resolved(draft.machine, candidate);
-    // A workspace of our own is granted apart from the folder that holds it and its like.
-    const auto below = [&](const Path& root) {
-      return is_within(root, path) && !(profile.has_managed_workspace && root == draft.workspace);
-    };
-    if (!contains(plan.read_roots, path) && std::ranges::none_of(plan.write_roots, below))
-      append_unique(paths, path);
-  }
-  return paths;
 }
 
 }  // namespace hive

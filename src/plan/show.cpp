@@ -1,5 +1,9 @@
 #include "plan/show.h"
 
+#include <ctime>
+
+#include "plan/fields.h"
+#include "plan/redact.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
 #include "support/json.h"
@@ -8,14 +12,102 @@
 namespace hive {
 namespace {
 
-constexpr const char* hidden_value = "[hidden]";
-
-Environment shown_environment(const Plan& plan) {
-  Environment env = plan.command.env;
-  for (auto& [name, value] : env) {
-    if (contains(plan.secret_variables, name) || is_secret(name, value)) value = hidden_value;
+template <typename Value>
+Json as_json(const Value& value) {
+  if constexpr (is_text<Value>) {
+    return std::string(value);
+  } else if constexpr (std::is_same_v<Value, HostRule>) {
+    return value.spelling;
+  } else if constexpr (std::is_same_v<Value, Duration>) {
+    return value.count();
+  } else if constexpr (std::is_enum_v<Value>) {
+    return names_of(value).name(value);
+  } else if constexpr (std::is_integral_v<Value>) {
+    return value;
+  } else if constexpr (is_instance<Value, std::optional>) {
+    return value ? as_json(*value) : Json();
+  } else if constexpr (is_instance<Value, std::pair>) {
+    return Json::array({as_json(value.first), as_json(value.second)});
+  } else if constexpr (is_instance<Value, std::map>) {
+    Json object = Json::object();
+    for (const auto& [key, item] : value) object[std::string(key)] = as_json(item);
+    return object;
+  } else if constexpr (is_instance<Value, std::vector>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(as_json(item));
+    return list;
+  } else {
+    Json object = Json::object();
+    Fields<Value>::each(value, [&](const char* name, const auto& field) { object[name] = as_json(field); });
+    return object;
   }
-  return env;
+}
+
+// Callers find these fields at the top of the JSON, under the first name. The second is the field's place in
+// a plan. All other fields keep their own names and places.
+constexpr std::array<std::pair<const char*, const char*>, 16> top_level_fields{{
+    {"backend", "/backend"},
+    {"mode", "/mode"},
+    {"confinement", "/confinement"},
+    {"argv", "/command/argv"},
+    {"env", "/command/env"},
+    {"dropped_env", "/dropped_variables"},
+    {"cwd", "/command/cwd"},
+    {"timeout_ms", "/timeout"},
+    {"home", "/home/folder"},
+    {"backend_home", "/home"},
+    {"landlock_abi", "/jail/landlock_abi"},
+    {"image", "/container/image"},
+    {"engine_argv", "/container/engine_argv"},
+    {"nested_argv", "/container/nested/command/argv"},
+    {"mounts", "/jail/mounts"},
+    {"mounts", "/container/mounts"},
+}};
+
+Json with_top_level_fields(Json fields) {
+  Json json = Json::object();
+  for (const auto& [name, place] : top_level_fields) {
+    const Json::json_pointer pointer(place);
+    if (!fields.contains(pointer)) continue;
+    json[name] = std::move(fields.at(pointer));
+    fields.at(pointer.parent_pointer()).erase(pointer.back());
+  }
+  if (fields.at("command").empty()) fields.erase("command");
+  json.update(fields);
+  json.emplace("mounts", Json::array());
+  return json;
+}
+
+Strings client_commands(const ProxySpec& proxy) {
+  Strings commands;
+  commands.reserve(proxy.clients.size());
+  for (const PackageClient& client : proxy.clients) commands.push_back(shell_line(client.ask));
+  return commands;
+}
+
+Json registries_as_json(const ProxySpec& proxy) {
+  return {{"asked_in", proxy.engine.empty() ? "host" : "image"},
+          {"clients", client_commands(proxy)},
+          {"mirrors", proxy.known_mirrors}};
+}
+
+Strings registries_in_words(const ProxySpec& proxy) {
+  Strings lines = proxy.known_mirrors;
+  for (const auto& command : client_commands(proxy))
+    lines.push_back(
+        text("those that `{}` names {}", command, proxy.engine.empty() ? "on the host" : "in the image"));
+  return lines;
+}
+
+Strings mounts_in_words(const std::vector<Mount>& mounts) {
+  Strings lines;
+  for (const Mount& mount : mounts) {
+    std::string& line = lines.emplace_back(text("{:<8}{}", mount_kind_names.name(mount.kind), mount.target));
+    if (mount.kind == Mount::Kind::hidden || mount.source.empty() || mount.source == mount.target.native())
+      continue;
+    line += text(" {} {}", mount.kind == Mount::Kind::symlink ? "to" : "from", mount.source);
+  }
+  return lines;
 }
 
 Json network_as_json(const ProxySpec& proxy) {
@@ -26,7 +118,7 @@ Json network_as_json(const ProxySpec& proxy) {
           {"publish", proxy.publish}};
 }
 
-// The operator's variables that steer this backend.
+// Returns those of the operator's variables that steer this backend and hold no secret.
 Environment backend_choices(const Request& request) {
   const Backend& backend = *request.backend;
   Strings names{backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable};
@@ -42,7 +134,8 @@ Environment backend_choices(const Request& request) {
 
 }  // namespace
 
-std::string plan_as_text(const Plan& plan) {
+std::string plan_as_text(const Plan& whole) {
+  const Plan plan = plan_for_display(whole);
   std::vector<Strings> rows;
   const auto add = [&](std::string label, const Strings& values) {
     for (const auto& value : values) rows.push_back({std::exchange(label, ""), value});
@@ -55,12 +148,16 @@ std::string plan_as_text(const Plan& plan) {
   add("writes", to_strings(plan.write_roots));
   add("reads", to_strings(plan.read_roots));
   add("hides", to_strings(plan.hidden_paths));
+  // The reduced jail mounts nothing. Landlock grants it the same paths.
+  if (plan.jail) add(plan.jail->has_namespaces ? "mounts" : "grants", mounts_in_words(plan.jail->mounts));
+  if (plan.container) add("mounts", mounts_in_words(plan.container->mounts));
   if (plan.timeout) add("time limit", {show_duration(*plan.timeout)});
   if (!plan.limits.empty()) add("limits", {join(plan.limits, ", ")});
   if (const auto& proxy = plan.proxy) {
     add("network", {network_mode_names.name(proxy->mode)});
     if (!proxy->allow.empty()) add("allows", {join(spellings(proxy->allow), " ")});
     if (!proxy->deny.empty()) add("denies", {join(spellings(proxy->deny), " ")});
+    add("registries", registries_in_words(*proxy));
     for (const Port port : proxy->listeners.host_ports) add("host port", {text("{}", port)});
     for (const Port port : proxy->publish) add("publishes", {text("{}", port)});
   }
@@ -69,7 +166,7 @@ std::string plan_as_text(const Plan& plan) {
   if (plan.container && plan.container->nested)
     add("or, nested", {shell_line(plan.container->nested->command.argv)});
   Strings variables;
-  for (const auto& [name, value] : shown_environment(plan)) variables.push_back(text("{}={}", name, value));
+  for (const auto& [name, value] : plan.command.env) variables.push_back(text("{}={}", name, value));
   add("environment", variables);
   if (!plan.dropped_variables.empty()) add("dropped", {join(plan.dropped_variables, " ")});
   add("warnings", plan.warnings);
@@ -78,29 +175,10 @@ std::string plan_as_text(const Plan& plan) {
 }
 
 std::string plan_as_json(const Plan& plan) {
-  Json json{
-      {"backend", plan.backend},
-      {"mode", mode_names.name(plan.mode)},
-      {"confinement", confinement_names.name(plan.confinement)},
-      {"argv", plan.command.argv},
-      {"env", shown_environment(plan)},
-      {"dropped_env", plan.dropped_variables},
-      {"cwd", plan.command.cwd.native()},
-      {"write_roots", to_strings(plan.write_roots)},
-      {"read_roots", to_strings(plan.read_roots)},
-      {"hidden_paths", to_strings(plan.hidden_paths)},
-      {"timeout_ms", plan.timeout ? Json(plan.timeout->count()) : Json()},
-      {"limits", plan.limits},
-      {"warnings", plan.warnings},
-      {"notes", plan.notes},
-  };
-  if (plan.proxy) json["network"] = network_as_json(*plan.proxy);
-  if (plan.home) json["home"] = plan.home->folder.native();
-  if (plan.jail) json["landlock_abi"] = plan.jail->landlock_abi;
-  if (const auto& container = plan.container) {
-    json["image"] = container->image;
-    json["engine_argv"] = container->engine_argv;
-    if (container->nested) json["nested_argv"] = container->nested->command.argv;
+  Json json = with_top_level_fields(as_json(plan_for_display(plan)));
+  if (plan.proxy) {
+    json["network"] = network_as_json(*plan.proxy);
+    json["registries"] = registries_as_json(*plan.proxy);
   }
   return show_json(json) + "\n";
 }

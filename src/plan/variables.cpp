@@ -17,13 +17,14 @@ void build_environment(Draft& draft, const Strings& allowed) {
 
   Environment& env = draft.plan.command.env;
   for (const auto& [name, value] : draft.request.env) {
-    // A pattern never lets a credential in: only its exact name does.
+    // Only its exact name lets a credential in. A pattern never does.
     if (contains(passed, name) || (matches_any(name, passed) && !is_credential_name(name))) env[name] = value;
   }
-  if (!draft.profile().private_home) {  // There the caches' usual places, in the home folder, serve.
+  // With a private home, build tools keep their caches in their usual places in it.
+  if (!draft.profile().private_home) {
     for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;
-    env["PWD"] = policy.start_folder.value_or(policy.workspace);
   }
+  if (!draft.profile().has_managed_workspace) env["PWD"] = policy.start_folder.value_or(policy.workspace);
   for (const auto& name : named) {
     if (const auto found = draft.request.env.find(name); found != draft.request.env.end()) {
       env[name] = found->second;

@@ -6,8 +6,8 @@
 namespace hive {
 namespace {
 
-constexpr int max_symlink_hops = 40;
-// A link on PATH leads to a virtual environment, whose own links lead to an interpreter.
+// Two hops are needed because a link on PATH can lead to a virtual environment, whose own links lead to an
+// interpreter.
 constexpr int package_hops = 2;
 
 class ViewBuilder {
@@ -25,11 +25,8 @@ class ViewBuilder {
     system_ = view_.shown;
     for (const Path& root : draft_.plan.read_roots) add(root);
     remember_spellings();
-    if (!draft_.profile().shares_toolchains) {
-      show_installed_clis();
-    } else {
-      show_toolchains();
-    }
+    if (draft_.profile().runs_exec_server) show_installed_clis();
+    if (draft_.profile().shares_toolchains) show_toolchains();
     for (const auto& name : rules_.path_variables) {
       if (const auto value = lookup(draft_.plan.command.env, name); value && value->starts_with('/'))
         show(*value);
@@ -46,8 +43,8 @@ class ViewBuilder {
   }
 
  private:
-  // Resolves a path and notes its symlinks. None if it enters a write root: there an agent chose what
-  // the links lead to, and all of it is visible anyway.
+  // Resolves a path and records its symlinks. Returns nothing if the path enters a write root, because an
+  // agent may have chosen where the links there lead, and all of a write root is visible anyway.
   std::optional<Path> reach(const Path& path, int hops_left = max_symlink_hops) {
     if (!path.has_relative_path()) return "/";
     if (const auto known = reached_.find(path); known != reached_.end()) return known->second;
@@ -93,7 +90,8 @@ class ViewBuilder {
     for (const Path& spelling : spellings) reach(spelling);
   }
 
-  // An agent may come into a named sandbox at any time, when nothing more can be mounted.
+  // An agent may be attached to a named sandbox at any time, and nothing can be mounted then. So every
+  // installed CLI is shown from the start.
   void show_installed_clis() {
     for (const Backend& backend : draft_.request.matrix->backends) {
       const auto found = machine_.find_program(backend.binary, draft_.request.env);
@@ -115,7 +113,7 @@ class ViewBuilder {
     }
   }
 
-  // Never the prefix itself, where credentials lie beside the programs.
+  // Only parts of a prefix are shown, because credentials often lie beside the programs.
   void show_prefix(const Path& prefix) {
     if (prefix == "/" || is_system(prefix)) return;
     for (const auto& part : rules_.prefix) show(prefix / part);
@@ -126,7 +124,8 @@ class ViewBuilder {
   }
 
   void follow_links_in(const Path& folder, int hops_left) {
-    // The distribution's own links stay in the system, and there are thousands.
+    // The distribution's own links are skipped. They lead nowhere outside the system, and there are thousands
+    // of them.
     if (hops_left == 0 || folder.parent_path() == "/usr" || folder.parent_path() == "/") return;
     if (!followed_.insert(folder).second) return;
     for (const Path& link : machine_.links_in(folder)) {
@@ -149,7 +148,7 @@ class ViewBuilder {
     Path modules;
     for (const Path& name : program) {
       modules /= name;
-      // The outermost, since a package's dependencies lie beside it.
+      // The outermost node_modules is shown, since a package's dependencies lie beside it.
       if (name == "node_modules") return (void)show(modules);
     }
     const Path folder = program.parent_path();
@@ -157,9 +156,10 @@ class ViewBuilder {
       show_prefix(folder.parent_path());
       follow_links_in(folder, hops_left);
     }
-    // An unpacked application. A link into a project shows that one file and no more.
-    for (const char* shelf : {".local/share", ".local/opt", ".local/lib", "opt"}) {
-      if (folder != home_ / shelf && is_within(folder, home_ / shelf)) show(folder);
+    // An application that was unpacked in one of these places needs its whole folder. A link into any other
+    // project shows only that one file.
+    for (const char* place : {".local/share", ".local/opt", ".local/lib", "opt"}) {
+      if (folder != home_ / place && is_within(folder, home_ / place)) show(folder);
     }
     show(program);
   }
@@ -176,7 +176,7 @@ class ViewBuilder {
         const Path program = folder / name;
         if (!machine_.exists(program)) continue;
         append_unique(view_.denied_programs, program);
-        // What a link leads to goes too, unless it is a program of many names, such as busybox.
+        // The target of a link is denied too, unless it is a program with many names, such as busybox.
         const auto real = reach(program);
         if (real && mentions(real->filename().native(), name) && is_within_any(*real, view_.shown)) {
           append_unique(view_.denied_programs, *real);

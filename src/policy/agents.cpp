@@ -8,7 +8,7 @@
 namespace hive {
 namespace {
 
-void read_texts(const Node& node, Environment& values) {
+void read_texts(const Node& node, StringMap& values) {
   for (const Node& entry : node.as_map()) values[entry.key] = entry.text_or("");
 }
 
@@ -99,7 +99,7 @@ Strings faults_of(const AgentSettings& agent) {
   return faults;
 }
 
-// Hive fills in ${NAME} from the environment.
+// Replaces each ${NAME} with that variable's value, as Hive does.
 std::string filled_in(const Node& node, const Environment& env) {
   std::string value = node.text_or("");
   for (size_t start = 0; (start = value.find("${", start)) != std::string::npos;) {

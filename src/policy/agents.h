@@ -4,7 +4,7 @@
 
 namespace hive {
 
-// Hive's `agent_sandbox` and `agents`.
+// These types hold the `agent_sandbox` and `agents` sections of Hive's config.
 
 enum class Runtime { podman, jail, job };
 inline constexpr Names<Runtime, 3> runtime_names{
@@ -21,12 +21,12 @@ struct JobSettings {
   ClusterSettings cluster;
   std::string workspace_claim;
   Path claim_mount = "/data";
-  Environment node_selector;
-  Environment pod_labels;
-  Environment pod_annotations;
-  Environment limits;
-  Environment requests;
-  std::vector<Environment> tolerations;
+  StringMap node_selector;
+  StringMap pod_labels;
+  StringMap pod_annotations;
+  StringMap limits;
+  StringMap requests;
+  std::vector<StringMap> tolerations;
   std::string service_account;
   std::string scheduler_name;
   Strings secrets;
@@ -34,11 +34,12 @@ struct JobSettings {
   std::chrono::seconds ttl{3600};
 };
 
-// One agent's settings, on top of the global ones.
+// An agent's settings start as the shared ones, which its own section then overrides.
 struct AgentSettings {
   std::string name;
   bool enabled = false;
-  std::string runtime = "podman";  // As written: an unknown one is a posture warning.
+  // This is kept as it was written, because an unknown runtime is a posture warning and not an error.
+  std::string runtime = "podman";
   std::optional<std::string> image;
   Strings env_allowlist;
   std::optional<NetworkMode> network;
@@ -59,20 +60,23 @@ struct Fleet {
 
 Fleet read_fleet(const Config& config);
 
-// Empty when the sandbox is off, and when all is in order.
+// Returns nothing if the sandbox is off, or if all is in order.
 Strings posture_warnings(const Fleet& fleet);
-// Throws the refusal, in the warning's words, unless the agent may be kicked.
+// Returns the agent's settings. If it may not be kicked, this throws a refusal in the words of the posture
+// warning.
 const AgentSettings& kickable_agent(const Fleet& fleet, const std::string& name);
 
 Path kick_workspaces(const AgentSettings& agent, const UserFolders& folders);
 
-// From Hive's `github` section.
+// This comes from the `github` section of Hive's config.
 struct GitHubApp {
   std::string id;
-  std::string installation;  // Empty to ask GitHub.
+  // If this is empty, GitHub is asked for the installation.
+  std::string installation;
   Path key_file;
   std::string api_url;
-  std::string host;  // Of the repositories that it is for.
+  // The App serves the repositories on this host.
+  std::string host;
 };
 std::optional<GitHubApp> read_github_app(const Config& config, const Environment& env);
 

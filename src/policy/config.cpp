@@ -5,8 +5,8 @@
 namespace hive {
 namespace {
 
-// Other sections are left alone, but not one that is ours but for a slip: its settings would be dropped
-// unseen.
+// Sections that are not ours are left alone. One that looks like a mistyped section of ours is rejected,
+// because its settings would otherwise be dropped in silence.
 void reject_lookalike(const Node& section) {
   const Strings ours{"policy", "environments", "kubernetes", "agent_sandbox", "agents"};
   std::string plain = lower(section.key.substr(0, section.key.find(':')));

@@ -6,7 +6,8 @@
 namespace hive {
 namespace {
 
-// `*` stands for any subsection; an entry that ends in a dot takes every name in its section.
+// In these keys, `*` stands for any subsection. An entry that ends in a dot matches every name in its
+// section.
 constexpr std::string_view harmless_keys =
     "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase "
     "core.symlinks "
@@ -43,7 +44,8 @@ KeyParts parts_of(const std::string& key) {
   return parts;
 }
 
-// ext:: and its kind name a program, and so does an unknown scheme; a leading dash would be an option.
+// A URL such as ext::COMMAND names a program, and so does one with an unknown scheme. A leading dash would be
+// read as an option.
 bool is_plain_location(std::string_view url) {
   if (url.starts_with('-') || mentions(url.substr(0, url.find_first_of("/[")), "::")) return false;
   const size_t scheme_end = url.find("://");

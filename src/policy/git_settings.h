@@ -10,23 +10,26 @@
 namespace hive {
 
 struct GitSetting {
-  std::string key;  // section.name or section.subsection.name, as `git config --list` has it.
-  std::optional<std::string> value;  // None for a bare key.
+  // The key is section.name or section.subsection.name, as `git config --list` prints it.
+  std::string key;
+  // A key that is written without `=` has no value.
+  std::optional<std::string> value;
   bool operator==(const GitSetting&) const = default;
 };
 using GitSettings = std::vector<GitSetting>;
 
-// Whether it is on the allowlist of settings that make git run nothing and touch nothing elsewhere.
+// Tells whether the setting is on the allowlist of those that make git run nothing and touch nothing
+// elsewhere.
 bool is_harmless(const GitSetting& setting);
 
-// Whether its value is a remote's name or URL.
+// Tells whether the setting's value is a remote's name or URL.
 bool names_location(const GitSetting& setting);
 
-// From `git config --null --list`.
+// Parses the output of `git config --null --list`.
 GitSettings parse_git_listing(std::string_view listing);
 std::string show_git_config(const GitSettings& settings);
 
-// Through GIT_CONFIG_COUNT, after those that are there.
+// Adds a setting through GIT_CONFIG_COUNT, after those that `env` has already.
 void add_git_setting(Environment& env, const std::string& key, const std::string& value);
 
 }  // namespace hive

@@ -6,7 +6,8 @@
 namespace hive {
 namespace {
 
-// One value on its way into the policy.
+// An input is one value from a flag, a variable or the config, with the folders that a path in it starts
+// from.
 struct Input {
   std::string_view text;
   const Path& home;
@@ -17,7 +18,8 @@ struct Input {
 };
 
 void set_memory(Limits& limits, const Input& in) {
-  constexpr std::uint64_t least = 6 << 20;  // The engines' own floor.
+  // The container engines accept no smaller limit.
+  constexpr std::uint64_t least = 6 << 20;
   limits.memory = {in.is_none() ? 0 : parse_size(in.text), true};
   if (!in.is_none() && limits.memory.value < least) {
     fail(Status::usage, "'{}' is under 6m; add a unit, as in 512m or 4g", in.text);
@@ -62,10 +64,11 @@ void add_variable(Policy& policy, const Input& in) {
   }
 }
 
-// Every way to set one part of the policy.
+// An option lists every way to set one part of the policy.
 struct Option {
   FlagSpec flag;
-  std::string_view config_key;  // Below `policy`.
+  // The key is relative to the config's `policy` section.
+  std::string_view config_key;
   std::string_view variable;
   void (*apply)(Policy&, const Input&);
 };

@@ -7,7 +7,8 @@ namespace hive {
 
 struct FlagSpec {
   std::string_view name;
-  std::string_view value;  // Empty for a switch.
+  // This names the flag's value in the help. It is empty for a flag that takes none.
+  std::string_view value;
   std::string_view help;
   bool repeats = false;
 };
@@ -17,14 +18,14 @@ std::vector<FlagSpec> policy_flags();
 // Flags outrank the environment, which outranks the config file. Lists add up.
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current);
 
-// For a workspace of our own: the config's `policy`, less its grants of the operator's files and variables,
-// and then the more specific `section`, the environment and the flags.
+// Loads the policy for a managed workspace. It starts from the config's `policy`, without the grants of the
+// operator's files and variables. Then `section`, the environment and the flags apply, in that order.
 Policy load_own_policy(const Config& config, const Node& section, const Flags& flags, const Environment& env);
 
-// A name that is safe among another program's options.
+// Returns the name if it is safe to put among another program's options, and throws otherwise.
 std::string parse_word(std::string_view spelling);
 
-// What gives the same policy from another shell: the variables that have no flag, and the flags.
+// Together, these variables and arguments give the same policy from another shell.
 Environment policy_variables(const Policy& policy);
 Strings policy_arguments(const Policy& policy);
 

@@ -25,7 +25,8 @@ inline constexpr Names<NetworkMode, 3> network_mode_names{
     "network mode",
     {{{NetworkMode::none, "none"}, {NetworkMode::restricted, "restricted"}, {NetworkMode::open, "open"}}}};
 
-// A value, and whether the operator chose it. What cannot be enforced is refused only if it was chosen.
+// A choice is a value that knows whether the operator chose it. A boundary that cannot enforce it refuses
+// only if it was chosen.
 template <typename Value>
 struct Choice {
   Value value;
@@ -40,7 +41,7 @@ struct NetworkPolicy {
   std::vector<Port> publish;
 };
 
-// Zero is no limit.
+// A value of zero means that there is no limit.
 struct Limits {
   Choice<std::uint64_t> memory{std::uint64_t{4} << 30};
   Choice<double> cpus{2};
@@ -66,10 +67,11 @@ struct ContainerPolicy {
   std::optional<std::string> image;
   std::optional<std::string> engine;
   std::optional<std::string> oci_runtime;
-  Limits limits;  // Policy::limits, and the variables that concern containers alone.
+  // These are Policy::limits, overridden by the variables that concern only containers.
+  Limits limits;
 };
 
-// What the operator wants. It means the same in every boundary.
+// A policy is what the operator wants. It means the same in every boundary.
 struct Policy {
   Path workspace;
   std::optional<Path> start_folder;
@@ -78,10 +80,12 @@ struct Policy {
   Paths read;
   Strings env_pass;
   Environment env_set;
-  Strings denied_commands;  // Besides the matrix's.
+  // These are denied in addition to the matrix's list.
+  Strings denied_commands;
   NetworkPolicy network;
   Limits limits;
-  std::optional<std::uint64_t> disk;  // Sizes a claim on Kubernetes.
+  // This only sets the size of a claim on Kubernetes.
+  std::optional<std::uint64_t> disk;
   std::optional<Duration> timeout;
   Security security;
   ContainerPolicy container;

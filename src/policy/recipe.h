@@ -12,7 +12,7 @@ inline constexpr Names<ProviderKind, 4> provider_names{"provider",
                                                          {ProviderKind::container, "docker"},
                                                          {ProviderKind::kubernetes, "kubernetes"}}}};
 
-// When a running sandbox is released.
+// A lifetime says when a running sandbox is released.
 struct Lifetime {
   Duration idle = std::chrono::minutes(10);
   std::optional<Duration> deadline;
@@ -27,14 +27,16 @@ struct Publishing {
 };
 
 struct ClusterSettings {
-  std::string space;  // The namespace. Empty for the kubeconfig's own.
+  // This is the Kubernetes namespace. If it is empty, the kubeconfig's own is used.
+  std::string space;
   std::string storage_class;
   Duration startup_limit = std::chrono::minutes(2);
 };
 
-// One of the config's `environments`: what its sandboxes are made from.
+// A recipe is one of the config's `environments`. It says what that environment's sandboxes are made from.
 struct Recipe {
-  std::string name;  // Empty for a sandbox with no environment.
+  // The name is empty for a sandbox that has no environment.
+  std::string name;
   ProviderKind provider = ProviderKind::jail;
   std::optional<std::string> image;
   Strings clis;
@@ -51,10 +53,10 @@ struct Recipe {
 Recipe read_recipe(const Config& config, const std::string& name);
 Strings recipe_names(const Config& config);
 
-// The top-level `kubernetes` section.
+// Reads the config's top-level `kubernetes` section.
 ClusterSettings read_cluster(const Config& config);
 
-// One label of a host name, in lower case.
+// Returns one label of a host name in lower case, or throws if the spelling is not such a label.
 std::string parse_label(const std::string& spelling);
 
 }  // namespace hive

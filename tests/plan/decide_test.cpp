@@ -4,7 +4,7 @@
 namespace hive {
 namespace {
 
-// Stated again here on purpose: a slip in backends.conf must fail a test.
+// The hatches are stated again here on purpose, so that a slip in backends.conf fails a test.
 const std::map<std::string, std::string>& hatches() {
   static const std::map<std::string, std::string> all{
       {"claude", "HIVE_CLAUDE_DANGEROUSLY_BYPASS_APPROVALS_AND_SANDBOX"},
@@ -25,7 +25,7 @@ const std::map<std::string, std::string>& hatches() {
   return all;
 }
 
-// The confinement, or the refusal's status.
+// Returns the confinement, or the status of the refusal.
 std::string outcome(const Request& request, Machine& machine) {
   try {
     return confinement_names.name(decide(request, machine).confinement);

@@ -4,7 +4,7 @@
 
 namespace hive {
 
-// A machine on which everything works until a test says otherwise.
+// On this machine everything works until a test says otherwise.
 struct FakeMachine : Machine {
   Answer namespaces;
   Answer marker = Answer::no("no marker");
@@ -53,7 +53,9 @@ struct FakeMachine : Machine {
   Answer jail_namespaces() override { return namespaces; }
   int landlock_abi() override { return abi; }
   std::optional<CgroupHome> cgroup(std::string_view /*controller*/) override { return cgroup_home; }
-  bool exists(const Path& path) override { return contains(folders, path); }
+  bool exists(const Path& path) override {
+    return contains(folders, path.filename() == "." ? path.parent_path() : path);
+  }
   std::optional<Path> read_link(const Path& /*path*/) override { return std::nullopt; }
   Paths links_in(const Path& /*folder*/) override { return {}; }
   std::string read(const Path& /*file*/) override { return {}; }

@@ -82,9 +82,7 @@ class KubernetesProvider : public Provider {
            "the kubernetes provider has no snapshots; take `snapshot: evolving` and `per_tenant` out of {}",
            sandbox.environment);
     }
-    ClusterPlan plan = decide_pod(name_of(sandbox), sandbox.policy, true);
-    plan.workload["metadata"]["annotations"]["hive-launch/sandbox"] = sandbox.name;
-    return plan;
+    return decide_pod(name_of(sandbox), sandbox.policy, true, {{"hive-launch/sandbox", sandbox.name}});
   }
 };
 

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+#include <type_traits>
+
+#include "plan/plan.h"
+
+// This file lists the fields of a plan, and of every struct in one. The messages between our processes
+// (serialize.cpp) and the output of `plan` (show.cpp) are both made from these lists. If a new field can hold
+// a secret, redact.cpp must learn of it too.
+
+namespace hive {
+
+// `Fields<Struct>::each(value, visit)` calls `visit(name, field)` for every field of `value`.
+template <typename Struct>
+struct Fields;
+
+#define HIVE_VISIT_FIELD(unused, object, field) visit(BOOST_PP_STRINGIZE(field), (object).field);
+
+// The structured binding compiles only if the list has as many distinct names as the struct has fields, and
+// the visits compile only if each name is a field. A forgotten field is therefore a compile error.
+#define HIVE_FIELDS(Struct, ...)                                                             \
+  template <>                                                                                \
+  struct Fields<Struct> {                                                                    \
+    template <typename Object, typename Visit>                                               \
+    static void each(Object& object, const Visit& visit) {                                   \
+      [[maybe_unused]] auto& [__VA_ARGS__] = object;                                         \
+      BOOST_PP_SEQ_FOR_EACH(HIVE_VISIT_FIELD, object, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
+    }                                                                                        \
+  }
+
+HIVE_FIELDS(Account, uid, gid);
+HIVE_FIELDS(BackendHome, folder, sync_folder, logins);
+HIVE_FIELDS(CgroupHome, folder, unified);
+HIVE_FIELDS(CgroupLimit, home, controller, settings);
+HIVE_FIELDS(Command, argv, env, cwd);
+HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_socket, commit_as, nested,
+            when_not_found, mounts);
+HIVE_FIELDS(FileContent, text, mode);
+HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
+HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys);
+HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
+HIVE_FIELDS(Login, file, folder_variable, keys, refreshed);
+HIVE_FIELDS(Mount, kind, target, source);
+HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
+HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
+HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots);
+HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
+            proxy_program, agent_can_replace_proxy, known_mirrors);
+HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
+HIVE_FIELDS(SharedLogin, outside, login);
+HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths, repositories,
+            timeout, limits, run_id, log_folder, control_socket, home, container, jail, proxy,
+            private_folders, agent_folders, files, run_folder, inside_files, warnings, notes,
+            dropped_variables, secret_variables);
+
+#undef HIVE_FIELDS
+#undef HIVE_VISIT_FIELD
+
+inline constexpr Names<Mount::Kind, 6> mount_kind_names{"kind of mount",
+                                                        {{{Mount::Kind::read, "read"},
+                                                          {Mount::Kind::write, "write"},
+                                                          {Mount::Kind::scratch, "scratch"},
+                                                          {Mount::Kind::symlink, "symlink"},
+                                                          {Mount::Kind::hidden, "hidden"},
+                                                          {Mount::Kind::file, "file"}}}};
+inline constexpr Names<ListenerSpec::Kind, 3> listener_kind_names{
+    "kind of listener",
+    {{{ListenerSpec::Kind::proxy_only, "proxy-only"},
+      {ListenerSpec::Kind::transparent, "transparent"},
+      {ListenerSpec::Kind::on_host, "on-host"}}}};
+
+// An enum is always written by its name. These overloads find the names from the enum's type.
+constexpr const auto& names_of(Mode /*value*/) {
+  return mode_names;
+}
+constexpr const auto& names_of(NetworkMode /*value*/) {
+  return network_mode_names;
+}
+constexpr const auto& names_of(Confinement /*value*/) {
+  return confinement_names;
+}
+constexpr const auto& names_of(Mount::Kind /*value*/) {
+  return mount_kind_names;
+}
+constexpr const auto& names_of(ListenerSpec::Kind /*value*/) {
+  return listener_kind_names;
+}
+
+// `is_instance<std::vector<int>, std::vector>` is true, for example.
+template <typename Value, template <typename...> typename Template>
+inline constexpr bool is_instance = false;
+template <template <typename...> typename Template, typename... Args>
+inline constexpr bool is_instance<Template<Args...>, Template> = true;
+
+// A value of one of these types is written as its bytes.
+template <typename Value>
+inline constexpr bool is_text = std::is_same_v<Value, std::string> || std::is_same_v<Value, Path>;
+
+}  // namespace hive
