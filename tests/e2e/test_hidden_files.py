@@ -58,11 +58,12 @@ def test_no_folder_above_a_hidden_path_can_be_renamed(box):
 
 @jail_and_docker
 def test_closing_a_folder_does_not_uncover_its_secret_in_the_next_run(box):
-    token = box.write("home/.config/git/credentials", "dummy-git\n")
-    grant, look = ["--write", box.home / ".config"], f"chmod 700 {token.parent}; echo started; cat {token}"
-    ok(box.inside(f"chmod 0 {token.parent}", *grant))
+    token = box.write("home/.local/share/opencode/auth.json", "dummy-login\n")
+    grant, look = ["--write", token.parents[1]], f"chmod 700 {token.parent}; echo started; cat {token}"
+    # This stands for another agent that is still running, or for one whose clean-up was killed.
+    token.parent.chmod(0)
     one_error(box.inside(look, *grant), 77, f"chmod u+x {token.parent}")
-    assert box.sh(look) == "started\ndummy-git\n"
+    assert box.sh(look) == "started\ndummy-login\n"
     assert ok(box.inside(look, *grant)) == "started\n"
 
 
