@@ -18,12 +18,9 @@ int run_agent(Lease& lease, Request& request) {
   request.policy = lease.sandbox().policy;
   request.mode = lease.sandbox().provider == ProviderKind::jail ? Mode::jail : Mode::container;
   request.profile = Profile::for_sandbox({}, {});
-  auto [room, listener] = open_attach_point(lease);
+  auto [point, listener] = open_attach_point(lease);
   Host host(request.own_env, ProbeCache::Use::read_write);
-  Plan plan = decide_attached_agent(request, host, room);
-  if (const auto program =
-          request.mode == Mode::jail ? find_program(request.backend->binary, request.env) : std::nullopt)
-    plan.command.env.emplace("PATH", text(":{}", program->parent_path()));
+  const Plan plan = decide_attached_agent(request, host, point);
 
   // We hold the real keys.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
