@@ -124,7 +124,7 @@ def test_an_agent_that_restarts_a_sandbox_does_not_take_it_along(installed):
 def test_a_release_stops_and_saves_it(installed):
     installed.install(CURRENT)
     assert "saved the snapshot" in installed.run("sandbox", "release", "s").stderr
-    assert installed.status()["state"] == "stopped" and wait_for(lambda: not running("^sleep 7191"))
+    wait_for(lambda: installed.status()["state"] == "stopped" and not running("^sleep 7191"))
     assert ok(installed.box.within("t", "cat note", "--environment", "e")) == "kept\n"
 
 
