@@ -8,13 +8,13 @@
 namespace hive {
 namespace {
 
-// What a CLI's pre-tool hook takes for "do not run it".
+// A CLI takes this exit status of a pre-tool hook to mean that the command must not run.
 constexpr int hook_denies = 2;
 
 Strings denied_commands(const Arguments& arguments) {
   if (const auto given = arguments.value("deny-only")) return split(*given, ',');
   Environment env = current_environment();
-  env.emplace("HOME", "/nonexistent");  // No home, no config.
+  env.emplace("HOME", "/nonexistent");  // Without a home folder, no config is read.
   const Policy policy = load_policy(arguments.flags, env, current_folder(env));
   Strings names = load_common(policy.matrix_file).common.denied_commands;
   append(names, policy.denied_commands);
@@ -23,7 +23,7 @@ Strings denied_commands(const Arguments& arguments) {
 
 std::string line_from_hook() {
   // JSON's escapes can make a line several times as long.
-  const Json event = parse_json(read_all(STDIN_FILENO, 8 * largest_command_line));
+  const Json event = parse_json(read_all(STDIN_FILENO, 8 * max_command_line_size));
   const Json::json_pointer place("/tool_input/command");
   if (!event.is_object() || !event.contains(place) || !event[place].is_string()) {
     fail(Status::usage, "denied: the hook's input has no tool_input.command");
@@ -38,11 +38,11 @@ int guard(const Arguments& arguments) {
   CommandRules rules{denied_commands(arguments)};
   if (const auto names = arguments.value("allow-only")) rules.allowed_only = split(*names, ',');
   std::string line = is_hook ? line_from_hook() : arguments.operands[0];
-  if (!is_hook && line == "-") line = read_all(STDIN_FILENO, largest_command_line);
+  if (!is_hook && line == "-") line = read_all(STDIN_FILENO, max_command_line_size);
   const auto reason = check_command_line(line, rules);
   if (!reason) return 0;
   say("denied: " + *reason);
-  // Some CLIs show the model this, and others standard error.
+  // Some CLIs show the model this JSON, and others show it standard error.
   if (is_hook)
     print(show_json({{"permissionDecision", "deny"}, {"permissionDecisionReason", *reason}}, -1) + "\n");
   return is_hook ? hook_denies : exit_code(Status::no);

@@ -7,20 +7,21 @@
 namespace hive {
 namespace {
 
-constexpr int deepest_strings = 16;
-constexpr std::chrono::seconds time_limit{5};
+constexpr int max_string_nesting = 16;
+constexpr std::chrono::seconds inspection_timeout{5};
 
 class Inspection {
  public:
   Inspection(std::string_view line, const CommandRules& rules) : line_(line), rules_(rules) {}
 
-  // Throws at the first finding. Inside a string, `outer` is where that string stands in the line.
+  // Throws at the first finding. For code inside a string, `outer` is where that string stands in the line.
   void inspect(const std::string& code, int depth = 0, std::optional<size_t> outer = {}) const {
-    if (depth > deepest_strings)
-      fail(Status::no, "it is nested deeper than {} levels of shell code in strings", deepest_strings);
-    const std::string source = replace_all(code, {&unknown_part, 1}, "${_}");
+    if (depth > max_string_nesting)
+      fail(Status::no, "it is nested deeper than {} levels of shell code in strings", max_string_nesting);
+    std::string source = replace_all(code, {&unknown_part, 1}, "${_}");
+    std::erase(source, '\0');  // Bash ignores NULs too.
     const Syntax syntax = read_syntax(source, deadline_);
-    if (!syntax.parses) inspect_words(source, outer);
+    if (!syntax.parses) inspect_unparsed(source, syntax, outer);
     const auto inspect_inner = [&](const Word& inner) {
       inspect(inner.text, depth + 1, outer.value_or(inner.offset));
     };
@@ -29,12 +30,13 @@ class Inspection {
       const Unwrapped found = unwrap(command.words);
       for (const Word& program : found.programs) judge(program.text, outer.value_or(program.offset));
       for (const Word& inner : found.code) inspect_inner(inner);
-      if (found.runs_input && command.input) inspect_inner({*command.input, command.words[0].offset});
-      if (found.runs_input && !command.input)
+      for (const auto& input : found.runs_input ? command.inputs : Strings{})
+        inspect_inner({input, command.words[0].offset});
+      if (found.runs_input && command.inputs.empty())
         judge({&unknown_part, 1}, outer.value_or(command.words[0].offset));
       sets_path = sets_path || found.sets_path;
     }
-    for (const Word& inner : syntax.more_code) inspect_inner(inner);
+    for (const Word& inner : syntax.backquoted) inspect_inner(inner);
     if (sets_path && rules_.allowed_only)
       fail(Status::no, "it sets PATH, so its commands are known only at run time");
   }
@@ -62,7 +64,7 @@ class Inspection {
       fail(Status::no, "the command at {} is known only at run time; name one of {}", position(offset),
            join(allowed, ", "));
     }
-    // A file of that name in any other folder may be anything.
+    // A file of an allowed name in any other folder could be any program.
     const std::string_view folder = program.substr(0, program.size() - base_name(program).size());
     const bool is_system =
         contains(Strings{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/sbin/", "/usr/sbin/"}, folder);
@@ -72,31 +74,38 @@ class Inspection {
     }
   }
 
-  // For code that does not parse.
-  void inspect_words(std::string_view code, std::optional<size_t> outer) const {
+  // Bash runs the lines before a syntax error, so in code that does not parse any word may be a command.
+  void inspect_unparsed(std::string_view code, const Syntax& syntax, std::optional<size_t> outer) const {
+    refuse_mentions(code, outer);
+    refuse_mentions(replace_all(std::string(code), "\\\n", ""), outer);
+    for (const Word& word : syntax.unparsed) refuse_mentions(word.text, outer.value_or(word.offset));
+    if (rules_.allowed_only) fail(Status::no, "it does not parse, so its commands are not known");
+  }
+
+  void refuse_mentions(std::string_view code, std::optional<size_t> outer) const {
     for (size_t at = 0; at < code.size();) {
       const size_t end = std::min(code.find_first_of(" \t\r\n;&|()<>`{},", at), code.size());
       std::string word(code.substr(at, end - at));
+      constexpr std::string_view remark = ". The line does not parse, so any mention counts";
+      refuse_if_denied(without_quotes(word), outer.value_or(at), remark);
+      // The word may have been cut out of a longer string, so that its quotes do not pair up.
       std::erase_if(word, [](char c) { return c == '\'' || c == '"' || c == '\\'; });
-      refuse_if_denied(word, outer.value_or(at), ". The line does not parse, so any mention counts");
+      refuse_if_denied(word, outer.value_or(at), remark);
       at = end + 1;
     }
-    if (rules_.allowed_only) fail(Status::no, "it does not parse, so its commands are not known");
   }
 
   std::string_view line_;
   const CommandRules& rules_;
-  Clock::time_point deadline_ = Clock::now() + time_limit;
+  Clock::time_point deadline_ = Clock::now() + inspection_timeout;
 };
 
 }  // namespace
 
 std::optional<std::string> check_command_line(std::string_view line, const CommandRules& rules) {
-  if (line.size() > largest_command_line) return "the command line is over 1 MB; put long text in a file";
+  if (line.size() > max_command_line_size) return "the command line is over 1 MB; put long text in a file";
   try {
-    std::string code(line);
-    std::erase(code, '\0');  // As bash does.
-    Inspection(line, rules).inspect(code);
+    Inspection(line, rules).inspect(std::string(line));
   } catch (const Error& finding) {
     return finding.what();
   }

@@ -7,18 +7,21 @@ namespace hive {
 
 struct SimpleCommand {
   Words words;
-  std::optional<std::string> input;  // From a here-document, a here-string or a pipe, if it can be known.
+  // What a here-document, a here-string or a pipe may give to a shell. This is empty if that is not known.
+  Strings inputs;
 };
 
-// One piece of shell code, as tree-sitter-bash reads it.
+// The commands in one piece of shell code.
 struct Syntax {
   std::vector<SimpleCommand> commands;
-  Words more_code;  // Substitutions that the grammar leaves as text.
-  bool parses = true;
+  Words backquoted;  // The caller must read this code too.
   bool sets_path = false;
+  // If this is false, `commands` may be incomplete, and `unparsed` has every word and input without quotes.
+  bool parses = true;
+  Words unparsed;
 };
 
-// Throws if it is nested too deep, or takes too long.
+// The code must hold no NUL. Throws if it is nested too deeply or the deadline passes.
 Syntax read_syntax(std::string_view code, Clock::time_point deadline);
 
 }  // namespace hive

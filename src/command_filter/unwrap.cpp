@@ -20,10 +20,10 @@ bool is_listed(std::string_view list, std::string_view word) {
 }
 
 std::string joined(Rest words, bool quoted = false) {
-  std::string line;
+  Strings pieces;
   for (const Word& word : words)
-    line += (quoted ? "'" + replace_all(word.text, "'", "'\\''") + "'" : word.text) + " ";
-  return line;
+    pieces.push_back(quoted ? "'" + replace_all(word.text, "'", "'\\''") + "'" : word.text);
+  return join(pieces, " ");
 }
 
 struct Options {
@@ -55,7 +55,7 @@ void take_option(const Wrapper& wrapper, Rest& rest, Options& options) {
   }
 }
 
-// Leaves `rest` at what the wrapper runs.
+// Takes the wrapper's own options and operands, so that `rest` starts with what the wrapper runs.
 Options take_options(const Wrapper& wrapper, Rest& rest, Unwrapped& found) {
   Options options;
   const bool is_shell = wrapper.runs == Wrapper::Runs::shell;
@@ -78,7 +78,7 @@ Options take_options(const Wrapper& wrapper, Rest& rest, Unwrapped& found) {
   return options;
 }
 
-// The commands that follow find's -exec and its kin.
+// Adds the commands that follow find's -exec, -execdir, -ok and -okdir.
 void take_actions(Rest rest, std::vector<Rest>& commands) {
   const auto is = [](std::string_view list) {
     return [list](const Word& word) { return is_listed(list, word.text); };
@@ -108,6 +108,31 @@ void take_operands(const Wrapper& wrapper, Rest rest, Unwrapped& found, std::vec
   }
 }
 
+// Unlike $'...', echo -e and printf's %b write an octal number as \0NNN.
+std::string with_echo_escapes_read(const std::string& source) {
+  return with_escapes_read(replace_all(source, "\\0", "\\"));
+}
+
+std::string printf_output(Rest rest) {
+  const std::string format = with_escapes_read(rest.front().text);
+  std::string output;
+  rest = rest.subspan(1);
+  do {
+    for (size_t at = 0; at < format.size(); ++at) {
+      if (format.compare(at, 2, "%s") != 0 && format.compare(at, 2, "%b") != 0) {
+        output += format[at];
+        continue;
+      }
+      ++at;
+      if (rest.empty()) continue;
+      output += format[at] == 'b' ? with_echo_escapes_read(rest.front().text) : rest.front().text;
+      rest = rest.subspan(1);
+    }
+  } while (!rest.empty() && (mentions(format, "%s") || mentions(format, "%b")) &&
+           output.size() < (size_t{2} << 20));
+  return output;
+}
+
 }  // namespace
 
 std::string_view base_name(std::string_view program) {
@@ -128,29 +153,17 @@ Unwrapped unwrap(const Words& command) {
   return found;
 }
 
-std::optional<std::string> output_of(const Words& command, const std::optional<std::string>& input) {
-  if (command.empty()) return std::nullopt;
+Strings outputs_of(const Words& command, Strings inputs) {
+  if (command.empty()) return {};
   const std::string_view name = base_name(command[0].text);
   Rest rest = Rest(command).subspan(1);
-  if (name == "tee" || (name == "cat" && rest.empty())) return input;
+  if (name == "tee" || (name == "cat" && (rest.empty() || rest.front().text == "-"))) return inputs;
   while (!rest.empty() && rest.front().text.starts_with('-')) rest = rest.subspan(1);
-  if (name == "echo") return with_escapes_read(joined(rest));
-  if (name != "printf" || rest.empty()) return std::nullopt;
-  const std::string format = with_escapes_read(rest.front().text);
-  std::string output;
-  rest = rest.subspan(1);
-  do {
-    for (size_t at = 0; at < format.size(); ++at) {
-      if (format.compare(at, 2, "%s") != 0) {
-        output += format[at];
-        continue;
-      }
-      ++at;
-      if (!rest.empty()) output += rest.front().text;
-      rest = rest.subspan(rest.empty() ? 0 : 1);
-    }
-  } while (!rest.empty() && mentions(format, "%s") && output.size() < (size_t{2} << 20));
-  return output;
+  if (name == "printf" && !rest.empty()) return {printf_output(rest)};
+  if (name != "echo") return {};
+  Strings outputs{joined(rest)};
+  append_unique(outputs, with_echo_escapes_read(outputs[0]));
+  return outputs;
 }
 
 }  // namespace hive

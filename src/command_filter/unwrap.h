@@ -8,21 +8,22 @@ namespace hive {
 
 struct Word {
   std::string text;
-  size_t offset = 0;  // In the code that it came from.
+  size_t offset = 0;  // This is its position in the code that it came from.
 };
 using Words = std::vector<Word>;
 
-// What one simple command runs, with its wrappers taken off.
+// What one simple command runs, once wrappers such as `env` and `timeout` are taken off.
 struct Unwrapped {
-  Words programs;  // The wrappers too.
-  Words code;      // Handed to a shell.
+  Words programs;  // The wrappers are among these.
+  Words code;      // This code is handed to a shell.
   bool runs_input = false;
   bool sets_path = false;
 };
 Unwrapped unwrap(const Words& command);
 
-// What echo, printf or cat would write, where that can be known.
-std::optional<std::string> output_of(const Words& command, const std::optional<std::string>& input);
+// Returns what echo, printf, cat or tee may write. There can be several answers, because only some shells'
+// echo interprets backslashes. There is none if the output cannot be known.
+Strings outputs_of(const Words& command, Strings inputs);
 
 std::string_view base_name(std::string_view program);
 

@@ -2,23 +2,18 @@
 
 #include <charconv>
 
+#include "support/environment.h"
+
 namespace hive {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t max_words = 256;
-// What `{`, `,` and `}` become where they are not quoted.
+// Where `{`, `,` and `}` are not quoted, they are replaced by these marks until the braces are expanded.
 constexpr std::string_view braces = "{,}";
 constexpr std::string_view marks = "\x02\x03\x04";
 
-// Of the quote that closes the one at `open`, or the end.
-size_t closing_quote(std::string_view source, size_t open, bool has_escapes) {
-  size_t at = open + 1;
-  while (at < source.size() && source[at] != source[open]) at += has_escapes && source[at] == '\\' ? 2 : 1;
-  return std::min(at, source.size());
-}
-
-std::string unquoted(std::string_view source) {
+std::string unquoted(std::string_view source, bool marks_braces) {
   std::string word;
   for (size_t at = 0; at < source.size(); ++at) {
     const bool has_dollar = source.substr(at).starts_with("$'") || source.substr(at).starts_with("$\"");
@@ -36,14 +31,14 @@ std::string unquoted(std::string_view source) {
     } else if (c == '\\' && at + 1 < source.size()) {
       if (source[++at] != '\n') word += source[at];
     } else {
-      word += braces.find(c) == npos ? c : marks[braces.find(c)];
+      word += !marks_braces || braces.find(c) == npos ? c : marks[braces.find(c)];
     }
   }
   return word;
 }
 
 void expand_braces(std::string word, Strings& words) {
-  // Innermost first. A pair without a comma is plain text.
+  // The innermost pair is expanded first. A pair without a comma is plain text.
   for (size_t close = 0; words.size() < max_words && (close = word.find(marks[2], close)) != npos; ++close) {
     const size_t open = word.rfind(marks[0], close);
     if (open == npos) continue;
@@ -64,43 +59,34 @@ void expand_braces(std::string word, Strings& words) {
   if (words.size() < max_words) words.push_back(std::move(word));
 }
 
-size_t closing_parenthesis(std::string_view source, size_t open) {
-  int depth = 0;
-  for (size_t at = open; at < source.size(); ++at) {
-    const char c = source[at];
-    if (c == '\\') ++at;
-    if (c == '\'' || c == '"') at = closing_quote(source, at, c == '"');
-    if (c == '(') ++depth;
-    if (c == ')' && --depth == 0) return at;
-  }
-  return source.size();
-}
-
 }  // namespace
 
 Strings shell_words(std::string_view source) {
   Strings words;
-  expand_braces(unquoted(source), words);
+  expand_braces(unquoted(source, true), words);
   if (words.size() > 1) std::erase(words, "");
   return words;
 }
 
-Strings substitutions_in(std::string_view body) {
-  Strings found;
-  for (size_t at = 0; at < body.size(); ++at) {
-    if (body[at] == '\\') {
-      ++at;
-    } else if (body[at] == '`') {
-      const size_t close = closing_quote(body, at, true);
-      found.push_back(without_escapes(body.substr(at + 1, close - at - 1), "$`\\"));
-      at = close;
-    } else if (body.substr(at).starts_with("$(") && !body.substr(at).starts_with("$((")) {
-      const size_t close = closing_parenthesis(body, at + 1);
-      found.emplace_back(body.substr(at + 2, close - at - 2));
-      at = close;
-    }
-  }
-  return found;
+std::string without_quotes(std::string_view source) {
+  return unquoted(source, false);
+}
+
+size_t closing_quote(std::string_view source, size_t open, bool has_escapes) {
+  size_t at = open + 1;
+  while (at < source.size() && source[at] != source[open]) at += has_escapes && source[at] == '\\' ? 2 : 1;
+  return std::min(at, source.size());
+}
+
+bool is_name_character(char c) {
+  return c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+}
+
+bool is_assignment(std::string_view word) {
+  size_t end = std::ranges::find_if_not(word, is_name_character) - word.begin();
+  if (!is_variable_name(word.substr(0, end))) return false;
+  if (word.substr(end).starts_with('[')) end = std::min(word.find(']', end), word.size() - 1) + 1;
+  return word.substr(end).starts_with('=') || word.substr(end).starts_with("+=");
 }
 
 std::string without_escapes(std::string_view source, std::string_view special) {
@@ -127,9 +113,12 @@ std::string with_escapes_read(std::string_view source) {
     unsigned code = 0;
     const char* end = std::from_chars(digits.begin(), digits.end(), code, is_hex ? 16 : 8).ptr;
     if (end != digits.begin()) {
-      if (code == 0) break;  // A NUL ends the string.
+      if (code == 0 || (!is_hex && code == 0x100)) break;
       plain += static_cast<char>(is_hex && code > 0xff ? '?' : code);
       at = end - source.begin() - 1;
+    } else if (next == 'c' && at + 2 < source.size()) {
+      at += 2;
+      plain += static_cast<char>(source[at] & 0x1f);
     } else if (letters.find(next) != npos) {
       plain += meanings[letters.find(next)];
       ++at;

@@ -5,22 +5,22 @@
 
 namespace hive {
 
-// A program or builtin that runs another command. Lists are words with spaces between.
+// A program or builtin that runs another command. Each list is a string of words with spaces between them.
 struct Wrapper {
   enum class Runs {
-    command,       // Its first operand, with the rest as arguments.
-    joined,        // Its operands, joined, as shell code.
-    first,         // Its first operand as shell code.
-    shell,         // After -c its first operand; with no script, its input.
-    options_only,  // Only what one of its `code` options holds.
-    find,          // What follows each -exec.
+    command,       // It runs its first operand, with the rest as arguments.
+    joined,        // It joins its operands and runs them as shell code.
+    first,         // It runs its first operand as shell code.
+    shell,         // It runs its first operand after -c, and its input if it is given no script.
+    options_only,  // It runs only the value of one of its `code` options.
+    find,          // It runs what follows each -exec.
   };
   std::string_view names;
   Runs runs = Runs::command;
-  std::string_view valued;  // Options that take a value.
-  int operands = 0;         // Of its own, before the command.
-  std::string_view code;    // Options whose value is shell code.
-  std::string_view inert;   // Options with which it runs nothing.
+  std::string_view valued;  // These options take a value.
+  int operands = 0;         // It takes this many operands of its own before the command.
+  std::string_view code;    // The value of these options is shell code.
+  std::string_view inert;   // With one of these options it runs nothing.
 };
 
 inline constexpr std::array wrappers{
@@ -33,9 +33,8 @@ inline constexpr std::array wrappers{
     Wrapper{"find", Wrapper::Runs::find},
     Wrapper{"script", Wrapper::Runs::options_only, "", 0, "-c --command"},
     Wrapper{"mapfile readarray", Wrapper::Runs::options_only, "", 0, "-C"},
-    // The parser takes a keyword after `time` or `coproc` for a word.
-    Wrapper{"builtin coproc nohup setsid busybox toybox fakeroot eatmydata unbuffer chronic valgrind setarch "
-            "{ ! if then elif else while until do"},
+    Wrapper{
+        "builtin coproc nohup setsid busybox toybox fakeroot eatmydata unbuffer chronic valgrind setarch"},
     Wrapper{"command", Wrapper::Runs::command, "", 0, "", "-v -V"},
     Wrapper{"exec", Wrapper::Runs::command, "-a"},
     Wrapper{"env", Wrapper::Runs::command, "-u --unset -C --chdir -a --argv0", 0, "-S --split-string"},

@@ -12,7 +12,7 @@ std::string verdict(std::string_view line, std::optional<Strings> allowed_only =
   return check_command_line(line, {denied, std::move(allowed_only)}).value_or("");
 }
 
-TEST(Guard, TheTable) {
+TEST(CommandFilter, TheTable) {
   std::string section;
   int count = 0;
   for (const auto& row : split(read_file(Path(__FILE__).parent_path() / "lines.txt").value_or(""), '\n')) {
@@ -29,12 +29,12 @@ TEST(Guard, TheTable) {
   EXPECT_GE(count, 200);
 }
 
-TEST(Guard, NamesTheCommandAndItsPosition) {
+TEST(CommandFilter, NamesTheCommandAndItsPosition) {
   EXPECT_THAT(verdict("ls\nls; /bin/su x"), HasSubstr("'su' at line 2, column 5"));
   EXPECT_THAT(verdict("sh -c 'ls; sudo x'"), HasSubstr("'sudo' at line 1, column 7"));
 }
 
-TEST(Guard, BoundsSizeAndDepthButNotLength) {
+TEST(CommandFilter, BoundsSizeAndDepthButNotLength) {
   const auto repeated = [](std::string_view piece, int times) {
     std::string whole;
     for (int i = 0; i < times; ++i) whole += piece;
