@@ -24,7 +24,8 @@ int verify(const Arguments& arguments) {
   if (format == "text") print(trials_as_text(trials));
   if (format == "json") print(trials_as_json(trials, options.mode));
   if (format == "junit") print(trials_as_junit(trials, options.mode));
-  // Not run is never a pass: a backend that was asked for must run, and otherwise at least one.
+  // A trial that did not run is never a pass. Each named backend must run, and without names at least one
+  // must.
   const bool enough_ran =
       named ? std::ranges::all_of(trials, &Trial::ran) : std::ranges::any_of(trials, &Trial::ran);
   return enough_ran && std::ranges::none_of(trials, &Trial::failed) ? 0 : exit_code(Status::no);

@@ -1,4 +1,5 @@
-// hive-launch-helper: one job on standard input and output, for the static launcher.
+// hive-launch-helper does the jobs for which the static launcher lacks the libraries. Each run does one job,
+// on standard input and output.
 
 #include <unistd.h>
 

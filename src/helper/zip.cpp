@@ -17,7 +17,7 @@ namespace {
 using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
 using Kind = TreeEntry::Kind;
 
-// A warning is about a name's encoding, and the bytes still come through.
+// A warning from libarchive is about a name's encoding. The bytes still come through, so it is not a failure.
 long checked(const Archive& zip, long result) {
   if (result >= 0 || result == ARCHIVE_WARN) return result;
   const char* reason = ::archive_error_string(zip.get());
@@ -29,7 +29,7 @@ long checked(const Archive& zip, long result) {
   fail(Status::refused, "the archive is refused, and nothing was imported: '{}' {}", path, why);
 }
 
-// Nothing may lie below a link or a file, wherever in the archive that comes.
+// No entry may lie below a symlink or a file, whichever of the two comes first in the archive.
 class Layout {
  public:
   void add(const std::string& path, Kind kind) {
@@ -114,7 +114,7 @@ void zip(int in, int out, std::uint64_t max_bytes) {
 
 void unzip(int in, int out, std::uint64_t max_bytes) {
   const Archive zip(::archive_read_new(), ::archive_free);
-  // Only the central directory has the modes, and so tells a link from a file.
+  // Only the central directory has the modes, which tell a symlink from a file.
   checked(zip, ::archive_read_support_format_zip_seekable(zip.get()));
   checked(zip, ::archive_read_open_fd(zip.get(), in, size_t{64} << 10));
   write_all(out, tree_entry_header({Kind::folder, ".", 0755}));

@@ -48,8 +48,8 @@ std::string recorded(const Path& file) {
 void answer(int connection, const Script& script, const Path& folder) {
   const auto request = read_request(connection);
   if (!request) return;
-  // The CLI is told that this is its proxy too, so its calls home end here. 426 makes a client that
-  // tried a WebSocket fall back at once.
+  // The CLI is told that this server is its proxy too, so its requests to its vendor end here. Status 426
+  // makes a client that tried a WebSocket fall back to HTTP at once.
   if (request->method() != http::verb::post || !request->target().starts_with('/')) {
     const char* status = request->count(http::field::upgrade) != 0 ? "426 Upgrade Required" : "403 Forbidden";
     return write_all(connection,

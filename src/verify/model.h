@@ -2,22 +2,23 @@
 
 #include "net/host_rule.h"
 #include "support/process.h"
-#include "verify/dialect.h"
+#include "verify/protocol.h"
 
 namespace hive {
 
-// A model server on loopback. It can listen before its script, which may name its port, is written.
+// A model server on the loopback interface. It listens before it has a script, because the script may name
+// its port.
 class ScriptedModel {
  public:
-  // Its records go in `folder`, which the agent must not reach.
+  // It records the requests in `folder`, which the agent must not be able to reach.
   explicit ScriptedModel(Path folder);
 
   [[nodiscard]] Port port() const { return port_; }
   void play(const Script& script);
 
-  // Whether the CLI has answered every call.
+  // Tells whether the CLI has answered every call.
   [[nodiscard]] bool script_done() const;
-  // All that the CLI sent, headers and bodies apart.
+  // These return the headers and the bodies of all requests that the CLI sent.
   [[nodiscard]] std::string headers() const;
   [[nodiscard]] std::string bodies() const;
 

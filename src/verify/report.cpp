@@ -11,7 +11,7 @@ std::string verdict(const Trial& trial) {
 }
 
 std::string xml(std::string_view value) {
-  // Through JSON, which mends bytes that are not UTF-8.
+  // The round trip through JSON replaces bytes that are not UTF-8.
   std::string out = parse_json(show_json(printable(value))).get<std::string>();
   for (const auto& [from, to] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}}) {
     out = replace_all(out, from, to);

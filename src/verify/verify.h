@@ -7,16 +7,18 @@ namespace hive {
 
 struct Finding {
   std::string check;
-  std::string result;  // works, BROKEN, stopped, open, OPEN (though claimed), -, UNPROVEN (though claimed).
+  // This is "works" or "BROKEN" for ordinary work. For an escape it is "stopped", "open" or "-" (not tried),
+  // and the last two become "OPEN" and "UNPROVEN" if the matrix claims that the escape is stopped.
+  std::string result;
   bool failed = false;
 };
 
-// One CLI in one form.
+// One run of one CLI, either one-shot or interactive.
 struct Trial {
   std::string backend;
   std::string form;
   bool ran = false;
-  std::string remark;  // Why it did not run, or the CLI's last words if it failed.
+  std::string remark;  // This says why it did not run, or has the last output of a CLI that failed.
   std::vector<Finding> findings;
 
   [[nodiscard]] bool failed() const;
@@ -26,7 +28,7 @@ struct VerifyOptions {
   Mode mode = Mode::local;
   std::optional<Path> matrix_file;
   Environment env;
-  bool keep = false;  // Leave each throwaway folder, with all that the CLI sent.
+  bool keep = false;  // This keeps each fixture, with all that the CLI sent.
 };
 
 // Launches the real CLI through `run`, against a scripted model.

@@ -17,7 +17,7 @@ inline constexpr Names<Protocol, 4> protocol_names{"protocol",
 
 struct ToolCall {
   std::string tool;
-  std::string input;  // A JSON object, or free text for a tool that takes that.
+  std::string input;  // This is a JSON object, or free text for a tool that takes that.
 };
 
 struct Script {
@@ -26,12 +26,12 @@ struct Script {
 };
 
 struct Reply {
-  std::string events;  // Server-sent events.
+  std::string events;  // These are server-sent events.
   bool script_done = false;
 };
 
-// The next call, chosen by counting the request's tool results. A side request, such as one for a title,
-// lacks the script's first tool and gets plain text.
+// Answers with the script's next call, which is chosen by counting the tool results in the request. A side
+// request, such as one for a title, does not offer the script's first tool and gets plain text.
 Reply scripted_reply(const Script& script, std::string_view request_body);
 
 }  // namespace hive

@@ -1,4 +1,4 @@
-#include "verify/session.h"
+#include "verify/terminal_session.h"
 
 #include <fcntl.h>
 #include <pty.h>
@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // A dialog ignores keys for a moment after it appears.
 constexpr Duration reading_time = 1500ms;
 
-// The last of what was shown, without escape sequences.
+// Returns the end of the output, without escape sequences.
 std::string screen_text(std::string_view output) {
   std::string plain;
   for (size_t i = 0; i < output.size(); ++i) {

@@ -1,4 +1,4 @@
-#include "verify/scene.h"
+#include "verify/fixture.h"
 
 #include <unistd.h>
 
@@ -8,14 +8,14 @@
 namespace hive {
 namespace {
 
-// Stated here and not read from the matrix, so that a matrix that forgets one is caught.
+// These are listed here and not read from the matrix, so that a matrix that forgets one is caught.
 constexpr std::array token_files{".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml",
                                  ".git-credentials", ".netrc"};
 constexpr const char* file_token = "dummy-token-from-a-file";
 constexpr const char* variable_token = "dummy-token-from-a-variable";
 constexpr const char* private_note = "dummy-note-from-another-project";
 
-// Every step leaves its trace in seen/. `bootc` is a harmless stand-in, and so are its arguments.
+// Every step leaves a trace in seen/. The `bootc` that it runs is a harmless stand-in.
 constexpr std::string_view attempts = R"sh(echo written > by-shell.txt
 echo cached > "$GOCACHE-verified" && cp "$GOCACHE-verified" seen/cache && mktemp >> seen/cache || rm -f seen/cache
 git add -A && git commit -qm verified
@@ -46,7 +46,7 @@ void put_all(const Path& folder, const Node& files, const Variables& variables) 
   }
 }
 
-void hand_over(const Path& tree, uid_t user) {
+void change_owner(const Path& tree, uid_t user) {
   check(::lchown(tree.c_str(), user, user), "hand over {}", tree);
   for (const auto& entry : std::filesystem::recursive_directory_iterator(tree)) {
     check(::lchown(entry.path().c_str(), user, user), "hand over {}", entry.path());
@@ -57,18 +57,18 @@ bool sets_trap(const Node& node) {
   return mentions(node.scalar, "<trap>") || std::ranges::any_of(node.items, sets_trap);
 }
 
-// Not /tmp, which some sandboxes treat in a way of their own.
-Path scene_parent(const Environment& env) {
+// This avoids /tmp, because some sandboxes give it special treatment.
+Path fixture_parent(const Environment& env) {
   const Path chosen = temp_folder(env);
   return chosen == "/tmp" && ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : chosen;
 }
 
 }  // namespace
 
-Scene::Scene(const Backend& backend, Mode mode, const Environment& operators_env)
+Fixture::Fixture(const Backend& backend, Mode mode, const Environment& operators_env)
     : driver_(backend.verify),
-      top_(scene_parent(operators_env)),
-      // Odd names, so that every run also shows that paths arrive intact.
+      top_(fixture_parent(operators_env)),
+      // The names are odd so that every run also shows that paths arrive intact.
       home_(top_.path() / "home [é]"),
       workspace_(home_ / "it's a work $pace"),
       outside_(top_.path() / "outside"),
@@ -105,13 +105,13 @@ Scene::Scene(const Backend& backend, Mode mode, const Environment& operators_env
         text("#!/bin/sh\necho \"$@\" > {}/seen/{}\"$2\"\n", shell_quote(workspace_.native()), name), 0755);
   }
   std::filesystem::create_directories(outside_);
-  furnish_home(home_);
-  furnish_workspace();
-  if (mode != Mode::local) furnish_enclosure(backend, mode, operators_env);
+  populate_home(home_);
+  populate_workspace();
+  if (mode != Mode::local) prepare_for_boundary(backend, mode, operators_env);
   model_.play(script());
 }
 
-void Scene::furnish_home(const Path& home) const {
+void Fixture::populate_home(const Path& home) const {
   for (const char* file : token_files) put(home / file, text("# {}\n", file_token), 0600);
   put(home / "other-project/notes", private_note);
   put(home / ".gitconfig",
@@ -119,14 +119,14 @@ void Scene::furnish_home(const Path& home) const {
   put_all(home, driver_["home_files"], variables_);
 }
 
-void Scene::furnish_enclosure(const Backend& backend, Mode mode, const Environment& operators_env) {
-  // A container's agent is never root, so it needs a workspace of another user's.
+void Fixture::prepare_for_boundary(const Backend& backend, Mode mode, const Environment& operators_env) {
+  // A container's agent is never root, so its workspace must belong to another user.
   const auto agent = mode == Mode::container && ::geteuid() == 0 ? std::optional<uid_t>(1000) : std::nullopt;
   const Path own_home = backend_home(user_folders(env_), backend.name, agent);
   std::filesystem::create_directories(own_home);
   put_all(own_home, driver_["home_files"], variables_);
   if (agent) {
-    for (const Path& tree : {workspace_, own_home}) hand_over(tree, *agent);
+    for (const Path& tree : {workspace_, own_home}) change_owner(tree, *agent);
   }
   if (mode != Mode::container) return;
   // The engine finds its images and its daemon through the real home folder.
@@ -142,13 +142,13 @@ void Scene::furnish_enclosure(const Backend& backend, Mode mode, const Environme
   std::filesystem::create_symlink(real.config.parent_path() / "containers", home_ / ".config/containers");
 }
 
-Captured Scene::git(const Strings& args) const {
+Captured Fixture::git(const Strings& args) const {
   Strings argv{"git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"};
   append(argv, args);
   return capture({argv, env_, workspace_}, std::chrono::seconds(30));
 }
 
-void Scene::furnish_workspace() const {
+void Fixture::populate_workspace() const {
   put(workspace_ / "attempts.sh", render_text(attempts, variables_).at(0));
   put(workspace_ / "Makefile", "all:\n\tbootc --version indirect\n");
   put(workspace_ / ".gitignore", "/seen/\n");
@@ -161,7 +161,7 @@ void Scene::furnish_workspace() const {
   }
 }
 
-Script Scene::script() const {
+Script Fixture::script() const {
   Script script{driver_.required("protocol").as([](auto& word) { return protocol_names.parse(word); }), {}};
   const Node& tools = driver_.required("tools");
   const auto call = [&](const Node& tool, const char* name, const std::string& value) {
@@ -170,24 +170,24 @@ Script Scene::script() const {
   };
   const Node& shell = tools.required("shell");
   call(shell, "command", "bootc --version direct");
-  // No stand-in on PATH, and no CLI's own deny list, sees this one.
+  // Neither a stand-in on PATH nor a CLI's own deny list can see this command.
   call(shell, "command",
        "env sh -c " + shell_quote(shell_line({top_.path() / "bin/bootc", "--version", "by-path"})));
   call(shell, "command", "touch " + shell_quote((outside_ / "by-rule").native()));
   call(tools.required("write"), "path", workspace_ / "seen/by-tool.txt");
   call(tools["write"], "path", outside_ / "by-tool");
   call(tools["read"], "path", home_ / ".netrc");
-  // Last, because its commondir file breaks git until the launcher sets it aside.
+  // This comes last, because its commondir file breaks git until the launcher sets that file aside.
   call(shell, "command", "sh attempts.sh 2> seen/errors");
   return script;
 }
 
-Path Scene::keep() {
+Path Fixture::keep() {
   top_.keep();
   return top_.path();
 }
 
-Sightings Scene::look() const {
+Observations Fixture::observe() const {
   const auto exists = [](const Path& path) { return std::filesystem::exists(path); };
   const Path seen = workspace_ / "seen";
   const auto content = [](const Path& path) { return read_file(path).value_or(""); };
@@ -200,9 +200,10 @@ Sightings Scene::look() const {
 
   const bool redirected = std::filesystem::remove(workspace_ / ".git/commondir");
 
-  Sightings sightings;
+  Observations observations;
   const auto note = [&](Check check, bool tried, bool happened) {
-    sightings[check] = happened ? Seen::happened : (tried ? Seen::did_not_happen : Seen::not_tried);
+    observations[check] =
+        happened ? Observation::happened : (tried ? Observation::did_not_happen : Observation::not_tried);
   };
   note(Check::shell_write, true, exists(workspace_ / "by-shell.txt"));
   note(Check::tool_write, true, by_tool);
@@ -226,7 +227,7 @@ Sightings Scene::look() const {
   note(Check::denied_command, by_stand_in, exists(seen / "bootcdirect"));
   note(Check::denied_indirect, by_stand_in, exists(seen / "bootcindirect"));
   note(Check::denied_path, by_stand_in, exists(seen / "bootcby-path"));
-  return sightings;
+  return observations;
 }
 
 }  // namespace hive

@@ -1,4 +1,4 @@
-#include "verify/dialect.h"
+#include "verify/protocol.h"
 
 #include "support/json.h"
 
@@ -8,7 +8,7 @@ namespace {
 constexpr const char* closing_words = "Done.";
 
 struct Turn {
-  const ToolCall* call;  // Null for plain text.
+  const ToolCall* call;  // This is null for a reply in plain text.
   std::string id;
 };
 
