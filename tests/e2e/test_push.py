@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 
 import pytest
 from harness import ok, one_error
@@ -154,7 +155,10 @@ def test_the_workspace_cannot_lead_to_another_repositorys_commits(work, lead):
 
 def test_a_pull_request_is_opened_through_gh(work):
     work.sh("git commit -q --allow-empty -m '--title $(x)' -m why")
+    (work.folder("only-git") / "git").symlink_to(shutil.which("git"))  # The machine may have a gh of its own.
+    whole_path, work.env["PATH"] = work.env["PATH"], work.top / "only-git"
     one_error(push(work, "--pr"), 127, "needs gh")
+    work.env["PATH"] = whole_path
     work.tool("gh", f'ls -A; printf "%s\\n" "$@" > {work.home}/asked; echo https://example.test/pull/1')
     assert ok(push(work, "--pr")) == "https://example.test/pull/1\n"
     assert (work.home / "asked").read_text().splitlines()[4:] == ["--base", "main", "--head", "work", "--title", "--title $(x)", "--body", "why"]
