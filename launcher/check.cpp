@@ -1,4 +1,4 @@
-#include "kick/order.h"
+#include "kick/request.h"
 #include "launcher/commands.h"
 #include "run/network_policy_probe.h"
 #include "sandbox/host/lifecycle.h"

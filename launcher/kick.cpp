@@ -1,13 +1,13 @@
 #include "kick/kick.h"
 
-#include "kick/ledger.h"
+#include "kick/history.h"
 #include "kick/runtime.h"
 #include "launcher/commands.h"
 
 namespace hive {
 namespace {
 
-int kick(const Arguments& arguments) {
+int kick_agent(const Arguments& arguments) {
   if (arguments.has("status")) {
     const Json all =
         agent_statuses(arguments.operands.empty() ? std::nullopt : std::optional(arguments.operands[0]));
@@ -19,14 +19,15 @@ int kick(const Arguments& arguments) {
     print(show_json(arguments.operands.empty() ? all : all[0]) + "\n");
     return 0;
   }
-  const Order order = make_order(arguments.operand(0, "an agent"), arguments.flags, arguments.rest);
+  const KickRequest kick =
+      make_kick_request(arguments.operand(0, "an agent"), arguments.flags, arguments.rest);
   if (arguments.has("dry-run")) {
-    const Preview shown = preview(order);
+    const Preview shown = preview(kick);
     for (const auto& warning : shown.warnings) say(warning);
     print(shown.plan);
     return 0;
   }
-  const Json result = run_kick(order);
+  const Json result = run_kick(kick);
   print(show_json(result, -1) + "\n");
   return result["exit_code"];
 }
@@ -49,7 +50,7 @@ Subcommand kick_command() {
           .max_operands = 1,
           .takes_rest = true,
           .flags = flags,
-          .run = kick};
+          .run = kick_agent};
 }
 
 }  // namespace hive

@@ -15,7 +15,7 @@ std::string required_flag(const Arguments& arguments, const char* name) {
   return *value;
 }
 
-// In an empty folder, so that gh runs no git in the workspace.
+// This runs gh in an empty folder, so that it runs no git in the workspace.
 std::string open_with_gh(const Remote& remote, const Base& base, const std::string& branch,
                          const PullRequestText& words) {
   const auto hosted = HostedRepository::parse(remote.url);
@@ -80,7 +80,8 @@ int push(const Arguments& arguments) {
   if (arguments.has("fixture")) append(rules.fixture_paths, arguments.flags.at("fixture"));
 
   const Base base = Mirror(remote).find_base(arguments.value("base"), branch);
-  const Submission work(*workspace, base, branch, rules);
+  const TempFolder scratch(base.mirror.parent_path());
+  const Submission work(*workspace, base, branch, rules, scratch.path());
   Json result = work.facts();
   result.update({{"pushed", false}, {"pull_request", nullptr}});
   if (!work.findings().empty() && arguments.has("json")) print(show_json(result) + "\n");

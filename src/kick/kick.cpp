@@ -1,11 +1,15 @@
 #include "kick/kick.h"
 
+#include <unistd.h>
+
 #include <ctime>
 
-#include "kick/ledger.h"
+#include "kick/history.h"
 #include "kick/report.h"
 #include "kick/runtime.h"
+#include "kick/transcript.h"
 #include "push/secrets.h"
+#include "push/unpushed.h"
 #include "support/store.h"
 
 namespace hive {
@@ -13,7 +17,7 @@ namespace {
 
 constexpr const char* transcript_name = "sandbox-transcript.log";
 
-// The repository, or the agent, may have put a link or a file there.
+// The repository or the agent may have put a symlink or a file in the place of .hive, or made it read-only.
 Folder hive_folder(const Folder& workspace) {
   ::chmod(fd_path(workspace.fd()).c_str(), 0700);
   if (!workspace.child(".hive")) workspace.remove(".hive");
@@ -28,160 +32,302 @@ void put_in_hive(const Path& workspace, const char* name, std::string_view conte
   folder.replace(name, content, 0644);
 }
 
+Json initial_result(const KickRequest& kick) {
+  return {{"id", kick.id},
+          {"agent", kick.agent.name},
+          {"status", "busy"},
+          {"outcome", nullptr},
+          {"exit_code", nullptr},
+          {"error", nullptr},
+          {"runtime", kick.agent.runtime},
+          {"backend", kick.request.backend != nullptr ? Json(kick.request.backend->name) : Json()},
+          {"repo", kick.remote.url},
+          {"started", std::time(nullptr)},
+          {"workspace", kick.request.policy.workspace.native()},
+          {"transcript", nullptr},
+          {"reports", Json::array()},
+          {"branch", kick.branch},
+          {"commits", Json::array()},
+          {"findings", Json::array()},
+          {"uncommitted", nullptr},
+          {"unpushed", nullptr},
+          {"pushed", false},
+          {"pull_request", nullptr}};
+}
+
+Json base_as_json(const Base& base) {
+  Json json{{"commit", base.commit}, {"branch", base.branch}};
+  if (base.branch_tip) json["branch_tip"] = *base.branch_tip;
+  if (base.published) json["published"] = *base.published;
+  return json;
+}
+
+Base base_from_json(const Json& json, const Path& mirror) {
+  const auto optional_text = [&](const char* name) {
+    return json.contains(name) ? std::optional(json[name].get<std::string>()) : std::nullopt;
+  };
+  return {mirror, text_at(json, "/commit"), text_at(json, "/branch"), optional_text("branch_tip"),
+          optional_text("published")};
+}
+
+// Every step that can take long runs through Interruption::run(), which is to say in a child process. This
+// process only waits, so it is always free to store the result.
 class Kick {
  public:
-  Kick(const Order& order, Strings warnings)
-      : order_(order),
+  Kick(const KickRequest& kick, Strings warnings)
+      : kick_(kick),
         warnings_(std::move(warnings)),
-        workspace_(order.request.policy.workspace),
-        secrets_(secrets_in(order.request.env)) {
-    result_ = {{"id", order.id},
-               {"agent", order.agent.name},
-               {"status", "busy"},
-               {"outcome", nullptr},
-               {"exit_code", nullptr},
-               {"error", nullptr},
-               {"runtime", order.agent.runtime},
-               {"backend", order.request.backend != nullptr ? Json(order.request.backend->name) : Json()},
-               {"repo", order.remote.url},
-               {"started", std::time(nullptr)},
-               {"workspace", workspace_.native()},
-               {"transcript", nullptr},
-               {"reports", Json::array()},
-               {"branch", order.branch},
-               {"commits", Json::array()},
-               {"findings", Json::array()},
-               {"uncommitted", nullptr},
-               {"pushed", false},
-               {"pull_request", nullptr}};
-    append(secrets_, order.remote.secrets());
-    if (order.github) append(secrets_, order.github->secrets());
+        workspace_(kick.request.policy.workspace),
+        secrets_(secrets_in(kick.request.env)),
+        result_(initial_result(kick)),
+        record_(result_) {
+    append(secrets_, kick.remote.secrets());
+    if (kick.github) append(secrets_, kick.github->secrets());
   }
 
   Json run() {
-    LedgerEntry entry(result_);
     try {
+      interruption_.run(result_, [&](const Progress&) { record_.prune_older_kicks(); });
       const Base base = prepare();
       run_agent();
       submit(base);
       result_.update({{"status", "idle"}, {"exit_code", 0}});
+    } catch (const Interrupted& signal) {
+      result_["outcome"] = "interrupted";
+      record_failure(text("the kick was {}{}", signal.what(), state_of_push()), exit_code(signal.status()));
+    } catch (const Error& error) {
+      record_failure(error.what(), exit_code(error.status()));
     } catch (const std::exception& error) {
-      result_.update(
-          {{"status", "failed"}, {"exit_code", report_current_exception()}, {"error", error.what()}});
-      if (result_["outcome"].is_null()) result_["outcome"] = "error";
+      record_failure(error.what(), exit_code(Status::boundary_failed));
     }
-    remove_tree(order_.request.profile.private_home.value());
+    name_unpushed_work();
+    remove_home();
     result_["ended"] = std::time(nullptr);
-    entry.close(result_);
+    record_.close(result_);
     return result_;
   }
 
  private:
-  Mirror fetch() {
-    if (!order_.github) return Mirror(order_.remote);
-    const GitHub::Token token = order_.github->mint(GitHub::Access::read);
-    secrets_.push_back(token.value());
-    return Mirror(token.for_git(order_.remote));
+  using Progress = Interruption::Progress;
+
+  void record_failure(const std::string& message, int status) {
+    say(message);
+    result_.update({{"status", "failed"}, {"exit_code", status}, {"error", message}});
+    if (result_["outcome"].is_null()) result_["outcome"] = "error";
+  }
+
+  [[nodiscard]] std::string state_of_push() const {
+    if (result_["pushed"] == true) return text(" after {} was pushed", kick_.branch);
+    if (is_pushing_) return text(" during the push; check whether the remote got {}", kick_.branch);
+    return ", so nothing was pushed";
+  }
+
+  // Runs in a step. The token is reported at once, so that it can be revoked even if the step is killed.
+  [[nodiscard]] std::string mint_token(GitHub::Access access, const Progress& report) const {
+    if (!kick_.github) return {};
+    std::string token = kick_.github->mint(access);
+    report({{"token", token}});
+    return token;
+  }
+
+  void revoke_token(const Json& state) {
+    if (kick_.github && state.contains("token"))
+      kick_.github->revoke(secrets_.emplace_back(text_at(state, "/token")));
+  }
+
+  [[nodiscard]] Remote remote_with(const std::string& token) const {
+    // An ssh URL ignores this login, and uses the operator's keys.
+    return token.empty() ? kick_.remote : Remote{kick_.remote.url, "x-access-token:" + token};
   }
 
   Base prepare() {
+    Json state = Json::object();
+    try {
+      interruption_.run(state, [&](const Progress& report) {
+        report(base_as_json(clone(remote_with(mint_token(GitHub::Access::read, report)))));
+      });
+    } catch (const Error&) {
+      revoke_token(state);
+      remove_tree(workspace_);  // No agent has run, so a half-made clone holds no work.
+      throw;
+    }
+    revoke_token(state);
+    return base_from_json(state, Mirror::folder_for(kick_.remote.url));
+  }
+
+  [[nodiscard]] Base clone(const Remote& remote) const {
     Base base;
     {
-      const Mirror mirror = fetch();
-      base = mirror.find_base(order_.ref, order_.branch);
+      const Mirror mirror(remote);
+      base = mirror.find_base(kick_.ref, kick_.branch);
       make_private_folder(workspace_.parent_path());
       mirror.clone_into(workspace_);
     }
-    Git(Path()).insist("check out the base", {"-C", workspace_, "checkout", "--quiet", "--no-track", "-B",
-                                              order_.branch, base.published.value_or(base.commit)});
-    // Its own .gitignore outranks any rule of the repository's.
+    Git(Path()).run("check out the base", {"-C", workspace_, "checkout", "--quiet", "--no-track", "-B",
+                                           kick_.branch, base.published.value_or(base.commit)});
+    record_.store_cloned_refs(list_refs(workspace_ / ".git"));
     Folder::at(workspace_).make_child(".git/info").replace("exclude", "/.hive\n/agent-report*.json\n", 0644);
+    // A .gitignore of the repository's could override the exclude file, but not this one inside the folder.
     put_in_hive(workspace_, ".gitignore", "*\n");
-    if (order_.runtime == Runtime::job) put_in_hive(workspace_, "gitconfig", own_git_config());
-    put_in_hive(workspace_, "kick-prompt.txt", order_.prompt);
+    if (kick_.runtime == Runtime::job) put_in_hive(workspace_, "gitconfig", own_git_config());
+    put_in_hive(workspace_, "kick-prompt.txt", kick_.prompt);
     return base;
   }
 
   void run_agent() {
-    // A Job's are said as it starts. Otherwise the boundary speaks into the transcript.
-    for (const auto& warning : order_.runtime == Runtime::job ? Strings{} : warnings_) say(warning);
-    const KickOutcome run = run_confined(order_);
-    put_in_hive(workspace_, transcript_name, run.transcript);
-    const Path transcript = workspace_ / ".hive" / transcript_name;
-    result_["transcript"] = transcript.native();
-    if (run.failure) std::rethrow_exception(run.failure);
+    // A Job prints its warnings itself. The other runtimes print theirs only into the transcript.
+    for (const auto& warning : kick_.runtime == Runtime::job ? Strings{} : warnings_) say(warning);
+    Transcript transcript(record_.live_transcript(), held_forms(secrets_));
+    result_["transcript"] = record_.live_transcript().native();
+    record_.update(result_);
+    RunResult run;
+    try {
+      run = run_confined(kick_, interruption_, [&](std::string_view more) { transcript.add(more); });
+    } catch (const Error&) {
+      store_output(transcript.show());
+      throw;
+    }
+    store_output(transcript.show());
+    // If the signal went to the agent as well, the agent's failure is only its consequence.
+    interruption_.throw_if_signalled();
+    refuse_failed_run(run);
+  }
+
+  void store_output(const std::string& transcript) {
+    put_in_hive(workspace_, transcript_name, transcript);
+    result_["transcript"] = (workspace_ / ".hive" / transcript_name).native();
+    record_.update(result_);
+    remove_tree(record_.live_transcript());
     result_["reports"] = collect_reports(Folder::at(workspace_), held_forms(secrets_));
     for (const Json& report : result_["reports"]) {
       if (report["valid"] == false)
         say(text("{} is not a valid report: {}", report["file"].get<std::string>(),
                  join(report["errors"], "; ")));
     }
-    repeat_boundarys_lines(run.transcript);
-    if (run.status == 0) return;
-    result_["outcome"] = run.timed_out ? "timed-out" : "agent-failed";
-    fail(static_cast<Status>(run.status), "the agent {}, so nothing was pushed; see {}",
-         run.timed_out ? "timed out" : text("ended with status {}", run.status), transcript);
+    repeat_launcher_messages(transcript);
   }
 
-  void repeat_boundarys_lines(const std::string& transcript) const {
+  void refuse_failed_run(const RunResult& run) {
+    const int status = exit_status(run);
+    if (status == 0) return;
+    std::string cause = text("the agent ended with status {}", status);
+    result_["outcome"] = "agent-failed";
+    if (const auto* error = std::get_if<SetupError>(&run)) {
+      cause = error->message.empty() ? "the boundary failed" : error->message;
+      result_["outcome"] = "error";
+    } else if (std::holds_alternative<TimedOut>(run)) {
+      cause = "the agent timed out";
+      result_["outcome"] = "timed-out";
+    } else if (const auto* hit = std::get_if<LimitHit>(&run)) {
+      cause += text(" after it reached its {} limit", hit->limit);
+    }
+    fail(static_cast<Status>(status), "{}, so nothing was pushed; see {}", cause,
+         text_at(result_, "/transcript"));
+  }
+
+  void repeat_launcher_messages(const std::string& transcript) const {
     constexpr std::string_view ours = "hive-launch: ";
     constexpr size_t max_lines = 20;
-    constexpr size_t longest_line = 1000;
+    constexpr size_t max_line_size = 1000;
     const auto held = held_forms(secrets_);
     size_t repeated = 0;
     for (const auto& line : split(transcript, '\n')) {
       if (!line.starts_with(ours) || contains(warnings_, line.substr(ours.size()))) continue;
       if (++repeated <= max_lines && !holds_secret(line, held))
-        say("from the transcript: " + line.substr(ours.size(), longest_line));
+        say("from the transcript: " + line.substr(ours.size(), max_line_size));
     }
   }
 
   void submit(const Base& base) {
+    const TempFolder scratch(base.mirror.parent_path());
+    Json state = Json::object();
+    const auto keep_state = [&] {
+      revoke_token(state);
+      is_pushing_ = state.contains("pushing");
+      for (const char* name : {"token", "pushing"}) state.erase(name);
+      result_.update(state);
+    };
     try {
-      const Submission work(workspace_, base, order_.branch,
-                            {held_forms(secrets_), order_.agent.protected_paths, order_.agent.fixture_paths});
-      result_.update(work.facts());
-      result_["uncommitted"] = work.leaves_work_behind();
-      if (result_["uncommitted"] == true)
-        say(
-            text("the agent left changes that it did not commit, and they stay in {}; ask for a commit in "
-                 "the prompt",
-                 workspace_));
-      work.refuse_findings();
-      if (work.has_work()) publish(work, base);
-      result_["outcome"] = work.commits().empty() ? "no-commits" : "pushed";
+      interruption_.run(state, [&](const Progress& report) { scan_and_push(base, scratch.path(), report); });
     } catch (const Error& error) {
       if (error.status() == Status::refused) result_["outcome"] = "rejected";
+      keep_state();
       throw;
     }
+    keep_state();
+    result_["outcome"] = result_["commits"].empty() ? "no-commits" : "pushed";
   }
 
-  void publish(const Submission& work, const Base& base) {
-    if (!order_.github) {
-      work.push(order_.remote);
-      result_["pushed"] = !work.commits().empty();
-      return;
-    }
-    const GitHub::Token token = order_.github->mint(GitHub::Access::write);
-    work.push(token.for_git(order_.remote));
-    result_["pushed"] = !work.commits().empty();
+  void scan_and_push(const Base& base, const Path& scratch, const Progress& report) const {
+    const Submission work(workspace_, base, kick_.branch,
+                          {held_forms(secrets_), kick_.agent.protected_paths, kick_.agent.fixture_paths},
+                          scratch);
+    report(work.facts());
+    work.refuse_findings();
+    if (!work.has_work()) return;
+    // The token that can write is made only after the scan has passed.
+    const std::string token = mint_token(GitHub::Access::write, report);
+    report({{"pushing", true}});
+    work.push(remote_with(token));
+    report({{"pushed", !work.commits().empty()}});
+    if (!kick_.github) return;
     PullRequestText words = work.describe();
-    words.body += text("\n\nOpened for the agent {} by kick {}.", order_.agent.name, order_.id);
-    result_["pull_request"] = order_.github->open_pull_request(token, order_.branch, base.branch, words);
+    words.body += text("\n\nOpened for the agent {} by kick {}.", kick_.agent.name, kick_.id);
+    report({{"pull_request", kick_.github->open_pull_request(token, kick_.branch, base.branch, words)}});
   }
 
-  const Order& order_;
+  void name_unpushed_work() {
+    try {
+      interruption_.run(result_, [&](const Progress& report) {
+        report(record_.inspect_workspace(result_, held_forms(secrets_)));
+      });
+    } catch (const Error& error) {
+      result_["unpushed"] = Json::array({{{"kind", "unknown"}, {"name", error.what()}, {"commit", nullptr}}});
+    }
+    const Json& unpushed = result_["unpushed"];
+    if (unpushed.empty()) return;
+    constexpr size_t max_named = 5;
+    Strings names;
+    for (size_t i = 0; i < std::min(unpushed.size(), max_named); ++i) {
+      const std::string kind = text_at(unpushed[i], "/kind");
+      const std::string name = text_at(unpushed[i], "/name");
+      names.push_back(kind == "unknown" ? text("what could not be checked ({})", name)
+                                        : text("{} {}", kind, name));
+    }
+    if (unpushed.size() > max_named) names.emplace_back("and more");
+    say(text("work that was not pushed stays in {}: {}", workspace_, join(names, ", ")));
+    if (result_["status"] == "idle" && has_unpushed({"file", "staged"}))
+      say("the agent left changes that it did not commit; ask for a commit in the prompt");
+  }
+
+  [[nodiscard]] bool has_unpushed(const Strings& kinds) const {
+    return std::ranges::any_of(result_["unpushed"],
+                               [&](const Json& work) { return contains(kinds, text_at(work, "/kind")); });
+  }
+
+  // The home is the one other lasting place where the agent can have put a worktree.
+  void remove_home() const {
+    const Path& home = kick_.request.profile.private_home.value();
+    if (!has_unpushed({"worktree", "unknown"})) return remove_tree(home);
+    if (::rmdir(home.c_str()) < 0 && errno != ENOENT)
+      say(text("the agent's home {} is kept too, because a worktree may lie in it", home));
+  }
+
+  const KickRequest& kick_;
   Strings warnings_;
   const Path& workspace_;
   Strings secrets_;
+  Interruption interruption_;  // This comes before the record, so that no signal can leave that unfinished.
   Json result_;
+  KickRecord record_;
+  bool is_pushing_ = false;
 };
 
 }  // namespace
 
-Json run_kick(const Order& order) {
-  // The preview's refusals come before anything starts.
-  return Kick(order, preview(order).warnings).run();
+Json run_kick(const KickRequest& kick) {
+  // The preview throws any refusal before anything has started.
+  return Kick(kick, preview(kick).warnings).run();
 }
 
 }  // namespace hive

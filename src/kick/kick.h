@@ -1,11 +1,12 @@
 #pragma once
 
-#include "kick/order.h"
+#include "kick/request.h"
 
 namespace hive {
 
-// From the clone to the pull request. Once the kick is accepted, its result says how it ended, and
-// `exit_code` in there is the status to exit with.
-Json run_kick(const Order& order);
+// Carries out a kick, from the clone to the pull request. It throws only if the kick is refused before it
+// starts or its result cannot be stored. Otherwise the result says how it ended, even after SIGTERM, SIGINT
+// or SIGHUP, and its field `exit_code` is the status to exit with.
+Json run_kick(const KickRequest& kick);
 
 }  // namespace hive

@@ -12,7 +12,7 @@ struct Field {
   enum class Kind { text, number, list };
   const char* name;
   Kind kind;
-  size_t bound;  // The most characters or items, or the least number.
+  size_t bound;  // This is the maximum length of a text or a list, or the minimum of a number.
   bool is_required = true;
   Strings choices;
   std::vector<Field> of_items;
@@ -88,12 +88,12 @@ void check_object(const Json& object, const std::vector<Field>& fields, const st
   }
 }
 
-Json judge_report(const Folder& folder, const std::string& name, const Strings& held) {
+Json check_report(const Folder& folder, const std::string& name, const Strings& held) {
   const auto content = folder.read(name);
   if (!content) return {{"valid", false}, {"errors", Strings{"it must be a plain file of at most 1 MiB"}}};
   const Json report = parse_json(*content);
   Strings faults = report_faults(report);
-  // The result is printed and kept, so it must not carry one out.
+  // The result is printed and stored, so a report with a secret must not become part of it.
   if (faults.empty() && holds_secret(show_json(report), held)) faults.emplace_back("it holds a secret");
   if (!faults.empty()) return {{"valid", false}, {"errors", faults}};
   return {{"valid", true}, {"errors", faults}, {"report", report}};
@@ -119,7 +119,7 @@ Json collect_reports(const Folder& workspace, const Strings& held) {
     std::ranges::sort(names);
     for (const auto& name : names) {
       if (!folder || reports.size() == max_reports || holds_secret(name, held)) continue;
-      reports.emplace_back(Json{{"file", (place / name).native()}}).update(judge_report(*folder, name, held));
+      reports.emplace_back(Json{{"file", (place / name).native()}}).update(check_report(*folder, name, held));
     }
   }
   return reports;

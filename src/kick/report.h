@@ -5,11 +5,11 @@
 
 namespace hive {
 
-// What is wrong with an agent's report, by Hive's schema. Fields that it does not name are let be.
+// Lists what is wrong with an agent's report according to Hive's schema. Unknown fields are accepted.
 Strings report_faults(const Json& report);
 
-// Each agent-report*.json at the top of the workspace or in .hive, with its faults, and its content if it has
-// none. `held` is as from held_forms().
+// Lists each agent-report*.json at the top of the workspace or in .hive, with its faults, or with its content
+// if it has no faults. `held` must come from held_forms().
 Json collect_reports(const Folder& workspace, const Strings& held);
 
 }  // namespace hive

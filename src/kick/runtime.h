@@ -1,23 +1,21 @@
 #pragma once
 
-#include "kick/order.h"
+#include "kick/request.h"
+#include "run/result.h"
+#include "support/interruption.h"
+#include "support/reader.h"
 
 namespace hive {
 
 struct Preview {
-  std::string plan;  // A job's manifests, or else the boundary's plan.
+  std::string plan;  // This holds a Job's manifests, or else the boundary's plan.
   Strings warnings;
 };
-// Throws what the kick would be refused for.
-Preview preview(const Order& order);
+// Starts nothing. Throws the error for which the kick would be refused.
+Preview preview(const KickRequest& kick);
 
-struct KickOutcome {
-  int status = 0;
-  bool timed_out = false;
-  std::exception_ptr failure;  // Of the runtime, which may have had some output by then.
-  std::string transcript;      // Its start and its end, if it is over 16 MiB.
-};
-// Runs the agent on its workspace, in its runtime.
-KickOutcome run_confined(const Order& order);
+// Runs the agent in its runtime, and passes its output to `transcript`. The workspace must have been cloned.
+// On a signal, this ends the agent and then throws Interrupted.
+RunResult run_confined(const KickRequest& kick, const Interruption& interruption, const Sink& transcript);
 
 }  // namespace hive

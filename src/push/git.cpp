@@ -17,11 +17,11 @@ Environment environment_for(const Path& git_folder, Environment env) {
   env["LC_ALL"] = "C";
   const Environment settings{{"core.hooksPath", "/dev/null"},
                              {"gc.autoDetach", "false"},
-                             // A stalled fetch holds the mirror's lock.
+                             // A stalled fetch must end, because it holds the mirror's lock.
                              {"http.lowSpeedLimit", "1"},
                              {"http.lowSpeedTime", "120"},
                              {"maintenance.autoDetach", "false"},
-                             // So that memory does not grow with a file or a pack.
+                             // These keep git's memory from growing with the size of a file or a pack.
                              {"core.bigFileThreshold", "4m"},
                              {"core.packedGitWindowSize", "8m"},
                              {"core.packedGitLimit", "32m"},
@@ -77,17 +77,17 @@ Git::Git(const Path& git_folder, const Remote& remote) : env_(current_environmen
   });
   env_ = environment_for(git_folder, std::move(env_));
   if (remote.login.empty()) return;
-  // In the environment, so that it is in no file and on no command line. git would send it after a redirect
-  // too.
+  // The login goes into the environment, so that it is in no file and on no command line. Redirects are
+  // turned off because git would send the header to the new host too.
   add_git_setting(env_, "http.extraHeader", "Authorization: Basic " + base64(remote.login));
   add_git_setting(env_, "http.followRedirects", "false");
   add_git_setting(env_, "credential.helper", "");
 }
 
-Git Git::create(const Path& folder, const std::optional<Path>& lender) {
+Git Git::create(const Path& folder, const std::optional<Path>& alternate) {
   Git git(folder);
-  git.insist("create a repository", {"init", "--quiet", "--bare", "--template="});
-  if (lender) write_file(folder / "objects/info/alternates", (*lender / "objects").native() + "\n");
+  git.run("create a repository", {"init", "--quiet", "--bare", "--template="});
+  if (alternate) write_file(folder / "objects/info/alternates", (*alternate / "objects").native() + "\n");
   return git;
 }
 
@@ -97,18 +97,19 @@ Command Git::command(const Strings& words) const {
   return git;
 }
 
-Captured Git::ask(const Strings& words, std::string_view input) const {
+Captured Git::try_run(const Strings& words, std::string_view input) const {
   return capture(command(words), git_timeout, input);
 }
 
-std::string Git::insist(std::string_view what, const Strings& words) const {
-  const Captured result = ask(words);
+std::string Git::run(std::string_view what, const Strings& words) const {
+  const Captured result = try_run(words);
   if (!result.ok()) fail(Status::boundary_failed, "cannot {}: {}", what, git_complaint(result));
   return std::string(trim(result.out));
 }
 
 std::optional<std::string> Git::commit_of(const std::string& name) const {
-  const Captured found = ask({"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"});
+  const Captured found =
+      try_run({"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"});
   return found.ok() ? std::optional(std::string(trim(found.out))) : std::nullopt;
 }
 
@@ -126,7 +127,7 @@ bool is_object_id(std::string_view word) {
 
 const std::string& check_branch(const std::string& name) {
   if (name.starts_with('-') || name.starts_with("refs/") || name == "HEAD" ||
-      !Git(Path()).ask({"check-ref-format", "refs/heads/" + name}).ok())
+      !Git(Path()).try_run({"check-ref-format", "refs/heads/" + name}).ok())
     fail(Status::usage, "'{}' cannot name a branch; see `git help check-ref-format`", name);
   return name;
 }

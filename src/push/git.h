@@ -4,41 +4,41 @@
 
 namespace hive {
 
-// A repository elsewhere, and how to log in there.
+// A remote repository, and the login for it.
 struct Remote {
-  std::string url;    // With no credential in it.
-  std::string login;  // USER:PASSWORD. Empty to leave that to the operator's git.
+  std::string url;    // It holds no credential.
+  std::string login;  // This is USER:PASSWORD. If it is empty, the operator's git finds the login.
 
   // A local path becomes absolute.
   static Remote parse(const std::string& spelling);
-  // The password, or a token that stands in the user's place.
+  // Returns the password, or a token that stands in place of the user name.
   [[nodiscard]] Strings secrets() const;
 };
 
-// git in one of our own repositories, never under an agent's config or hooks.
+// Runs git in one of our own repositories, and so never with an agent's config or hooks.
 class Git {
  public:
-  // With none of the operator's config either.
+  // This git does not read the operator's config either.
   explicit Git(const Path& git_folder);
-  // With the operator's config, for proxies, URL rewrites and credential helpers.
+  // This git reads the operator's config, for the sake of proxies, URL rewrites and credential helpers.
   Git(const Path& git_folder, const Remote& remote);
-  // An empty bare repository, which may borrow another's objects.
-  static Git create(const Path& folder, const std::optional<Path>& lender = {});
+  // Creates a bare repository if there is none. It can read the objects of the repository `alternate`.
+  static Git create(const Path& folder, const std::optional<Path>& alternate = {});
 
   [[nodiscard]] Command command(const Strings& words) const;
-  [[nodiscard]] Captured ask(const Strings& words, std::string_view input = {}) const;
-  // The output, trimmed. Throws "cannot WHAT: ...".
-  std::string insist(std::string_view what, const Strings& words) const;
+  [[nodiscard]] Captured try_run(const Strings& words, std::string_view input = {}) const;
+  // Returns the trimmed output. If git fails, this throws "cannot WHAT: ...".
+  std::string run(std::string_view what, const Strings& words) const;
   [[nodiscard]] std::optional<std::string> commit_of(const std::string& name) const;
 
  private:
   Environment env_;
 };
 
-// git's reason, which is seldom its last line.
+// Returns the reason for which git failed, which is seldom the last line that it printed.
 std::string git_complaint(const Captured& result);
 bool is_object_id(std::string_view word);
-// Throws unless git takes it for a branch's name.
+// Throws unless git accepts this as the name of a branch.
 const std::string& check_branch(const std::string& name);
 
 }  // namespace hive

@@ -11,7 +11,7 @@ namespace {
 
 using std::chrono::seconds;
 constexpr int max_attempts = 5;
-constexpr seconds longest_wait{300};
+constexpr seconds max_retry_delay{300};
 
 std::string base64_for_url(std::string_view data) {
   return replace_all(replace_all(replace_all(base64(data), "+", "-"), "/", "_"), "=", "");
@@ -27,7 +27,7 @@ struct GitHub::Reply {
 
   [[nodiscard]] bool ok() const { return status / 100 == 2; }
 
-  // As GitHub's documentation has it. None if trying again would not help.
+  // Returns how long GitHub's documentation says to wait, or nothing if trying again would not help.
   [[nodiscard]] std::optional<seconds> pause(int attempt) const {
     const bool is_fault = status == 0 || status >= 500;
     if (!is_fault && status != 403 && status != 429) return std::nullopt;
@@ -68,7 +68,7 @@ GitHub::GitHub(GitHubApp app, HostedRepository repository)
     : app_(std::move(app)), repository_(std::move(repository)), key_(read_file(app_.key_file).value_or("")) {
   if (key_.empty())
     fail(Status::usage, "the App's key {} is missing; correct github.key_file", app_.key_file);
-  std::ignore = jwt();  // So that a key which cannot sign is named before anything starts.
+  std::ignore = jwt();  // This reports a key that cannot sign before anything starts.
 }
 
 Strings GitHub::secrets() const {
@@ -78,7 +78,8 @@ Strings GitHub::secrets() const {
 }
 
 std::string GitHub::jwt() const {
-  // Issued a minute ago for a clock that drifts, and good for under the ten minutes allowed.
+  // It is dated a minute back in case our clock drifts, and lasts less than the ten minutes that GitHub
+  // allows.
   const std::time_t now = std::time(nullptr);
   const auto number = whole_number<std::int64_t>(app_.id);
   const Json claims{{"iat", now - 60}, {"exp", now + 540}, {"iss", number ? Json(*number) : Json(app_.id)}};
@@ -114,14 +115,14 @@ GitHub::Reply GitHub::send(const char* method, const std::string& path, const st
   return reply;
 }
 
-Json GitHub::persist(std::string_view what, const std::function<Reply()>& attempt) {
+Json GitHub::with_retries(std::string_view what, const std::function<Reply()>& attempt) {
   for (int count = 0;; ++count) {
     const Reply reply = attempt();
     if (reply.ok()) return reply.body;
     const auto pause = reply.pause(count);
     if (!pause)
       fail(Status::boundary_failed, "GitHub would not {}: {}{}", what, trim(reply.message), reply.fix());
-    if (count + 1 == max_attempts || *pause > longest_wait)
+    if (count + 1 == max_attempts || *pause > max_retry_delay)
       fail(Status::boundary_failed, "GitHub would not {}: {}; try again in {} seconds", what,
            trim(reply.message), pause->count());
     say(text("GitHub: {}; trying again in {} seconds", trim(reply.message), pause->count()));
@@ -129,10 +130,10 @@ Json GitHub::persist(std::string_view what, const std::function<Reply()>& attemp
   }
 }
 
-GitHub::Token GitHub::mint(Access access) const {
+std::string GitHub::mint(Access access) const {
   std::string installation = app_.installation;
   if (installation.empty()) {
-    const Json found = persist("name the App's installation", [&] {
+    const Json found = with_retries("name the App's installation", [&] {
       return send("GET", text("/repos/{}/{}/installation", repository_.owner, repository_.name), jwt(),
                   nullptr);
     });
@@ -140,39 +141,39 @@ GitHub::Token GitHub::mint(Access access) const {
   }
   const Json rights = access == Access::read ? Json{{"contents", "read"}}
                                              : Json{{"contents", "write"}, {"pull_requests", "write"}};
-  const Json minted = persist("give a token", [&] {
+  const Json minted = with_retries("give a token", [&] {
     return send("POST", text("/app/installations/{}/access_tokens", installation), jwt(),
                 {{"repositories", Strings{repository_.name}}, {"permissions", rights}});
   });
-  const std::string token = text_at(minted, "/token");
+  std::string token = text_at(minted, "/token");
   if (token.empty() || printable(token) != token)
     fail(Status::boundary_failed, "{} gave no token; check github.api_url", app_.api_url);
-  return {*this, token};
+  return token;
 }
 
-GitHub::Token::~Token() {
+void GitHub::revoke(const std::string& token) const {
   try {
-    std::ignore = github_.send("DELETE", "/installation/token", value_, nullptr);
+    std::ignore = send("DELETE", "/installation/token", token, nullptr);
   } catch (const std::exception&) {
-    // It ends by itself within the hour.
+    // The token expires by itself within an hour.
   }
 }
 
-std::string GitHub::open_pull_request(const Token& token, const std::string& branch, const std::string& base,
-                                      const PullRequestText& words) const {
+std::string GitHub::open_pull_request(const std::string& token, const std::string& branch,
+                                      const std::string& base, const PullRequestText& words) const {
   const std::string pulls = text("/repos/{}/{}/pulls", repository_.owner, repository_.name);
   const auto look = [&] {
     Reply listed =
         send("GET", text("{}?state=open&head={}", pulls, percent_encoded(repository_.owner + ":" + branch)),
-             token.value(), nullptr);
+             token, nullptr);
     if (listed.ok())
       listed.body = listed.body.is_array() && !listed.body.empty() ? Json(listed.body[0]) : Json();
     return listed;
   };
   // A request that got no answer may still have been carried out, so each attempt looks first.
-  const Json opened = persist("open the pull request", [&] {
+  const Json opened = with_retries("open the pull request", [&] {
     if (Reply open = look(); !open.ok() || !open.body.is_null()) return open;
-    Reply made = send("POST", pulls, token.value(),
+    Reply made = send("POST", pulls, token,
                       {{"title", words.title}, {"head", branch}, {"base", base}, {"body", words.body}});
     if (made.status == 422 && mentions(made.message, "already exists")) made.status = 0;
     return made;

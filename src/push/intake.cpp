@@ -11,8 +11,8 @@
 namespace hive {
 namespace {
 
-constexpr off_t largest_object_file = off_t{4} << 30;
-constexpr size_t largest_packed_refs = size_t{64} << 20;
+constexpr off_t max_object_file_size = off_t{4} << 30;
+constexpr size_t max_packed_refs_size = size_t{64} << 20;
 
 Repository repository_in(const Path& workspace) {
   auto repository = probe_repository(workspace, current_environment());
@@ -21,7 +21,7 @@ Repository repository_in(const Path& workspace) {
   return std::move(*repository);
 }
 
-// Its last part could have been swapped for a symlink since it was looked at.
+// The path's last component may have been replaced by a symlink since it was probed, so it is not followed.
 Folder open_git_folder(const Path& path) {
   auto folder = Folder::at(path.parent_path()).child(path.filename());
   if (!folder) fail(Status::refused, "{} is not a folder", path);
@@ -32,14 +32,14 @@ std::string read_ref(const Folder& git_folder, const Path& ref) {
   const auto parent = git_folder.child(ref.parent_path());
   if (const auto loose = parent ? parent->read(ref.filename()) : std::nullopt)
     return std::string(trim(*loose));
-  for (const auto& line : split(git_folder.read("packed-refs", largest_packed_refs).value_or(""), '\n')) {
+  for (const auto& line : split(git_folder.read("packed-refs", max_packed_refs_size).value_or(""), '\n')) {
     if (line.ends_with(" " + ref.native())) return line.substr(0, line.find(' '));
   }
   return {};
 }
 
-void take_file(const Folder& from, const std::string& name, const Folder& to) {
-  // A link costs nothing, and a symlink is linked as itself, so that it can be seen for what it is.
+void link_or_copy(const Folder& from, const std::string& name, const Folder& to) {
+  // A hard link saves the copy. linkat() does not follow a symlink, so one can be recognised and removed.
   if (::linkat(from.fd(), name.c_str(), to.fd(), name.c_str(), 0) == 0) {
     if (!S_ISREG(to.status(name).value().st_mode)) to.remove(name);
     return;
@@ -48,30 +48,33 @@ void take_file(const Folder& from, const std::string& name, const Folder& to) {
       ::openat(from.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
   if (!source || ::fstat(source.get(), &info) < 0 || !S_ISREG(info.st_mode)) return;
-  if (info.st_size > largest_object_file) fail(Status::refused, "the object file {} is over 4 GiB", name);
+  if (info.st_size > max_object_file_size) fail(Status::refused, "the object file {} is over 4 GiB", name);
   const Fd target(
       check(::openat(to.fd(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400), "copy {}", name));
   Reader(source.get()).pass(info.st_size, into(target.get()));
 }
 
-// Not `info`, where alternates and commit graphs would have git look elsewhere or believe what is not so.
-void take_objects(const Folder& git_folder, const Folder& known, const Folder& to) {
+}  // namespace
+
+// The folder `info` is left out, because its alternates and commit graphs could make git read another
+// repository or believe in a false history.
+void link_objects(const Folder& git_folder, const Path& mirror, const Path& repository) {
+  const auto known = Folder::open(mirror / "objects");
+  const Folder to = Folder::at(repository / "objects");
   const auto objects = git_folder.child("objects");
-  for (const auto& shelf : objects ? objects->entries() : std::vector<Folder::Entry>{}) {
-    const auto from = objects->child(shelf.name);
-    if (!from || (shelf.name != "pack" && shelf.name.size() != 2)) continue;
-    const auto known_here = known.child(shelf.name);
-    const Folder target = to.make_child(shelf.name);
+  for (const auto& subfolder : objects ? objects->entries() : std::vector<Folder::Entry>{}) {
+    const auto from = objects->child(subfolder.name);
+    if (!from || (subfolder.name != "pack" && subfolder.name.size() != 2)) continue;
+    const auto known_here = known ? known->child(subfolder.name) : std::nullopt;
+    const Folder target = to.make_child(subfolder.name);
     for (const auto& [name, is_folder] : from->entries()) {
-      const bool is_wanted = shelf.name == "pack" ? name.ends_with(".pack") || name.ends_with(".idx")
-                                                  : is_object_id(shelf.name + name);
+      const bool is_wanted = subfolder.name == "pack" ? name.ends_with(".pack") || name.ends_with(".idx")
+                                                      : is_object_id(subfolder.name + name);
       if (is_wanted && !is_folder && !(known_here && known_here->status(name)))
-        take_file(*from, name, target);
+        link_or_copy(*from, name, target);
     }
   }
 }
-
-}  // namespace
 
 std::string head_of(const Path& workspace) {
   constexpr std::string_view prefix = "ref: ";
@@ -86,11 +89,10 @@ std::string head_of(const Path& workspace) {
   return head;
 }
 
-Path take_in(const Path& workspace, const std::string& tip, const Base& base, const Path& scratch) {
+Path import_commits(const Path& workspace, const std::string& tip, const Base& base, const Path& scratch) {
   const Git unchecked = Git::create(scratch / "unchecked", base.mirror);
   const Git own = Git::create(scratch / "own", base.mirror);
-  take_objects(open_git_folder(repository_in(workspace).git_folder), Folder::at(base.mirror / "objects"),
-               Folder::at(scratch / "unchecked/objects"));
+  link_objects(open_git_folder(repository_in(workspace).git_folder), base.mirror, scratch / "unchecked");
 
   const Fd wanted = memory_file(text("{}\n{}\n", tip, join(base.exclusions(), "\n")));
   const Fd complaints = memory_file("");

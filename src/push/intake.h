@@ -1,14 +1,20 @@
 #pragma once
 
 #include "push/mirror.h"
+#include "support/files.h"
 
 namespace hive {
 
-// The commit that an untrusted workspace has checked out. Only its files are read, and through no symlink.
+// Returns the commit that an untrusted workspace has checked out. This reads plain files, follows no symlink
+// and runs no git.
 std::string head_of(const Path& workspace);
 
-// Makes `scratch`/own, a repository with that commit and its history, every object of which git has hashed
-// and checked anew. No git runs in the workspace.
-Path take_in(const Path& workspace, const std::string& tip, const Base& base, const Path& scratch);
+// Links or copies the object files of an untrusted git folder into a repository of our own, except for those
+// that `mirror` has under the same name. Their content is not checked.
+void link_objects(const Folder& git_folder, const Path& mirror, const Path& repository);
+
+// Makes the repository `scratch`/own with the commit `tip` and its history, and returns its path. Git hashes
+// and checks every object in it again. No git runs in the workspace.
+Path import_commits(const Path& workspace, const std::string& tip, const Base& base, const Path& scratch);
 
 }  // namespace hive

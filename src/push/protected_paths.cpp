@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array default_patterns{
     ".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEOWNERS", "OWNERS",
-    // Hive's own controls.
+    // These files control Hive itself.
     "/policies/", "bin/gh-wrapper.sh", "deploy/bin/gh-wrapper.sh", "/hive.yaml.dashboard"};
 
 bool covers(std::string pattern, const std::string& path) {
@@ -17,7 +17,8 @@ bool covers(std::string pattern, const std::string& path) {
   if (pattern.starts_with("./")) pattern.erase(0, 1);
   const bool at_any_depth = !mentions(pattern, "/") || pattern.starts_with("**/");
   pattern.erase(0, pattern.starts_with("**/") ? 3 : pattern.starts_with('/') ? 1 : 0);
-  // A link or a submodule in place of a folder above it would stand in for all below.
+  // A symlink or a submodule in place of a parent folder would replace the protected path, so it is protected
+  // too.
   if (!at_any_depth && lower(pattern).starts_with(lower(path) + "/")) return true;
   const int flags =
       (at_any_depth ? 0 : FNM_CASEFOLD) | FNM_LEADING_DIR | (mentions(pattern, "**") ? 0 : FNM_PATHNAME);

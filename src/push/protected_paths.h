@@ -4,11 +4,11 @@
 
 namespace hive {
 
-// Whether a change to this path is for a person to make. The `patterns` come after the default ones, and the
-// last that matches decides: one that starts with `!` lifts the protection, but never that of `.hive`.
+// Tells whether only a person may change this path. The `patterns` come after the default ones, and the last
+// one that matches decides. A pattern that starts with `!` lifts the protection, except from `.hive`.
 //
 // As in .gitignore, a pattern with no inner slash matches at any depth, and one that matches a folder covers
-// all in it. One with a slash ignores case, as some checkouts do.
+// everything in it. A pattern with a slash ignores case, because some filesystems do.
 bool is_protected(const std::string& path, const Strings& patterns);
 
 bool matches_a_pattern(const std::string& path, const Strings& patterns);

@@ -11,13 +11,13 @@
 namespace hive {
 namespace {
 
-constexpr size_t longest_path = 65536;
+constexpr size_t max_path_size = 65536;
 
 struct Change {
   std::string commit;
   std::string path;
-  Strings old_blobs;     // One for each parent that had the file.
-  std::string new_blob;  // Empty if it is deleted, or a submodule.
+  Strings old_blobs;     // There is one for each parent that had the file.
+  std::string new_blob;  // This is empty if the file is deleted or is a submodule.
 };
 
 // `input` has a line for each commit, or for each commit and what to compare it with. A rename is a deletion
@@ -31,15 +31,15 @@ void each_change(const Git& git, const std::string& input, const std::function<v
   listing.write.reset();
   std::string commit;
   for (Reader reader(listing.read.get()); !reader.at_end();) {
-    const std::string head = reader.until('\0', longest_path);
+    const std::string head = reader.until('\0', max_path_size);
     const size_t parents = head.find_first_not_of(':');
     if (parents == 0 || head.empty()) {
       commit = head;
       continue;
     }
-    // The modes, the ids and a letter for each side.
+    // The fields are the mode of each side, the id of each side, and the status letters.
     const Strings fields = split(head.substr(parents), ' ');
-    Change change{commit, reader.until('\0', longest_path)};
+    Change change{commit, reader.until('\0', max_path_size)};
     for (size_t side = 0; side <= parents; ++side) {
       if (fields.at(side) == "000000" || fields.at(side) == "160000") continue;
       (side == parents ? change.new_blob : change.old_blobs.emplace_back()) = fields.at(parents + 1 + side);
@@ -81,8 +81,8 @@ class Scan {
     if (!found.empty()) suspects_[change.commit].emplace_back(file, std::move(found));
   }
 
-  // A secret that the commit only keeps or moves was there before.
-  void judge_suspects(const std::string& commit) {
+  // A secret that the commit only keeps or moves was there before, so it is not reported.
+  void report_new_secrets(const std::string& commit) {
     auto& suspects = suspects_[commit];
     for (const auto& old_blob : suspects.empty() ? Strings{} : old_blobs_[commit]) {
       for (const auto& known : secrets_of(old_blob)) {
@@ -100,7 +100,7 @@ class Scan {
   void check_net_change(const std::string& tip, const Base& base) {
     const auto fork_of = [&](const std::string& commit) {
       return std::string(
-          trim(git_.ask({"merge-base", commit, base.commit, base.branch_tip.value_or(base.commit)}).out));
+          trim(git_.try_run({"merge-base", commit, base.commit, base.branch_tip.value_or(base.commit)}).out));
     };
     const auto protected_between = [&](const std::string& later, const std::string& earlier) {
       std::set<std::string> paths;
@@ -112,27 +112,27 @@ class Scan {
     const std::string fork = fork_of(tip);
     if (fork.empty()) return add({tip, "(history)", "unrelated-to-base"});
     if (!findings_.empty()) return;
-    // What someone pushed to the branch before, and is as they left it.
-    std::set<std::string> excused;
+    // A protected change that was on the remote branch before is allowed, as long as it is unchanged since.
+    std::set<std::string> already_published;
     if (const auto& published = base.published) {
-      excused = protected_between(*published, fork_of(*published));
-      for (const auto& path : protected_between(tip, *published)) excused.erase(path);
+      already_published = protected_between(*published, fork_of(*published));
+      for (const auto& path : protected_between(tip, *published)) already_published.erase(path);
     }
     for (const auto& path : protected_between(tip, fork)) {
-      if (!excused.contains(path)) check_change({tip, path});
+      if (!already_published.contains(path)) check_change({tip, path});
     }
   }
 
-  std::vector<Objection> take() { return std::move(findings_); }
+  std::vector<ScanFinding> take() { return std::move(findings_); }
 
  private:
-  void add(const Objection& finding) {
+  void add(const ScanFinding& finding) {
     if (findings_.size() < max_findings) append_unique(findings_, finding);
   }
 
   SecretFinder::Found secrets_of(const std::string& object) {
     write_all(asked_.write.get(), object + "\n");
-    const Strings head = split(reader_.until('\n', longest_path), ' ');
+    const Strings head = split(reader_.until('\n', max_path_size), ' ');
     if (head.size() != 3)
       fail(Status::boundary_failed, "git could not read {}, so nothing was pushed", object);
     SecretFinder finder(rules_.held);
@@ -152,22 +152,22 @@ class Scan {
   Pipe answers_ = make_pipe();
   Child objects_;
   Reader reader_{answers_.read.get()};
-  bool is_lfs_pointer_ =
-      false;  // The last object read. What it points to would be neither scanned nor pushed.
+  // This describes the last object read. What an LFS pointer points to would be neither scanned nor pushed.
+  bool is_lfs_pointer_ = false;
   std::set<std::string> clean_blobs_;
-  std::map<std::string, Strings> old_blobs_;  // By commit, as are the suspects.
+  std::map<std::string, Strings> old_blobs_;  // This map and the next are keyed by commit.
   std::map<std::string, std::vector<std::pair<std::string, SecretFinder::Found>>> suspects_;
-  std::vector<Objection> findings_;
+  std::vector<ScanFinding> findings_;
 };
 
 }  // namespace
 
-std::vector<Objection> scan_commits(const Git& git, const Strings& commits, const Base& base,
-                                    const ScanRules& rules) {
+std::vector<ScanFinding> scan_commits(const Git& git, const Strings& commits, const Base& base,
+                                      const ScanRules& rules) {
   Scan scan(git, rules);
   for (const auto& commit : commits) scan.check_message(commit);
   each_change(git, join(commits, "\n") + "\n", [&](const Change& change) { scan.check_change(change); });
-  for (const auto& commit : commits) scan.judge_suspects(commit);
+  for (const auto& commit : commits) scan.report_new_secrets(commit);
   scan.check_net_change(commits.back(), base);
   return scan.take();
 }

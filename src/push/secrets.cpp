@@ -10,22 +10,22 @@ namespace hive {
 namespace {
 
 constexpr size_t window_size = size_t{1} << 20;
-constexpr size_t longest_secret = 16384;
-constexpr size_t shortest_held = 8;
-constexpr size_t any = longest_secret / 4;
+constexpr size_t max_secret_size = 16384;
+constexpr size_t min_held_size = 8;
+constexpr size_t max_token_length = max_secret_size / 4;
 
 enum Alphabet : size_t { alphanumeric, capitals, url_safe, base64_signs, alphabets };
 
-// A prefix, and then a run of so many characters.
-struct Shape {
+// A token is a prefix followed by a run of characters from one alphabet.
+struct TokenFormat {
   std::string_view rule;
   std::string_view prefix;
   Alphabet alphabet;
-  size_t least;
-  size_t most = any;
-  bool starts_word = false;  // For a prefix that also ends ordinary words, or turns up in base64.
+  size_t min_length;
+  size_t max_length = max_token_length;
+  bool starts_word = false;  // This is set for a prefix that also ends ordinary words or occurs in base64.
 };
-constexpr std::array<Shape, 23> shapes{{
+constexpr std::array<TokenFormat, 23> token_formats{{
     {"github-token", "ghp_", alphanumeric, 20},
     {"github-token", "gho_", alphanumeric, 20},
     {"github-token", "ghu_", alphanumeric, 20},
@@ -40,11 +40,11 @@ constexpr std::array<Shape, 23> shapes{{
     {"model-key", "sk-svcacct-", url_safe, 20},
     {"model-key", "sk-admin-", url_safe, 40},
     {"model-key", "sk-or-v1-", alphanumeric, 20},
-    {"model-key", "sk-", alphanumeric, 32, any, true},
+    {"model-key", "sk-", alphanumeric, 32, max_token_length, true},
     {"model-key", "AIza", url_safe, 35, 35, true},
     {"model-key", "hf_", alphanumeric, 34, 40, true},
-    {"model-key", "gsk_", alphanumeric, 40, any, true},
-    {"model-key", "xai-", alphanumeric, 60, any, true},
+    {"model-key", "gsk_", alphanumeric, 40, max_token_length, true},
+    {"model-key", "xai-", alphanumeric, 60, max_token_length, true},
     {"npm-token", "npm_", alphanumeric, 36, 36, true},
     {"slack-token", "xoxb-", url_safe, 20},
     {"slack-token", "xoxp-", url_safe, 20},
@@ -68,7 +68,7 @@ size_t pair_at(std::string_view text, size_t at) {
 const std::bitset<65536>& first_pairs() {
   static const std::bitset<65536> pairs = [] {
     std::bitset<65536> found;
-    for (const Shape& shape : shapes) found.set(pair_at(shape.prefix, 0));
+    for (const TokenFormat& format : token_formats) found.set(pair_at(format.prefix, 0));
     for (const std::string_view start : aws_names) found.set(pair_at(start, 0));
     return found.set(pair_at(key_start, 0)).set(pair_at(encoded_key_start, 0));
   }();
@@ -79,18 +79,18 @@ class Matcher {
  public:
   explicit Matcher(std::string_view text) : text_(text) {}
 
-  // The rule and the secret that start here, if any.
+  // Returns the rule and the text of the secret that starts here, if one does.
   std::optional<std::pair<std::string_view, std::string_view>> at(size_t start) {
     const std::string_view rest = text_.substr(start);
     if (rest.starts_with(key_start)) {
-      // With some of its body, so that one key is not taken for another.
+      // The match includes some of the body, so that two different keys have different digests.
       const std::string_view line =
           rest.substr(0, std::min(rest.substr(0, 64).find("-----", key_start.size()), size_t{64}));
       if (mentions(line, "PRIVATE KEY") && !is_quoted_alone(start + line.size()))
         return {{"private-key", rest.substr(0, 256)}};
     }
     if (rest.starts_with(encoded_key_start)) {
-      // "PRIVATE " at each of base64's alignments.
+      // These are the encodings of "PRIVATE " at each of the three alignments of base64.
       const auto follows = [&](std::string_view part) { return mentions(rest.substr(0, 64), part); };
       if (follows("UFJJVkFURS") || follows("BSSVZBVEUg") || follows("QUklWQVRFI"))
         return {{"private-key", rest.substr(0, 256)}};
@@ -102,25 +102,27 @@ class Matcher {
       if (value > start + name.size() && run_end(base64_signs, value) == value + 40)
         return {{"aws-key", text_.substr(value, 40)}};
     }
-    for (const Shape& shape : shapes) {
-      if (!rest.starts_with(shape.prefix) || (shape.starts_word && !starts_word(start))) continue;
-      const size_t body = start + shape.prefix.size();
-      size_t end = run_end(shape.alphabet, body);
-      if (end - body < shape.least || (shape.most != any && end - body > shape.most)) continue;
-      if (shape.rule == "jwt" && (end = jwt_end(end)) == 0) continue;
-      return {{shape.rule, text_.substr(start, std::min(end - start, any))}};
+    for (const TokenFormat& format : token_formats) {
+      if (!rest.starts_with(format.prefix) || (format.starts_word && !starts_word(start))) continue;
+      const size_t body = start + format.prefix.size();
+      size_t end = run_end(format.alphabet, body);
+      if (end - body < format.min_length ||
+          (format.max_length != max_token_length && end - body > format.max_length))
+        continue;
+      if (format.rule == "jwt" && (end = jwt_end(end)) == 0) continue;
+      return {{format.rule, text_.substr(start, std::min(end - start, max_token_length))}};
     }
     return std::nullopt;
   }
 
  private:
-  // Also after an escape, such as \n or %3D.
+  // A word also starts after an escape such as \n or %3D.
   [[nodiscard]] bool starts_word(size_t at) const {
     return at == 0 || !is_in(base64_signs, text_[at - 1]) || (at > 1 && text_[at - 2] == '\\') ||
            (at > 2 && text_[at - 3] == '%');
   }
 
-  // As in code that looks for keys: the heading ends a string, and no body follows.
+  // Code that looks for keys has the heading at the end of a string, with no body after it.
   bool is_quoted_alone(size_t dashes) {
     const std::string_view rest = text_.substr(std::min(dashes + 5, text_.size()), 128);
     if (rest.find_first_of("\"'`") != 0) return false;
@@ -130,7 +132,7 @@ class Matcher {
     return true;
   }
 
-  // Remembered, or a long run that is full of prefixes would be measured again for each.
+  // The last run is remembered, or a long run that is full of prefixes would be measured again for each one.
   size_t run_end(Alphabet alphabet, size_t from) {
     auto& [first, end] = runs_.at(alphabet);
     if (from >= first && from < end) return end;
@@ -138,7 +140,7 @@ class Matcher {
     return end;
   }
 
-  // Zero unless the claims and a signature follow.
+  // Returns zero unless the claims and a signature follow the header.
   size_t jwt_end(size_t header_end) {
     if (header_end == std::exchange(last_header_end_, header_end) ||
         !text_.substr(header_end).starts_with(".ey"))
@@ -164,7 +166,7 @@ void SecretFinder::search(Window& window, bool is_last) {
   const std::string_view text = window.text;
   if (!is_last && text.size() < window_size) return;
   // What starts near the end is left for the next window, which will hold all of it.
-  const size_t end = is_last ? text.size() : text.size() - longest_secret;
+  const size_t end = is_last ? text.size() : text.size() - max_secret_size;
   const std::bitset<65536>& pairs = first_pairs();
   Matcher matcher(text);
   for (size_t at = window.searched; at + 1 < text.size() && at < end && found_.size() < max_found; ++at) {
@@ -179,7 +181,8 @@ void SecretFinder::search(Window& window, bool is_last) {
       found_.emplace(digest(secret), held_rule);
   }
   if (is_last) return;
-  window.searched = 3;  // So much stays, to tell where a word starts.
+  // This much of the searched text stays, so that the start of a word can be recognised.
+  window.searched = 3;
   window.text.erase(0, end - window.searched);
 }
 
@@ -208,13 +211,14 @@ SecretFinder::Found SecretFinder::finish() {
 Strings held_forms(const Strings& secrets) {
   Strings forms;
   for (const auto& whole : secrets) {
-    const std::string secret(trim(whole).substr(0, any));
-    if (secret.size() < shortest_held) continue;
+    const std::string secret(trim(whole).substr(0, max_token_length));
+    if (secret.size() < min_held_size) continue;
     append_unique(forms, secret);
-    // At each of base64's three alignments, the part that does not depend on its neighbours.
+    // For each of the three alignments of base64, this is the part that does not depend on the text around
+    // it.
     for (size_t skip = 0; skip < 3; ++skip) {
       const std::string encoded = base64(secret.substr(skip, (secret.size() - skip) / 3 * 3));
-      if (encoded.size() >= 2 * shortest_held) append_unique(forms, encoded);
+      if (encoded.size() >= 2 * min_held_size) append_unique(forms, encoded);
     }
   }
   return forms;
@@ -233,7 +237,7 @@ Strings secrets_in(const Environment& env) {
       if (mentions(authority, "@") && colon < authority.rfind('@'))
         secret = authority.substr(colon + 1, authority.rfind('@') - colon - 1);
     }
-    // One short word, such as `postgres`, is in many files.
+    // A single short word such as `postgres` occurs in many files, so it does not count.
     if (secret.size() >= 12 || secret.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
       secrets.push_back(secret);
   }

@@ -11,17 +11,17 @@ inline constexpr const char* held_rule = "held-secret";
 // Finds tokens and keys in a stream of any length, in one pass and bounded memory.
 class SecretFinder {
  public:
-  // Each one's rule, by a digest of it. The secret itself is not kept.
+  // This maps the digest of each secret to the rule that found it. The secret itself is not kept.
   using Found = std::map<std::string, std::string>;
   static constexpr size_t max_found = 1000;
 
-  // `held` are values to look for besides, from held_forms().
+  // `held` lists exact values to look for as well. It must come from held_forms() and outlive this object.
   explicit SecretFinder(const Strings& held) : held_(held) {}
   void feed(std::string_view more);
   Found finish();
 
  private:
-  // The text as it is, and without its NULs, which is how UTF-16 reads.
+  // One window holds the text as it is. Another holds it without NULs, which makes UTF-16 readable.
   struct Window {
     std::string text;
     size_t searched = 0;
@@ -35,9 +35,10 @@ class SecretFinder {
   Found found_;
 };
 
-// Each secret as it is and in base64. Those under eight characters would match by chance, and are left out.
+// Returns each secret as it is and in base64. Those under eight characters would match by chance, and are
+// left out.
 Strings held_forms(const Strings& secrets);
-// The values of the variables that look like credentials.
+// Returns the values of the variables that look like credentials.
 Strings secrets_in(const Environment& env);
 bool holds_secret(std::string_view content, const Strings& held);
 

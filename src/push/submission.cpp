@@ -1,7 +1,6 @@
 #include "push/submission.h"
 
 #include "push/intake.h"
-#include "push/secrets.h"
 #include "support/error.h"
 #include "support/json.h"
 
@@ -9,16 +8,16 @@ namespace hive {
 namespace {
 
 constexpr size_t max_commits = 10'000;
-constexpr size_t longest_title = 200;
-constexpr size_t longest_body = 20'000;
+constexpr size_t max_title_size = 200;
+constexpr size_t max_body_size = 20'000;
 
-// Not in the middle of a character.
-std::string shortened(const std::string& words, size_t most) {
-  while (most > 0 && most < words.size() && (words[most] & 0xc0) == 0x80) --most;
-  return words.substr(0, most);
+// This never cuts in the middle of a UTF-8 character.
+std::string shortened(const std::string& words, size_t max_size) {
+  while (max_size > 0 && max_size < words.size() && (words[max_size] & 0xc0) == 0x80) --max_size;
+  return words.substr(0, max_size);
 }
 
-// A server's hook explains itself over several lines.
+// A server's hook may explain itself over several lines, so they are all collected.
 std::string push_complaint(const Captured& pushed) {
   constexpr std::string_view prefix = "remote:";
   Strings reasons;
@@ -32,17 +31,17 @@ std::string push_complaint(const Captured& pushed) {
 
 }  // namespace
 
-Submission::Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules)
+Submission::Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules,
+                       const Path& scratch)
     : workspace_(workspace),
       base_(std::move(base)),
       branch_(std::move(branch)),
       tip_(head_of(workspace)),
-      scratch_(base_.mirror.parent_path()),
-      own_(take_in(workspace, tip_, base_, scratch_.path())) {
+      own_(import_commits(workspace, tip_, base_, scratch)) {
   const Git git(own_);
   Strings listing{"rev-list", "--topo-order", "--reverse", tip_};
   append(listing, base_.exclusions());
-  commits_ = split(git.insist("list the new commits", listing), '\n');
+  commits_ = split(git.run("list the new commits", listing), '\n');
   if (commits_.size() > max_commits)
     fail(Status::refused, "there are over {} new commits; check the base", max_commits);
   if (!commits_.empty()) findings_ = scan_commits(git, commits_, base_, rules);
@@ -50,7 +49,7 @@ Submission::Submission(const Path& workspace, Base base, std::string branch, con
 
 Json Submission::facts() const {
   Json findings = Json::array();
-  for (const Objection& finding : findings_)
+  for (const ScanFinding& finding : findings_)
     findings.push_back({{"commit", finding.commit}, {"file", finding.file}, {"rule", finding.rule}});
   return {{"branch", branch_},
           {"base", base_.branch},
@@ -61,30 +60,17 @@ Json Submission::facts() const {
 
 PullRequestText Submission::describe() const {
   const auto log = [&](const char* format) {
-    return Git(own_).insist("read the commits' messages",
-                            {"log", "--reverse", "--max-count=200", text("--format={}", format), tip_,
-                             "^" + base_.commit, "^" + base_.branch_tip.value_or(base_.commit)});
+    return Git(own_).run("read the commits' messages",
+                         {"log", "--reverse", "--max-count=200", text("--format={}", format), tip_,
+                          "^" + base_.commit, "^" + base_.branch_tip.value_or(base_.commit)});
   };
   const Strings subjects = split(log("%s"), '\n');
-  return {subjects.empty() ? branch_ : shortened(subjects[0], longest_title),
-          shortened(log(subjects.size() == 1 ? "%b" : "- %s"), longest_body)};
-}
-
-bool Submission::leaves_work_behind() const {
-  const Git git(own_);
-  // With an index and a config of our own, git only compares the files, and runs nothing that they name.
-  const Captured differing =
-      git.ask({"read-tree", tip_}).ok()
-          ? capture(git.command({"-C", workspace_, "--work-tree=.", "ls-files", "--modified", "--others",
-                                 "--exclude-standard", "--directory", "--no-empty-directory",
-                                 "--exclude=/.hive", "--exclude=/agent-report*.json"}),
-                    std::chrono::minutes(2))
-          : Captured{};
-  return !differing.ok() || !differing.out.empty();
+  return {subjects.empty() ? branch_ : shortened(subjects[0], max_title_size),
+          shortened(log(subjects.size() == 1 ? "%b" : "- %s"), max_body_size)};
 }
 
 void Submission::refuse_findings() const {
-  for (const Objection& finding : findings_)
+  for (const ScanFinding& finding : findings_)
     say(text("rejected: commit {}, {}: {}", finding.commit, finding.file, finding.rule));
   if (findings_.empty()) return;
   fail(Status::refused,
@@ -98,8 +84,8 @@ void Submission::push(const Remote& remote) const {
   if (commits_.empty()) return;
   const Captured pushed =
       Git(own_, remote)
-          .ask({"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed",
-                "--recurse-submodules=no", "--", remote.url, text("{}:refs/heads/{}", tip_, branch_)});
+          .try_run({"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed",
+                    "--recurse-submodules=no", "--", remote.url, text("{}:refs/heads/{}", tip_, branch_)});
   if (pushed.ok()) return;
   if (mentions(pushed.out, "\t[rejected]")) {
     fail(Status::refused,

@@ -11,28 +11,28 @@ struct PullRequestText {
   std::string body;
 };
 
-// An untrusted workspace's new commits, taken into a repository of our own and scanned. What is pushed is
-// that copy, so the workspace cannot change in between.
+// The new commits of an untrusted workspace, copied into a repository of our own and scanned. The copy is
+// what gets pushed, so a change to the workspace after the scan has no effect.
 class Submission {
  public:
-  Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules);
+  // `scratch` must be an empty private folder that outlives this object.
+  Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules,
+             const Path& scratch);
 
-  // Oldest first. Those that the branch has at the remote already are not among them.
+  // These are in order, oldest first. Commits that the remote branch already has are not among them.
   [[nodiscard]] const Strings& commits() const { return commits_; }
-  [[nodiscard]] const std::vector<Objection>& findings() const { return findings_; }
-  // Whether the branch holds any work, new or pushed before.
+  [[nodiscard]] const std::vector<ScanFinding>& findings() const { return findings_; }
+  // Tells whether the branch holds any work, either new or pushed earlier.
   [[nodiscard]] bool has_work() const {
     return !commits_.empty() || (base_.published == tip_ && tip_ != base_.commit);
   }
-  // Whether the workspace has changes that no commit holds, or might have.
-  [[nodiscard]] bool leaves_work_behind() const;
   [[nodiscard]] Json facts() const;
-  // From the commits' messages, which were scanned.
+  // The text is made from the commits' messages, which were scanned.
   [[nodiscard]] PullRequestText describe() const;
 
-  // Says each finding, and throws if there is any.
+  // Prints each finding, and throws if there is any.
   void refuse_findings() const;
-  // A new branch or a fast-forward, and nothing else.
+  // Creates the branch or fast-forwards it. It never forces an update.
   void push(const Remote& remote) const;
 
  private:
@@ -40,10 +40,9 @@ class Submission {
   Base base_;
   std::string branch_;
   std::string tip_;
-  TempFolder scratch_;
   Path own_;
   Strings commits_;
-  std::vector<Objection> findings_;
+  std::vector<ScanFinding> findings_;
 };
 
 }  // namespace hive

@@ -5,8 +5,8 @@
 
 namespace hive {
 
-// One kick, checked and spelled out. Making it starts nothing and writes nothing.
-struct Order {
+// Everything about one kick, validated. Making it starts nothing and writes nothing.
+struct KickRequest {
   AgentSettings agent;
   Runtime runtime = Runtime::podman;
   std::string id;
@@ -19,9 +19,9 @@ struct Order {
   std::optional<GitHub> github;
 };
 
-// `command` runs in place of a backend.
-Order make_order(const std::string& agent, const Flags& flags, const Strings& command);
-// The agent's policy, before any flag but those given.
+// If `command` is given without a --backend, it runs in place of a backend.
+KickRequest make_kick_request(const std::string& agent, const Flags& flags, const Strings& command);
+// Returns the agent's policy. The given flags outrank its settings.
 Policy kick_policy(const Config& config, const AgentSettings& agent, Flags flags);
 
 }  // namespace hive

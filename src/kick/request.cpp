@@ -1,4 +1,4 @@
-#include "kick/order.h"
+#include "kick/request.h"
 
 #include <array>
 #include <ctime>
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::chrono::minutes default_timeout{45};
 
-// Ids sort by time.
+// An id starts with the time, so that sorting ids puts the kicks in order.
 std::string new_id(const std::string& run_id) {
   const auto now = std::chrono::system_clock::now();
   const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
@@ -40,21 +40,20 @@ void leave_out_credentials(Policy& policy, const Environment& env) {
   if (!left_out.empty()) say(text("these look like credentials, and stay outside: {}", join(left_out, ", ")));
 }
 
-void choose_backend(Order& order, const Flags& flags) {
-  Request& request = order.request;
+void choose_backend(KickRequest& kick, const Flags& flags) {
+  Request& request = kick.request;
   const auto named = last_value(flags, "backend");
   if (!named && !request.args.empty()) return;
-  const std::string name = named.value_or(order.agent.backend);
+  const std::string name = named.value_or(kick.agent.backend);
   if (name.empty())
-    fail(Status::usage, "name a --backend, or a command after --, or set agents.{}.backend",
-         order.agent.name);
-  request.backend = &order.matrix->at(name);
+    fail(Status::usage, "name a --backend, or a command after --, or set agents.{}.backend", kick.agent.name);
+  request.backend = &kick.matrix->at(name);
   if (!request.backend->one_shot)
     fail(Status::usage, "{} has no one-shot form, so it cannot be kicked; name another backend", name);
-  request.prompt = order.prompt;
+  request.prompt = kick.prompt;
   request.model = last_value(flags, "model");
-  if (!request.model && name == order.agent.backend && !order.agent.model.empty() && request.backend->model)
-    request.model = order.agent.model;
+  if (!request.model && name == kick.agent.backend && !kick.agent.model.empty() && request.backend->model)
+    request.model = kick.agent.model;
 }
 
 }  // namespace
@@ -71,40 +70,40 @@ Policy kick_policy(const Config& config, const AgentSettings& agent, Flags flags
   return policy;
 }
 
-Order make_order(const std::string& agent, const Flags& flags, const Strings& command) {
+KickRequest make_kick_request(const std::string& agent, const Flags& flags, const Strings& command) {
   const Environment env = current_environment();
   const Config config = load_config(flags, env, current_folder(env));
-  Order order{kickable_agent(read_fleet(config), check_name(agent, "an agent"))};
-  order.runtime = runtime_names.parse(order.agent.runtime);
+  KickRequest kick{kickable_agent(read_fleet(config), check_name(agent, "an agent"))};
+  kick.runtime = runtime_names.parse(kick.agent.runtime);
   const auto url = last_value(flags, "repo");
   if (!url) fail(Status::usage, "name the repository with --repo URL");
-  order.remote = Remote::parse(*url);
-  order.ref = last_value(flags, "ref");
-  order.prompt = last_value(flags, "prompt").value_or("");
-  if (trim(order.prompt).empty()) fail(Status::usage, "say what the agent should do, with --prompt TEXT");
+  kick.remote = Remote::parse(*url);
+  kick.ref = last_value(flags, "ref");
+  kick.prompt = last_value(flags, "prompt").value_or("");
+  if (trim(kick.prompt).empty()) fail(Status::usage, "say what the agent should do, with --prompt TEXT");
 
-  Policy policy = kick_policy(config, order.agent, flags);
+  Policy policy = kick_policy(config, kick.agent, flags);
   leave_out_credentials(policy, env);
-  const Path workspaces = kick_workspaces(order.agent, user_folders(env));
+  const Path workspaces = kick_workspaces(kick.agent, user_folders(env));
   policy.workspace = workspaces;
-  Request& request = order.request = new_request(std::move(policy));
-  order.id = new_id(request.run_id);
-  order.branch = check_branch(last_value(flags, "branch").value_or(text("hive/{}/{}", agent, order.id)));
-  const Path folder = workspaces / agent / order.id;
+  Request& request = kick.request = new_request(std::move(policy));
+  kick.id = new_id(request.run_id);
+  kick.branch = check_branch(last_value(flags, "branch").value_or(text("hive/{}/{}", agent, kick.id)));
+  const Path folder = workspaces / agent / kick.id;
   request.policy.workspace = folder / "workspace";
   request.profile = Profile::for_kick(folder / "home", {workspaces, config.file});
-  request.mode = order.runtime == Runtime::jail ? Mode::jail : Mode::container;
+  request.mode = kick.runtime == Runtime::jail ? Mode::jail : Mode::container;
   request.args = command;
-  order.matrix = std::make_unique<Matrix>(load_matrix(request.policy.matrix_file));
-  request.matrix = order.matrix.get();
-  choose_backend(order, flags);
+  kick.matrix = std::make_unique<Matrix>(load_matrix(request.policy.matrix_file));
+  request.matrix = kick.matrix.get();
+  choose_backend(kick, flags);
 
   const auto app = read_github_app(config, env);
   if (app) request.profile.secrets.push_back(app->key_file);
-  if (const auto hosted = HostedRepository::parse(order.remote.url);
+  if (const auto hosted = HostedRepository::parse(kick.remote.url);
       app && hosted && hosted->host == app->host)
-    order.github.emplace(*app, *hosted);
-  return order;
+    kick.github.emplace(*app, *hosted);
+  return kick;
 }
 
 }  // namespace hive

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "support/fd.h"
+#include "support/json.h"
+#include "support/text.h"
+
+namespace hive {
+
+// The stored record of one running kick. The kick counts as busy only while this object holds the record's
+// lock. The kernel releases that lock however the process ends, so a killed kick shows as failed.
+class KickRecord {
+ public:
+  // `result` must have the kick's id and agent.
+  explicit KickRecord(const Json& result);
+
+  // Stores what is known so far, for the case that the kick is killed.
+  void update(const Json& result) const;
+  // Stores the refs of the fresh clone, as list_refs() gives them.
+  void store_cloned_refs(const std::string& refs) const;
+  // The transcript is copied to this file while the agent runs.
+  [[nodiscard]] Path live_transcript() const { return folder_ / "transcript.log"; }
+
+  // Returns the result's fields `unpushed` and `uncommitted`. The agent must have ended.
+  [[nodiscard]] Json inspect_workspace(const Json& result, const Strings& held) const;
+  // Removes the agent's old kicks, except for those whose workspaces may hold work that was not pushed.
+  void prune_older_kicks() const;
+
+  // Stores the result, and adds a line to the audit log.
+  void close(Json result);
+
+ private:
+  Path folder_;
+  Fd lock_;
+};
+
+// Returns the status of each agent, or of one. An agent is busy while any of its kicks is, and otherwise has
+// the status with which its last kick ended.
+Json agent_statuses(const std::optional<std::string>& agent);
+
+}  // namespace hive
