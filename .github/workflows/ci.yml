@@ -32,6 +32,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # The upgrade tests build the first release.
       - uses: mamba-org/setup-micromamba@v2
       - name: Allow user namespaces, which Ubuntu restricts
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
