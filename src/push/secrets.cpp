@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstring>
+#include <utility>
 
 #include "policy/secrets.h"
 

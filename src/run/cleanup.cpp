@@ -74,7 +74,7 @@ int run_cleanup_process(const Channel& launcher, const RunHooks& hooks) {
 
 }  // namespace
 
-CleanupProcess::CleanupProcess(RunHooks hooks) : CleanupProcess(Channel::pair(), hooks) {}
+CleanupProcess::CleanupProcess(const RunHooks& hooks) : CleanupProcess(Channel::pair(), hooks) {}
 
 CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks)
     : channel_(std::move(ends.first)),

@@ -30,7 +30,7 @@ using RunHooks = std::vector<std::unique_ptr<RunHook>>;
 // A process in a session of its own, which runs the hooks even if the launcher is killed.
 class CleanupProcess {
  public:
-  explicit CleanupProcess(RunHooks hooks);
+  explicit CleanupProcess(const RunHooks& hooks);
   CleanupProcess(const CleanupProcess&) = delete;
   CleanupProcess& operator=(const CleanupProcess&) = delete;
   ~CleanupProcess() { finish(); }

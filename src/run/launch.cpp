@@ -41,7 +41,7 @@ class Launch {
       throw;
     }
     boundary_->stop(ending.result.has_value());
-    const RunResult result = clean_up(explain(ending));
+    RunResult result = clean_up(explain(ending));
     run_.value().end(result);
     return result;
   }
