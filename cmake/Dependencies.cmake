@@ -5,6 +5,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Threads REQUIRED)
+find_path(HIVE_TOML_HEADERS toml++/toml.h REQUIRED)
 
 # Defines hive::NAME for a static library, because the library's own CMake package offers only the shared one.
 function(hive_static_library name archive)

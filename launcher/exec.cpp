@@ -12,7 +12,10 @@ int execute(const Arguments& arguments) {
     fail(Status::usage, "a plain command has no sandbox of its own; use --mode jail or container");
   Request request = base_request(arguments);
   request.mode = mode;
-  const Matrix matrix = load_common(request.policy.matrix_file);
+  const auto backend = arguments.value("backend");
+  const Matrix matrix = (backend ? load_matrix : load_common)(request.policy.matrix_file);
+  if (backend) request.backend = &matrix.at(*backend);
+  request.runs_other_command = true;
   request.matrix = &matrix;
   return exit_status(launch(request));
 }
@@ -20,7 +23,8 @@ int execute(const Arguments& arguments) {
 }  // namespace
 
 Subcommand exec_command() {
-  std::vector<FlagSpec> flags{{"mode", "MODE", "auto (default), jail or container"}};
+  std::vector<FlagSpec> flags{{"mode", "MODE", "auto (default), jail or container"},
+                              {"backend", "B", "give the command this backend's home, hosts and keys"}};
   append(flags, policy_flags());
   return {.name = "exec",
           .usage = "[OPTIONS] -- COMMAND...",

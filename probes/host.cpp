@@ -12,6 +12,7 @@
 #include "probes/marker.h"
 #include "probes/namespaces.h"
 #include "support/files.h"
+#include "support/store.h"
 
 namespace hive {
 
@@ -139,7 +140,13 @@ Paths Host::links_in(const Path& folder) {
 }
 
 std::string Host::read(const Path& file) {
-  return read_file(file).value_or("");
+  // Some CLIs keep their history in the same file as their settings.
+  constexpr size_t max_size = size_t{64} << 20;
+  return read_file(file, max_size).value_or("");
+}
+
+Strings Host::list(const Path& folder) {
+  return names_in(folder);
 }
 
 }  // namespace hive

@@ -13,6 +13,8 @@ class TemplateReader {
     for (const ModelEndpoint& endpoint : backend.endpoints) {
       for (const char* suffix : {"_url", "_key"}) samples_[endpoint.name + suffix];
     }
+    for (const auto& name : backend.providers.placeholders) samples_[name];
+    for (const auto& name : backend.restrictions.placeholders) samples_[name];
     for (auto& [name, values] : samples_) values = {name};
   }
 
@@ -156,13 +158,24 @@ Paths parse_inner_paths(const Node& list) {
   return paths;
 }
 
+MovedPaths parse_moved_paths(const Node& map) {
+  MovedPaths moved;
+  for (const Node& entry : map.as_map()) {
+    const Path place = inner_path(entry.as_text(), entry);
+    if (!is_variable_name(place.begin()->native())) entry.reject("write a variable's name, or VARIABLE/PATH");
+    moved[inner_path(entry.key, entry)] = place;
+  }
+  return moved;
+}
+
 Backend parse_backend(const Node& row) {
   row.allow_keys({"binary",         "package",  "local",        "mechanism",        "bounds",
                   "leaves_open",    "stops",    "escape_hatch", "host_state_hatch", "sandbox",
                   "always",         "postures", "interactive",  "one_shot",         "model",
                   "loosening_args", "settings", "credentials",  "variables",        "local_variables",
                   "hosts",          "state",    "logins",       "endpoints",        "redirect",
-                  "guard_files",    "verify"});
+                  "guard_files",    "moved_by", "setup",        "providers",        "restrictions",
+                  "verify"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -176,6 +189,10 @@ Backend parse_backend(const Node& row) {
   row["package"].allow_keys({"npm", "version"});
   backend.package = {row["package"]["npm"].text_or(""), row["package"]["version"].text_or("")};
   read_confinement(row, backend);
+  backend.moved_by = parse_moved_paths(row["moved_by"]);
+  backend.setup = parse_setup(row["setup"]);
+  backend.providers = parse_providers(row["providers"]);
+  backend.restrictions = parse_restrictions(row["restrictions"]);
   read_command_line(row, backend);
   backend.sandbox = parse_sandbox(row["sandbox"], backend);
   for (const Node& name : row["credentials"].as_list()) backend.credentials.push_back(variable_name(name));

@@ -10,5 +10,6 @@ Backend parse_backend(const Node& row);
 // Returns the path if it stays inside the folder that it is relative to, and rejects `place` otherwise.
 Path inner_path(const std::string& spelling, const Node& place);
 Paths parse_inner_paths(const Node& list);
+MovedPaths parse_moved_paths(const Node& map);
 
 }  // namespace hive

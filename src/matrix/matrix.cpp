@@ -33,8 +33,8 @@ std::vector<PackageClient> parse_clients(const Node& network) {
 }
 
 Common parse_common(const Node& root) {
-  root.allow_keys(
-      {"denied_commands", "token_files", "variables", "caches", "jail", "network", "shared", "backends"});
+  root.allow_keys({"denied_commands", "token_files", "variables", "caches", "jail", "network", "moved_by",
+                   "shared", "backends"});
   const Node& variables = root.required("variables");
   variables.allow_keys({"everywhere", "toolchains", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
@@ -51,7 +51,8 @@ Common parse_common(const Node& root) {
           .caches = root["caches"],
           .jail = parse_jail_view(root["jail"]),
           .hosts = root["network"]["hosts"].as_texts(),
-          .clients = parse_clients(root["network"])};
+          .clients = parse_clients(root["network"]),
+          .moved_by = parse_moved_paths(root["moved_by"])};
 }
 
 struct Owner {

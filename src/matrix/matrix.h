@@ -5,6 +5,9 @@
 #include <vector>
 
 #include "matrix/checks.h"
+#include "matrix/providers.h"
+#include "matrix/restrictions.h"
+#include "matrix/setup.h"
 #include "matrix/template.h"
 
 namespace hive {
@@ -98,6 +101,10 @@ struct Package {
   std::string version;
 };
 
+// The operator can move these paths out of the home folder. Each maps to the variable that does so, which may
+// be followed by a slash and a path below that variable's folder.
+using MovedPaths = std::map<Path, Path>;
+
 struct Backend {
   std::string name;
   std::string binary;
@@ -129,6 +136,10 @@ struct Backend {
   Node guard_files;
   Paths state;
   std::vector<Login> logins;
+  MovedPaths moved_by;
+  SetupRules setup;
+  ProviderRules providers;
+  RestrictionRules restrictions;
   Node verify;
 };
 
@@ -167,6 +178,7 @@ struct Common {
   JailView jail;
   Strings hosts;
   std::vector<PackageClient> clients;
+  MovedPaths moved_by;
   // These are the login files of all rows, which are hidden from plain commands too. Only `file` and
   // `folder_variable` are set.
   std::vector<Login> logins;

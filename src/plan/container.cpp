@@ -111,6 +111,7 @@ std::vector<Mount> container_mounts(Draft& draft, const Identity& identity, cons
   for (const Path& path : plan.read_roots) {
     if (!is_within_any(path, plan.write_roots)) mounts.push_back({Mount::Kind::read, path, path});
   }
+  append(mounts, draft.extra_mounts);
   append(mounts, write_mounts(draft, false));
   Paths scratch{"/tmp", "/run"};
   if (!plan.home) scratch.emplace_back(inside_home);
@@ -257,6 +258,9 @@ void decide_container(Draft& draft, const Engine& engine) {
   ProxySpec& proxy = plan.proxy.value();
   proxy.engine = engine.program;
   proxy.image = image_name(draft);
+  draft.home_inside = inside_home;
+  draft.files_folder = "/run";
+  decide_setup(draft);
 
   plan.run_folder = draft.folders.state / "running" / plan.run_id;
   ContainerSpec spec{.engine = engine.program,

@@ -26,6 +26,15 @@ struct Draft {
   bool redirected = false;
   // These placeholder keys and base URLs outrank every other source of variables.
   Environment endpoint_values;
+  // In the jail and in containers, the agent sees its home folder and the run's own files at these paths.
+  Path home_inside;
+  Path files_folder;
+  // These are mounted besides the roots. The reduced jail grants the sources of the read and write ones
+  // instead.
+  std::vector<Mount> extra_mounts;
+  // These JSON merge patches are applied to the agent's copies of the operator's settings. The paths are
+  // relative to the home folder.
+  std::map<Path, std::string> settings_patches;
 
   [[nodiscard]] const Policy& policy() const { return request.policy; }
   [[nodiscard]] const Profile& profile() const { return request.profile; }
@@ -85,17 +94,25 @@ void build_environment(Draft& draft, const Strings& allowed);
 void read_backend_choices(Draft& draft);
 // Returns the command that starts the CLI in `posture`. The roots and variables must be settled by now.
 Command backend_command(const Draft& draft, std::string_view posture);
-// Finds the CLI on the host's PATH, or throws.
-Path installed_program(Draft& draft);
 // Sets <configured_folders> to the folders in which a repository has its own config for the CLI.
 void find_repository_config(Draft& draft);
 // Returns the posture that the operator's variable picks, if that variable is set.
 std::optional<std::string> pinned_posture(const Draft& draft);
 
+// program.cpp
+
+// Finds the CLI on the host's PATH, or throws.
+Path installed_program(Draft& draft);
+
 // agent_folders.cpp
 
 // Gives the agent a home and a build cache of its own, which belong to the account `agent`.
 void grant_agent_folders(Draft& draft, Account agent);
+
+// setup.cpp
+
+// The caller must have set the draft's `home_inside` and `files_folder`, and have decided the proxy.
+void decide_setup(Draft& draft);
 
 // git_setup.cpp
 

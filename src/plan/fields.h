@@ -1,10 +1,8 @@
 #pragma once
 
-#include <boost/preprocessor/seq/for_each.hpp>
-#include <boost/preprocessor/stringize.hpp>
-#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <type_traits>
 
+#include "plan/field_list.h"
 #include "plan/plan.h"
 
 // This file lists the fields of a plan, and of every struct in one. The messages between our processes
@@ -12,24 +10,6 @@
 // a secret, redact.cpp must learn of it too.
 
 namespace hive {
-
-// `Fields<Struct>::each(value, visit)` calls `visit(name, field)` for every field of `value`.
-template <typename Struct>
-struct Fields;
-
-#define HIVE_VISIT_FIELD(unused, object, field) visit(BOOST_PP_STRINGIZE(field), (object).field);
-
-// The structured binding compiles only if the list has as many distinct names as the struct has fields, and
-// the visits compile only if each name is a field. A forgotten field is therefore a compile error.
-#define HIVE_FIELDS(Struct, ...)                                                             \
-  template <>                                                                                \
-  struct Fields<Struct> {                                                                    \
-    template <typename Object, typename Visit>                                               \
-    static void each(Object& object, const Visit& visit) {                                   \
-      [[maybe_unused]] auto& [__VA_ARGS__] = object;                                         \
-      BOOST_PP_SEQ_FOR_EACH(HIVE_VISIT_FIELD, object, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
-    }                                                                                        \
-  }
 
 HIVE_FIELDS(Account, uid, gid);
 HIVE_FIELDS(BackendHome, folder, sync_folder, logins);
@@ -52,12 +32,9 @@ HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, e
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
 HIVE_FIELDS(SharedLogin, outside, login);
 HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths, repositories,
-            timeout, limits, run_id, log_folder, control_socket, home, container, jail, proxy,
+            timeout, limits, run_id, log_folder, control_socket, home, setup, container, jail, proxy,
             private_folders, agent_folders, files, run_folder, inside_files, warnings, notes,
             dropped_variables, secret_variables);
-
-#undef HIVE_FIELDS
-#undef HIVE_VISIT_FIELD
 
 inline constexpr Names<Mount::Kind, 6> mount_kind_names{"kind of mount",
                                                         {{{Mount::Kind::read, "read"},

@@ -120,16 +120,9 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   if (backend.model && !variables["model"].empty()) add(*backend.model);
   append(command.argv, draft.request.args);
   add_args(form.last);
+  if (draft.request.runs_other_command) command.argv = draft.request.args;
   for (const auto& [name, value] : draft.endpoint_values) command.env[name] = value;
   return command;
-}
-
-Path installed_program(Draft& draft) {
-  const Backend& backend = draft.backend();
-  if (auto program = draft.machine.find_program(backend.binary, draft.plan.command.env)) return *program;
-  fail(Status::not_found, "{} is not on PATH; {}", backend.binary,
-       backend.package.npm.empty() ? "install it, or add its folder to PATH"
-                                   : text("install it with `npm install -g {}`", backend.package.npm));
 }
 
 }  // namespace hive

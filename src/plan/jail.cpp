@@ -120,6 +120,7 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
     mounts.push_back(
         {Mount::Kind::write, draft.profile().has_managed_workspace ? inside_home : home, plan.home->folder});
   for (const Path& path : view.shown) mounts.push_back({Mount::Kind::read, path, path});
+  append(mounts, draft.extra_mounts);
   sort_by_target(mounts);
   append(mounts, write_mounts(draft, true));
   for (const auto& entry : view.symlinks) {
@@ -138,6 +139,10 @@ std::vector<Mount> reduced_grants(Draft& draft, const HostView& view, const Path
   const Plan& plan = draft.plan;
   std::vector<Mount> grants{{Mount::Kind::hidden, resolved(draft.machine, draft.folders.home), {}}};
   for (const Path& path : view.shown) grants.push_back({Mount::Kind::read, path, path});
+  for (const Mount& mount : draft.extra_mounts) {
+    if (mount.kind == Mount::Kind::read || mount.kind == Mount::Kind::write)
+      grants.push_back({mount.kind, mount.source, mount.source});
+  }
   sort_by_target(grants);
   grants.push_back({Mount::Kind::write, scratch, scratch});
   if (plan.home) grants.push_back({Mount::Kind::write, plan.home->folder, plan.home->folder});
@@ -182,6 +187,10 @@ void decide_jail(Draft& draft) {
   ProxySpec& proxy = plan.proxy.value();
   if (!proxy.clients.empty()) proxy.known_mirrors = std::move(mirrors);
   proxy.listeners.kind = jail.has_namespaces ? ListenerSpec::Kind::transparent : ListenerSpec::Kind::on_host;
+
+  draft.home_inside = lookup(env, "HOME").value_or(draft.folders.home);
+  draft.files_folder = plan.run_folder.value_or("/run");
+  decide_setup(draft);
 
   if (plan.run_folder) {
     jail.mounts = reduced_grants(draft, view, *plan.run_folder);

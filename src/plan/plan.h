@@ -7,6 +7,7 @@
 #include "plan/machine.h"
 #include "plan/profile.h"
 #include "plan/proxy_spec.h"
+#include "plan/setup_spec.h"
 #include "support/process.h"
 
 namespace hive {
@@ -20,6 +21,8 @@ struct Request {
   std::optional<std::string> model;
   // These are further arguments for the CLI, or the whole of a plain command.
   Strings args;
+  // The arguments are a whole command, which gets the backend's home, hosts and keys in place of its CLI.
+  bool runs_other_command = false;
   Policy policy;
   // These are the operator's variables.
   Environment env;
@@ -152,6 +155,7 @@ struct Plan {
   // The operator can talk to the run through this socket. Its folder is hidden from every agent.
   Path control_socket;
   std::optional<BackendHome> home;
+  SetupSpec setup;
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
   std::optional<ProxySpec> proxy;

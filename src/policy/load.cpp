@@ -93,6 +93,10 @@ const std::vector<Option>& options() {
        [](P p, I in) { append_unique(p.read, in.path()); }},
       {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
       {{.repeats = true}, "denied_commands", "", add_denied_command},
+      {{"setup", "WHICH", "mine (default) copies your set-up of the CLI in; none gives a clean home"},
+       "setup",
+       "",
+       [](P p, I in) { p.setup = setup_names.parse(lower(in.text)); }},
       {{"network", "MODE", "none, restricted (default) or open"},
        "network.mode",
        "",
@@ -166,7 +170,8 @@ void read_security(const Node& node, Security& security) {
 }
 
 void read_section(const Config& config, const Node& section, Policy& policy) {
-  section.allow_keys({"write", "read", "env", "denied_commands", "network", "resources", "security"});
+  section.allow_keys(
+      {"write", "read", "env", "denied_commands", "setup", "network", "resources", "security"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
@@ -263,6 +268,7 @@ Strings policy_arguments(const Policy& policy) {
   for (const auto& [name, value] : policy.env_set) {
     add("--env", is_secret(name, value) ? name : text("{}={}", name, value));
   }
+  if (policy.setup != SetupChoice::mine) add("--setup", setup_names.name(policy.setup));
   const NetworkPolicy& network = policy.network;
   if (network.mode.asked) add("--network", network_mode_names.name(network.mode.value));
   for (const HostRule& rule : network.allow) add("--allow", rule.spelling);

@@ -20,6 +20,11 @@ inline constexpr Names<Mode, 5> mode_names{"mode",
                                              {Mode::container, "docker"},
                                              {Mode::jail, "jail"}}}};
 
+// Whether the agent gets a copy of the operator's own set-up of its CLI.
+enum class SetupChoice { mine, none };
+inline constexpr Names<SetupChoice, 2> setup_names{
+    "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}}}};
+
 enum class NetworkMode { none, restricted, open };
 inline constexpr Names<NetworkMode, 3> network_mode_names{
     "network mode",
@@ -82,6 +87,7 @@ struct Policy {
   Environment env_set;
   // These are denied in addition to the matrix's list.
   Strings denied_commands;
+  SetupChoice setup = SetupChoice::mine;
   NetworkPolicy network;
   Limits limits;
   // This only sets the size of a claim on Kubernetes.

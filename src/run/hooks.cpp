@@ -71,6 +71,7 @@ class RemovalHook : public RunHook {
 RunHooks hooks_for(const Plan& plan, Boundary& boundary) {
   RunHooks hooks;
   hooks.push_back(std::make_unique<GitProtectionHook>(plan.repositories));
+  add_setup_hook(plan, hooks);
   if (plan.home && !plan.home->logins.empty()) hooks.push_back(std::make_unique<LoginHook>(*plan.home));
   hooks.push_back(std::make_unique<RemovalHook>(plan, boundary));
   return hooks;

@@ -17,6 +17,7 @@ struct FakeMachine : Machine {
   ImageState image_state = ImageState::ready;
   int abi = 11;
   std::optional<CgroupHome> cgroup_home;
+  std::map<Path, std::string> files;
   int namespace_probes = 0;
 
   Account account() override { return {1000, 1000}; }
@@ -54,11 +55,12 @@ struct FakeMachine : Machine {
   int landlock_abi() override { return abi; }
   std::optional<CgroupHome> cgroup(std::string_view /*controller*/) override { return cgroup_home; }
   bool exists(const Path& path) override {
-    return contains(folders, path.filename() == "." ? path.parent_path() : path);
+    return files.contains(path) || contains(folders, path.filename() == "." ? path.parent_path() : path);
   }
   std::optional<Path> read_link(const Path& /*path*/) override { return std::nullopt; }
   Paths links_in(const Path& /*folder*/) override { return {}; }
-  std::string read(const Path& /*file*/) override { return {}; }
+  std::string read(const Path& file) override { return files.contains(file) ? files.at(file) : ""; }
+  Strings list(const Path& /*folder*/) override { return {}; }
 };
 
 inline Request request_for(std::string_view backend, Mode mode, Environment env = {}) {

@@ -1,0 +1,7 @@
+#include "plan/draft.h"
+
+namespace hive {
+
+void decide_setup(Draft& /*draft*/) {}
+
+}  // namespace hive

@@ -1,0 +1,7 @@
+#include "run/hooks.h"
+
+namespace hive {
+
+void add_setup_hook(const Plan& /*plan*/, RunHooks& /*hooks*/) {}
+
+}  // namespace hive
