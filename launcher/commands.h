@@ -19,6 +19,7 @@ std::vector<Subcommand> sandbox_status_commands();
 std::vector<Subcommand> sandbox_file_commands();
 Subcommand sandbox_publish_command();
 std::vector<Subcommand> snapshot_commands();
+std::vector<Subcommand> shim_commands();
 Subcommand mcp_command();
 Subcommand kick_command();
 Subcommand push_command();

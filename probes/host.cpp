@@ -145,6 +145,16 @@ std::string Host::read(const Path& file) {
   return read_file(file, max_size).value_or("");
 }
 
+bool Host::is_wrapper(const Path& program) {
+  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const std::string start = file ? read_some(file.get()) : "";
+  if (!start.starts_with("#!")) return false;
+  return std::ranges::any_of(split(start, '\n'), [](const std::string& line) {
+    const bool names_us = mentions(line, "hive-launch") && mentions(line, " run ");
+    return !trim(line).starts_with('#') && (names_us || mentions(line, "contribute-hive"));
+  });
+}
+
 Strings Host::list(const Path& folder) {
   return names_in(folder);
 }

@@ -33,6 +33,7 @@ class Host : public Machine {
   std::optional<Path> read_link(const Path& path) override;
   Paths links_in(const Path& folder) override;
   std::string read(const Path& file) override;
+  bool is_wrapper(const Path& program) override;
   Strings list(const Path& folder) override;
 
  private:

@@ -1,4 +1,5 @@
 #include "plan/draft.h"
+#include "plan/program.h"
 
 namespace hive {
 
@@ -21,9 +22,8 @@ Plan decide_attached_agent(const Request& request, Machine& machine, const Attac
   proxy.publish.clear();
   // The exec worker appends a PATH that starts with a colon to the sandbox's own. The operator's copy of the
   // CLI thus serves only if the sandbox has none.
-  if (const auto program = request.mode == Mode::jail
-                               ? machine.find_program(draft.backend().binary, request.env)
-                               : std::nullopt)
+  if (const auto program =
+          request.mode == Mode::jail ? find_cli(machine, draft.backend(), request.env) : std::nullopt)
     plan.command.env.emplace("PATH", text(":{}", program->parent_path()));
   plan.command = backend_command(draft, postures::enclosed);
   return std::move(plan);

@@ -1,4 +1,5 @@
 #include "plan/draft.h"
+#include "plan/program.h"
 
 namespace hive {
 namespace {
@@ -57,6 +58,8 @@ Draft new_draft(const Request& request, Machine& machine) {
 
 Plan decide(const Request& request, Machine& machine) {
   Plan plan = decide_mode(request, machine);
+  if (request.backend != nullptr && !plan.container)
+    pass_over_wrappers(machine, *request.backend, plan.command);
   plan.repositories.write_roots = plan.write_roots;
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);

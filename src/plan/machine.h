@@ -98,6 +98,8 @@ class Machine {
   virtual std::optional<Path> read_link(const Path& path) = 0;
   virtual Paths links_in(const Path& folder) = 0;
   virtual std::string read(const Path& file) = 0;
+  // Whether the program is a script that starts an agent through us, as a shim does.
+  virtual bool is_wrapper(const Path& program) = 0;
   // Returns the names in a folder, sorted. There are none if it is missing.
   virtual Strings list(const Path& folder) = 0;
 };

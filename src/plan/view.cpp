@@ -1,6 +1,7 @@
 #include <set>
 
 #include "plan/draft.h"
+#include "plan/program.h"
 #include "support/files.h"
 
 namespace hive {
@@ -33,10 +34,7 @@ class ViewBuilder {
     }
     Paths entries = search_path(draft_.plan.command.env);
     for (const Path& entry : entries) show_path_entry(entry);
-    if (const auto program =
-            draft_.request.backend != nullptr ? reach(installed_program(draft_)) : std::nullopt) {
-      show_package_of(*program, package_hops);
-    }
+    show_cli();
     append(entries, Paths{"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/bin", "/sbin"});
     find_denied_programs(entries);
     return std::move(view_);
@@ -82,6 +80,16 @@ class ViewBuilder {
     return is_within_any(real, system_) && !is_within(real, home_);
   }
 
+  // Another command, such as an editor's adapter, may bring its own copy of the CLI.
+  void show_cli() {
+    const Request& request = draft_.request;
+    if (request.backend == nullptr) return;
+    const auto program = request.runs_other_command
+                             ? find_cli(machine_, *request.backend, draft_.plan.command.env)
+                             : installed_program(draft_);
+    if (const auto real = program ? reach(*program) : std::nullopt) show_package_of(*real, package_hops);
+  }
+
   void remember_spellings() {
     const Policy& policy = draft_.policy();
     Paths spellings{policy.workspace, policy.start_folder.value_or("/")};
@@ -94,7 +102,7 @@ class ViewBuilder {
   // installed CLI is shown from the start.
   void show_installed_clis() {
     for (const Backend& backend : draft_.request.matrix->backends) {
-      const auto found = machine_.find_program(backend.binary, draft_.request.env);
+      const auto found = find_cli(machine_, backend, draft_.request.env);
       for (const Path& program : found ? Paths{*found, found->parent_path() / "node"} : Paths{}) {
         if (const auto real = machine_.exists(program) ? reach(program) : std::nullopt)
           show_package_of(*real, package_hops);

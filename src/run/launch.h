@@ -8,6 +8,9 @@ namespace hive {
 // this process's own PATH.
 Request new_request(Policy policy);
 
+// Returns the folder that `shim install` puts on the operator's PATH. No agent has it on its own.
+Path shim_folder(const UserFolders& folders);
+
 // Creates the workspace and the home of a request whose profile has its own, and gives them to its agent.
 void prepare_managed_workspace(const Request& request);
 

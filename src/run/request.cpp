@@ -25,13 +25,28 @@ void leave_write_roots_off_path(const Request& request) {
   check(::setenv("PATH", join(kept, ":").c_str(), 1), "set PATH");
 }
 
+// A command inside that starts a CLI must get the real one, because no boundary starts within another.
+void leave_shims_off_path(Environment& env) {
+  const auto path = env.find("PATH");
+  if (path == env.end()) return;
+  Strings entries = split(path->second, ':');
+  const Path shims = shim_folder(user_folders(env));
+  if (std::erase_if(entries, [&](const std::string& entry) { return tidy(entry) == shims; }) > 0)
+    path->second = join(entries, ":");
+}
+
 }  // namespace
+
+Path shim_folder(const UserFolders& folders) {
+  return folders.home / ".local/share/hive/shims";
+}
 
 Request new_request(Policy policy) {
   Request request{.policy = std::move(policy),
                   .env = current_environment(),
                   .launcher = own_executable(),
                   .run_id = random_hex(6)};
+  leave_shims_off_path(request.env);
   leave_write_roots_off_path(request);
   request.own_env = current_environment();
   return request;

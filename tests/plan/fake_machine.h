@@ -60,6 +60,7 @@ struct FakeMachine : Machine {
   std::optional<Path> read_link(const Path& /*path*/) override { return std::nullopt; }
   Paths links_in(const Path& /*folder*/) override { return {}; }
   std::string read(const Path& file) override { return files.contains(file) ? files.at(file) : ""; }
+  bool is_wrapper(const Path& /*program*/) override { return false; }
   Strings list(const Path& /*folder*/) override { return {}; }
 };
 
