@@ -26,10 +26,16 @@ std::optional<Json> parse_operators_login(std::string_view content) {
   return as_login(content, Json::parse(content, nullptr, false, true));
 }
 
-Json only_keys(const Json& login, const Strings& keys) {
-  Json chosen = Json::object();
-  for (const auto& key : keys) {
-    if (login.contains(key)) chosen[key] = login[key];
+// A login's `keys` either list all that goes in, or, each after a `!`, all that does not.
+bool shares_only_some_keys(const Login& login) {
+  return !login.keys.empty() && !login.keys.front().starts_with('!');
+}
+
+Json shared_part(const Json& whole, const Login& login) {
+  Json chosen = shares_only_some_keys(login) ? Json::object() : whole;
+  for (const auto& key : login.keys) {
+    if (key.starts_with('!')) chosen.erase(key.substr(1));
+    if (whole.contains(key)) chosen[key] = whole[key];
   }
   return chosen;
 }
@@ -57,7 +63,7 @@ void LoginSharing::exchange(Phase phase) {
   const Fd lock = lock_folder(home_.sync_folder);
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
-    if (!shared.login.keys.empty() && phase != Phase::start) continue;
+    if (shares_only_some_keys(shared.login) && phase != Phase::start) continue;
     try {
       exchange_file(shared, phase);
     } catch (const Error& error) {
@@ -75,7 +81,7 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   }
   // During a run, an empty file may be one that the operator's CLI is just writing.
   if (!whole || (whole->empty() && phase != Phase::start)) return;
-  const Json outside = shared.login.keys.empty() ? *whole : only_keys(*whole, shared.login.keys);
+  const Json outside = shared_part(*whole, shared.login);
 
   // A large file is left for the end, so that an agent cannot hold up the git checks with it.
   const auto inside =
@@ -93,10 +99,13 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
                         .value_or(Json::object());
   const Json merged =
       with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
-  if (merged != outside && shared.login.keys.empty() && !return_tokens(shared, content, merged))
-    return exchange_file(shared, phase);
+  if (merged != outside && !shares_only_some_keys(shared.login)) {
+    Json refreshed = *whole;
+    refreshed.update(merged);
+    if (!return_tokens(shared, content, refreshed)) return exchange_file(shared, phase);
+  }
   const bool needs_first_copy = phase == Phase::start && (!inside_login || inside_login->empty());
-  if (outside != last || needs_first_copy || !shared.login.keys.empty())
+  if (outside != last || needs_first_copy || shares_only_some_keys(shared.login))
     copy_in(shared, last, merged, inside.value_or(""));
   if (merged != last) replace_file(record_of(shared), show_json(merged));
 }

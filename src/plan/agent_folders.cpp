@@ -8,8 +8,11 @@ void share_logins(Draft& draft, BackendHome& home) {
     const Path outside = login_file(draft, login);
     home.logins.push_back({outside, login});
     if (!draft.machine.exists(outside)) continue;
+    const std::string keys = join(login.keys, ", ");
+    const std::string part =
+        keys.starts_with('!') ? text(" (without {})", replace_all(keys, "!", "")) : text(" (only {})", keys);
     draft.plan.notes.push_back(text("The login in {} goes inside{}, where the agent can read it", outside,
-                                    login.keys.empty() ? "" : text(" (only {})", join(login.keys, ", "))));
+                                    keys.empty() ? "" : part));
   }
 }
 
@@ -44,6 +47,8 @@ void grant_agent_folders(Draft& draft, Account agent) {
     const auto moved = lookup(draft.request.env, login.folder_variable);
     if (moved && !mentions(folder.filename().native(), "+")) folder += "+" + digest(*moved).substr(0, 8);
   }
+  // Runs share a home, so cleaning the usual one would take the deny rules from an agent that is running.
+  if (draft.policy().setup == SetupChoice::none) folder += "+clean";
   BackendHome home{resolved(draft.machine, folder), draft.folders.state / "logins" / folder.filename(), {}};
   own(home.folder);
   plan.private_folders.push_back(home.sync_folder);

@@ -45,15 +45,40 @@ void with_toml_value(const Json& value, const Add& add) {
   if (value.is_number_float()) add(value.get<double>());
 }
 
+// Some CLIs allow a comma before a closing bracket. It becomes a space, so that errors keep their places.
+std::string without_trailing_commas(std::string content) {
+  size_t comma = std::string::npos;
+  for (size_t at = 0; at < content.size(); ++at) {
+    const std::string_view rest = std::string_view(content).substr(at);
+    if (rest.starts_with("//")) {
+      at = std::min(content.find('\n', at), content.size());
+    } else if (rest.starts_with("/*")) {
+      at = std::min(content.find("*/", at + 2), content.size()) + 1;
+    } else if (!mentions(" \t\r\n", rest.substr(0, 1))) {
+      if ((rest[0] == '}' || rest[0] == ']') && comma != std::string::npos) content[comma] = ' ';
+      comma = rest[0] == ',' ? at : std::string::npos;
+      if (rest[0] != '"') continue;
+      for (++at; at < content.size() && content[at] != '"';) at += content[at] == '\\' ? 2 : 1;
+    }
+  }
+  return content;
+}
+
+Json from_json_with_comments(std::string_view content, const Path& file) {
+  Json settings = Json::parse(content, nullptr, false, true);
+  if (settings.is_discarded())
+    settings = Json::parse(without_trailing_commas(std::string(content)), nullptr, true, true);
+  if (!settings.is_object()) fail(Status::usage, "{} does not hold a JSON object", file);
+  return settings;
+}
+
 }  // namespace
 
 Json parse_settings(std::string_view content, const Path& file) {
   if (trim(content).empty()) return Json::object();
   try {
-    Json settings = file.extension() == ".toml" ? from_toml(toml::parse(content))
-                                                : Json::parse(content, nullptr, true, true);
-    if (!settings.is_object()) fail(Status::usage, "{} does not hold a JSON object", file);
-    return settings;
+    if (file.extension() == ".toml") return from_toml(toml::parse(content));
+    return from_json_with_comments(content, file);
   } catch (const toml::parse_error& error) {
     fail(Status::usage, "{}:{}: this is not valid TOML", file, error.source().begin.line);
   } catch (const Json::parse_error& error) {
