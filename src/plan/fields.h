@@ -20,7 +20,7 @@ HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_so
             when_not_found, mounts);
 HIVE_FIELDS(FileContent, text, mode);
 HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
-HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys);
+HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys, headers);
 HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
 HIVE_FIELDS(Login, file, folder_variable, keys, refreshed);
 HIVE_FIELDS(Mount, kind, target, source);

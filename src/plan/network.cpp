@@ -1,5 +1,6 @@
 #include "net/url.h"
 #include "plan/draft.h"
+#include "plan/model_endpoints.h"
 #include "plan/redact.h"
 #include "support/files.h"
 
@@ -8,78 +9,24 @@ namespace {
 
 constexpr size_t max_ports = 100;
 
-// Returns the variables as the CLI would get them, since a row may derive its key and URL from other
-// variables.
-Environment cli_variables(const Draft& draft) {
-  Environment env = render_env(draft.backend().always.env, draft.variables);
-  env.insert(draft.plan.command.env.begin(), draft.plan.command.env.end());
-  return env;
-}
-
-std::optional<std::string> own_url(const Draft& draft, const ModelEndpoint& endpoint,
-                                   const Environment& env) {
-  auto url = lookup(env, endpoint.url_variable);
-  if (!url) url = lookup(draft.request.env, endpoint.url_variable);
-  while (url && url->ends_with('/')) url->pop_back();
-  return url;
-}
-
-void point_at(Draft& draft, const ModelEndpoint& endpoint, const std::string& url, const Environment& env) {
-  draft.redirected = true;
-  draft.endpoint_values[endpoint.url_variable] = url;
-  draft.variables[endpoint.name + "_url"] = {url};
-  for (const auto& key : endpoint.keys) {
-    if (lookup(env, key)) draft.variables[endpoint.name + "_key"] = {key};
-  }
-}
-
-void declare_endpoints(Draft& draft) {
-  for (const ModelEndpoint& endpoint : draft.backend().endpoints) {
-    for (const char* suffix : {"_url", "_key"}) draft.variables[endpoint.name + suffix];
-  }
-}
-
 FileContents redirect_files(const Draft& draft) {
   return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : FileContents{};
 }
 
-void keep_keys_outside(Draft& draft, const ModelEndpoint& endpoint, const Environment& env, ProxySpec& spec) {
-  const auto own = own_url(draft, endpoint, env);
-  KeyRoute route{endpoint.name, own.value_or(endpoint.url), own.has_value(), {}};
-  if (route.url.empty()) return;
-  for (const auto& name : endpoint.keys) {
-    const auto key = lookup(env, name);
-    // Naming it with --env is how the operator lets a key in.
-    if (!key || contains(draft.policy().env_pass, name)) continue;
-    if (printable(trim(*key)) != trim(*key))
-      fail(Status::usage, "{} holds a control character; set it again", name);
-    const std::string placeholder = text("hive-{}{}", digest(draft.plan.run_id + name), placeholder_ending);
-    route.keys[placeholder] = trim(*key);
-    draft.endpoint_values[name] = placeholder;
-  }
-  if (route.keys.empty() && !own) return;
-  const auto url = Url::parse(route.url);
-  if (!url || url->rest.find_first_of("?#") != std::string::npos) {
-    fail(Status::usage, "the URL in {} must start with http:// or https:// and have no query; correct it",
-         endpoint.url_variable);
-  }
-  if (!route.keys.empty()) {
-    draft.plan.notes.push_back(text("The {} key stays outside: the proxy adds it to requests for {}",
-                                    endpoint.name, url->authority));
-  }
-  point_at(draft, endpoint, text("http://127.0.0.1:{}/{}", draft.listener_port, endpoint.name), env);
-  spec.routes.push_back(std::move(route));
-}
-
 void route_endpoints(Draft& draft, ProxySpec& spec, const Path& files) {
-  declare_endpoints(draft);
-  const Environment env = cli_variables(draft);
-  for (const ModelEndpoint& endpoint : draft.backend().endpoints)
-    keep_keys_outside(draft, endpoint, env, spec);
+  const Backend& backend = draft.backend();
+  follow_providers(draft, &spec);
   draft.variables["files"] = {files};
   for (const auto& [name, content] : redirect_files(draft)) draft.plan.inside_files[files / name] = content;
-  for (const auto& name : draft.backend().credentials) {
-    if (!lookup(env, name) || draft.endpoint_values.contains(name)) continue;
+  if (draft.request.runs_other_command && draft.redirected) {
+    if (const Strings args = render_args(backend.redirect.args, draft.variables); !args.empty()) {
+      draft.plan.warnings.push_back(
+          text("{} finds your model and provider only if the command starts it with: {}", backend.binary,
+               shell_line(args)));
+    }
+  }
+  for (const auto& name : backend.credentials) {
+    if (!lookup(draft.plan.command.env, name) || draft.endpoint_values.contains(name)) continue;
     if (!draft.profile().shares_operator_setup && !contains(draft.policy().env_pass, name) &&
         !draft.policy().env_set.contains(name)) {
       draft.plan.command.env.erase(name);
@@ -89,6 +36,19 @@ void route_endpoints(Draft& draft, ProxySpec& spec, const Path& files) {
         text("{}{} goes inside, where the agent can read it", name,
              mentions(name, "GITHUB") ? ", a GitHub token and this backend's model credential," : ""));
   }
+}
+
+// Programs do not use a proxy for loopback, so a rule for one of its ports needs that port forwarded.
+void forward_allowed_ports(ProxySpec& spec) {
+  constexpr unsigned one_address = 128;
+  for (const HostRule& rule : spec.allow) {
+    const bool is_loopback = rule.name == "localhost" || (rule.range && rule.range->prefix == one_address &&
+                                                          rule.range->first == Address::parse("127.0.0.1"));
+    if (is_loopback && rule.port) forward_loopback_port(spec, *rule.port);
+  }
+  if (spec.listeners.host_ports.size() + spec.publish.size() > max_ports)
+    fail(Status::usage, "--allow, --host-port and --publish take {} loopback ports in all; name fewer",
+         max_ports);
 }
 
 void set_proxy_variables(Environment& env, Port port) {
@@ -149,17 +109,13 @@ void decide_proxy(Draft& draft, const Path& files) {
     spec.clients = draft.common().clients;
   }
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
+  forward_allowed_ports(spec);
   set_proxy_variables(draft.plan.command.env, draft.listener_port);
   draft.plan.proxy = std::move(spec);
 }
 
 void use_own_endpoints(Draft& draft) {
-  declare_endpoints(draft);
-  const Environment env = cli_variables(draft);
-  for (const ModelEndpoint& endpoint : draft.backend().endpoints) {
-    const auto url = own_url(draft, endpoint, env);
-    if (url) point_at(draft, endpoint, *url, env);
-  }
+  follow_providers(draft, nullptr);
   const FileContents files = redirect_files(draft);
   if (!files.empty()) draft.variables["files"] = {add_own_files(draft, files)};
 }

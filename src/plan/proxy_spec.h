@@ -48,6 +48,8 @@ struct KeyRoute {
   bool is_operators_own = false;
   // This maps each placeholder to its real key.
   StringMap keys;
+  // The proxy sets these fields in every request, since their values may be secrets.
+  StringMap headers;
 };
 
 struct ProxySpec {

@@ -17,6 +17,7 @@ std::string size_in_words(const std::string& content) {
 // The operator's own URL may have a token in its login or in its path.
 void redact_route(KeyRoute& route, Strings& secrets) {
   for (auto& entry : route.keys) secrets.push_back(std::exchange(entry.second, hidden_value));
+  for (auto& entry : route.headers) entry.second = hidden_value;
   if (!route.is_operators_own) return;
   const auto url = Url::parse(route.url);
   route.url = url ? origin_of(*url) + (url->rest.size() > 1 ? text("/{}", hidden_value) : "") : hidden_value;

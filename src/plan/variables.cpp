@@ -1,7 +1,32 @@
 #include "plan/draft.h"
+#include "plan/provider_settings.h"
 #include "policy/secrets.h"
 
 namespace hive {
+namespace {
+
+// Hive's prompts name folders by these variables, so each must hold the path that the agent sees.
+void set_hive_folders(Draft& draft) {
+  Environment& env = draft.plan.command.env;
+  const auto is_set = [&](const char* name) { return lookup(draft.request.env, name).has_value(); };
+  if (is_set("HIVE_WORKSPACE_DIR") || is_set("HIVE_AGENT_CWD"))
+    env["HIVE_WORKSPACE_DIR"] = inside_path(draft, draft.workspace);
+  if (is_set("HIVE_AGENT_CWD")) env["HIVE_AGENT_CWD"] = inside_path(draft, draft.plan.command.cwd);
+  const Strings& cache = draft.variables["cache"];
+  if (is_set("HIVE_AGENT_CACHE_DIR") && !cache.empty()) env["HIVE_AGENT_CACHE_DIR"] = cache.front();
+}
+
+// A Job on Kubernetes has no proxy, so these are all that tells its CLI of another built-in provider.
+Strings variables_of_choices(const Draft& draft) {
+  const ProviderSettings found{.variables = draft.request.env};
+  Strings names;
+  for (const ProviderChoice& choice : draft.backend().providers.choices) {
+    if (is_chosen(draft, found, choice)) append(names, plain_variables(choice));
+  }
+  return names;
+}
+
+}  // namespace
 
 void build_environment(Draft& draft, const Strings& allowed) {
   const Policy& policy = draft.policy();
@@ -11,6 +36,7 @@ void build_environment(Draft& draft, const Strings& allowed) {
   Strings named = policy.env_pass;
   if (draft.request.backend != nullptr) {
     append(passed, draft.backend().variables);
+    append(passed, variables_of_choices(draft));
     append(named, draft.backend().credentials);
     append(draft.plan.secret_variables, draft.backend().credentials);
   }
@@ -25,6 +51,7 @@ void build_environment(Draft& draft, const Strings& allowed) {
     for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;
   }
   if (!draft.profile().has_managed_workspace) env["PWD"] = policy.start_folder.value_or(policy.workspace);
+  if (draft.profile().shares_toolchains) set_hive_folders(draft);
   for (const auto& name : named) {
     if (const auto found = draft.request.env.find(name); found != draft.request.env.end()) {
       env[name] = found->second;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/secrets.h"
+
 namespace hive {
 namespace {
 
@@ -104,6 +106,13 @@ void add_credential(OutgoingRequest& request, const Target& target) {
   HttpFields& fields = request.head.fields;
   insert_keys(request.head, target.route->keys);
   for (const auto& entry : target.route->keys) request.secrets.push_back(entry.second);
+  for (const auto& header : target.route->headers) {
+    std::erase_if(fields, [&](const auto& field) { return lower(field.first) == lower(header.first); });
+    fields.emplace_back(header.first, header.second);
+    if (is_secret(replace_all(header.first, "-", "_"), header.second) ||
+        lower(header.first) == "authorization")
+      request.secrets.push_back(without_scheme(header.second));
+  }
   if (const std::string& login = target.url.login; !login.empty()) {
     const std::string credential = basic_credential(login);
     fields.emplace_back("Authorization", credential);

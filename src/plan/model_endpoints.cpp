@@ -1,0 +1,246 @@
+#include "plan/model_endpoints.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "plan/operator_files.h"
+
+namespace hive {
+namespace {
+
+class EndpointFollower {
+ public:
+  EndpointFollower(Draft& draft, ProxySpec* proxy)
+      : draft_(draft),
+        rules_(draft.backend().providers),
+        proxy_(proxy),
+        found_(read_provider_settings(draft)) {
+    // A row may derive its key and URL from other variables.
+    for (const auto& [name, value] : render_env(draft.backend().always.env, draft.variables))
+      found_.variables[name] = cli_env_[name] = value;
+    cli_env_.insert(draft.plan.command.env.begin(), draft.plan.command.env.end());
+  }
+
+  void follow() {
+    const Backend& backend = draft_.backend();
+    Strings replaced = follow_custom_providers(draft_, found_, proxy_);
+    for (const ProviderChoice& choice : rules_.choices) {
+      // Of several built-in providers, the CLI takes the first.
+      const bool is_outranked = !choice.replaces.empty() && has_built_in_;
+      if (is_outranked || !is_chosen(draft_, found_, choice)) continue;
+      has_built_in_ = has_built_in_ || !choice.replaces.empty();
+      append(replaced, choice.replaces);
+      follow_choice(choice);
+    }
+    for (const ModelEndpoint& endpoint : backend.endpoints) {
+      for (const char* suffix : {"_url", "_key"}) draft_.variables[endpoint.name + suffix];
+      if (contains(replaced, endpoint.name)) {
+        withhold_keys(endpoint);
+      } else {
+        follow_endpoint(endpoint);
+      }
+    }
+    for (const auto& source : rules_.urls) {
+      const auto url = source.starts_with('/') ? setting_text(found_.settings, source) : value(source);
+      if (url && proxy_ != nullptr) allow_url(*proxy_, *url, source);
+    }
+    if (const auto headers = value(rules_.headers_variable); headers && proxy_ == nullptr)
+      pass_credential(draft_, rules_.headers_variable, *headers);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> value(std::string_view name) const {
+    return lookup(found_.variables, name);
+  }
+
+  // Naming it with --env is how the operator lets a key in.
+  [[nodiscard]] bool is_let_in(const std::string& name) const {
+    return contains(draft_.policy().env_pass, name);
+  }
+
+  [[nodiscard]] EndpointRules rules_for(const ModelEndpoint& endpoint) const {
+    const auto found = rules_.endpoints.find(endpoint.name);
+    return found == rules_.endpoints.end() ? EndpointRules{} : found->second;
+  }
+
+  // The value becomes part of a host's name, so it must be a single label.
+  [[nodiscard]] std::string filled_in(std::string url, const ProviderChoice& choice) const {
+    for (size_t open = url.find("${"); open != std::string::npos; open = url.find("${")) {
+      const std::string name = url.substr(open + 2, url.find('}', open) - open - 2);
+      const std::string label = value(name).value_or(lookup(rules_.defaults, name).value_or(""));
+      if (!is_command_name(label) || mentions(label, "."))
+        fail(Status::refused, "{} needs a plain name in {}; set it and try again", choice.name, name);
+      url.replace(open, name.size() + 3, label);
+    }
+    // Google's clouds have no host for the region that is called global.
+    return replace_all(url, "://global-", "://");
+  }
+
+  void require_credential(const ProviderChoice& choice) {
+    const auto arrives = [&](const std::string& name) {
+      const auto given = contains(choice.keys, name) ? value(name) : lookup(cli_env_, name);
+      return given && *given != "0" && *given != "false";
+    };
+    if (choice.fix.empty() || (proxy_ == nullptr && !choice.also_local) ||
+        std::ranges::any_of(choice.needs, arrives))
+      return;
+    if (!choice.only_warns)
+      fail(Status::refused, "your choice of {} cannot be followed: {}", choice.name, choice.fix);
+    draft_.plan.warnings.push_back(choice.fix);
+  }
+
+  void follow_choice(const ProviderChoice& choice) {
+    for (const auto& name : plain_variables(choice)) {
+      if (const auto given = value(name)) draft_.plan.command.env[name] = cli_env_[name] = *given;
+    }
+    require_credential(choice);
+    if (proxy_ != nullptr) {
+      reach_choice(choice);
+      return;
+    }
+    for (const Strings* names : {&choice.keys, &choice.credentials}) {
+      for (const auto& name : *names) {
+        if (const auto given = value(name)) pass_credential(draft_, name, *given);
+      }
+    }
+  }
+
+  void reach_choice(const ProviderChoice& choice) {
+    const auto own = value(choice.url_variable);
+    for (const auto& url : choice.other_urls) {
+      // A gateway's user need not name a region.
+      if (!own || !mentions(url, "${")) allow_url(*proxy_, filled_in(url, choice), choice.name);
+    }
+    if (!own && choice.url.empty()) return;
+    KeyRoute route{choice.name, own ? *own : filled_in(choice.url, choice), own.has_value(), {}, {}};
+    const auto is_held = [&](const std::string& name) { return value(name) && !is_let_in(name); };
+    const auto is_inside = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
+    // A signature covers the host's name, so a request that is signed inside cannot take a route.
+    const bool is_signed =
+        std::ranges::none_of(choice.keys, is_held) && std::ranges::any_of(choice.credentials, is_inside);
+    if (is_signed || choice.url_variable.empty() || contains(found_.fixed, choice.url_variable)) {
+      reach_directly(route.url, choice.url_variable.empty() ? choice.name : choice.url_variable, choice.keys);
+      return;
+    }
+    for (const auto& name : choice.keys) {
+      if (is_held(name)) hold_key(draft_, route, name, value(name).value_or(""));
+    }
+    hold_headers(route);
+    draft_.endpoint_values[choice.url_variable] =
+        add_route(draft_, *proxy_, std::move(route), choice.url_variable);
+    for (const auto& name : choice.excluded_by_url) draft_.plan.command.env.erase(name);
+  }
+
+  void reach_directly(const std::string& url, const std::string& source, Strings secrets) {
+    secrets.push_back(rules_.headers_variable);
+    for (const auto& name : secrets) {
+      if (!value(name) || is_let_in(name)) continue;
+      fail(
+          Status::refused,
+          "{0} cannot be pointed at the proxy for the URL in {1}, so {2} cannot stay outside; let it in with "
+          "--env {2}",
+          draft_.backend().name, source, name);
+    }
+    allow_url(*proxy_, url, source);
+  }
+
+  void hold_headers(KeyRoute& route) const {
+    if (is_let_in(rules_.headers_variable)) return;
+    for (const std::string_view line : split(value(rules_.headers_variable).value_or(""), '\n')) {
+      const size_t colon = line.find(':');
+      if (colon != std::string_view::npos)
+        hold_header(route, trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
+    }
+  }
+
+  void withhold_keys(const ModelEndpoint& endpoint) {
+    if (proxy_ == nullptr) return;
+    for (const auto& name : endpoint.keys) {
+      if (!is_let_in(name)) draft_.plan.command.env.erase(name);
+    }
+  }
+
+  [[nodiscard]] bool has_login() const {
+    return draft_.profile().shares_operator_setup &&
+           std::ranges::any_of(draft_.backend().logins, [&](const Login& login) {
+             return draft_.machine.exists(login_file(draft_, login));
+           });
+  }
+
+  void warn_of_organisation(const Path& file) {
+    if (file.empty() || !draft_.profile().shares_operator_setup) return;
+    const Json kept = parse_json(draft_.machine.read(operators_path(draft_, file)));
+    if (!kept.is_object() || kept.empty()) return;
+    draft_.plan.warnings.push_back(
+        text("{} will not fetch your organisation's settings while its key stays outside; name the key's "
+             "variable with --env to let it in",
+             draft_.backend().name));
+  }
+
+  void point_at(const ModelEndpoint& endpoint, const std::string& url) {
+    draft_.redirected = true;
+    draft_.endpoint_values[endpoint.url_variable] = url;
+    draft_.variables[endpoint.name + "_url"] = {url};
+    for (const auto& key : endpoint.keys) {
+      if (lookup(cli_env_, key)) draft_.variables[endpoint.name + "_key"] = {key};
+    }
+  }
+
+  // Tells whether the CLI is to use its login, with the URL that it finds by itself.
+  bool keeps_login(const ModelEndpoint& endpoint, const std::optional<std::string>& setting) {
+    const auto is_set = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
+    if (!rules_for(endpoint).needs_key || std::ranges::any_of(endpoint.keys, is_set)) return false;
+    if (setting && proxy_ != nullptr) allow_url(*proxy_, *setting, rules_for(endpoint).setting);
+    if (setting) return true;
+    if (!value(endpoint.url_variable) || !has_login()) return false;
+    draft_.plan.warnings.push_back(
+        text("{} ignores {} and uses your login, as it does outside; set {} to use that URL",
+             draft_.backend().name, endpoint.url_variable, join(endpoint.keys, " or ")));
+    return true;
+  }
+
+  void follow_endpoint(const ModelEndpoint& endpoint) {
+    const EndpointRules rules = rules_for(endpoint);
+    const auto setting = setting_text(found_.settings, rules.setting);
+    if (keeps_login(endpoint, setting)) return;
+    auto own = setting ? setting : value(endpoint.url_variable);
+    while (own && own->ends_with('/')) own->pop_back();
+    if (own && own->ends_with(rules.suffix)) own->resize(own->size() - rules.suffix.size());
+    if (proxy_ == nullptr) {
+      if (own) point_at(endpoint, *own);
+      return;
+    }
+    KeyRoute route{endpoint.name, own.value_or(endpoint.url), own.has_value(), {}, {}};
+    if (route.url.empty()) return;
+    if (contains(found_.fixed, endpoint.url_variable)) {
+      reach_directly(route.url, endpoint.url_variable, endpoint.keys);
+      return;
+    }
+    for (const auto& name : endpoint.keys) {
+      if (const auto key = lookup(cli_env_, name); key && !is_let_in(name))
+        hold_key(draft_, route, name, *key);
+    }
+    hold_headers(route);
+    if (route.keys.empty() && route.headers.empty() && !own) return;
+    if (!own) warn_of_organisation(rules.organisation_file);
+    point_at(endpoint,
+             add_route(draft_, *proxy_, std::move(route), setting ? rules.setting : endpoint.url_variable));
+  }
+
+  Draft& draft_;
+  const ProviderRules& rules_;
+  ProxySpec* proxy_;
+  ProviderSettings found_;
+  // These are the variables as the CLI would get them if no key were held back.
+  Environment cli_env_;
+  bool has_built_in_ = false;
+};
+
+}  // namespace
+
+void follow_providers(Draft& draft, ProxySpec* proxy) {
+  EndpointFollower(draft, proxy).follow();
+}
+
+}  // namespace hive
