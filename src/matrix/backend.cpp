@@ -60,21 +60,21 @@ Setting parse_setting(const Node& node) {
   return {.name = node.key,
           .variable = variable_name(node.required("variable")),
           .fallback = node["default"] ? std::optional(node["default"].as_text()) : std::nullopt,
-          .required = node["required"] && node["required"].as_bool(),
+          .required = parse_switch(node["required"]),
           .choices = node["choices"].as_texts(),
           .warning = node["warning"].text_or("")};
 }
 
 NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   node.allow_keys({"helpers", "network", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore",
-                   "repository_config"});
+                   "repository_config", "harmless_config"});
   node["pin"].allow_keys({"variable", "postures"});
   NativeSandbox sandbox;
   sandbox.helpers = node["helpers"].as_texts();
   append(sandbox.devices, node["devices"].as_texts());
   sandbox.network = node["network"].as_texts();
   sandbox.flag_probe = node["flag_probe"].as_texts();
-  sandbox.insists = node["insists"] && node["insists"].as_bool();
+  sandbox.insists = parse_switch(node["insists"]);
   sandbox.off_name = node["off_name"].text_or("no sandbox of its own");
   sandbox.pin_variable = variable_name(node["pin"]["variable"]);
   for (const Node& choice : node["pin"]["postures"].as_map()) {
@@ -85,6 +85,7 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   }
   sandbox.git_ignore = node["git_ignore"].as_texts();
   sandbox.repository_config = node["repository_config"].as_texts();
+  sandbox.harmless_config = node["harmless_config"].as_texts();
   return sandbox;
 }
 
@@ -136,10 +137,17 @@ void read_command_line(const Node& row, Backend& backend) {
       local.reject(text("'{}' claims a mechanism but its 'local' posture is empty; add its flags", row.key));
     }
   }
+  for (const RestrictionChoice& choice : backend.restrictions.choices) {
+    if (!choice.read_only.empty()) backend.postures.emplace(postures::read_only, reader.posture(listed.required(postures::read_only)));
+  }
   backend.interactive = reader.form(row["interactive"]);
   if (row["one_shot"]) backend.one_shot = reader.form(row["one_shot"]);
   if (row["model"]) backend.model = reader.fragment(row["model"]);
   backend.loosening_args = row["loosening_args"].as_texts();
+  const Node& subcommands = row["subcommands"];
+  subcommands.allow_keys({"with_agent", "without_agent", "change_copy"});
+  backend.subcommands = {subcommands["with_agent"].as_texts(), subcommands["without_agent"].as_texts(),
+                         subcommands["change_copy"].as_texts()};
 }
 
 }  // namespace
@@ -156,6 +164,22 @@ Paths parse_inner_paths(const Node& list) {
   Paths paths;
   for (const Node& item : list.as_list()) paths.push_back(inner_path(item.as_text(), item));
   return paths;
+}
+
+bool parse_switch(const Node& node) {
+  return node && node.as_bool();
+}
+
+std::string parse_pointer(const Node& node) {
+  if (node && (!node.as_text().starts_with('/') || mentions(node.scalar, "~")))
+    node.reject(text("'{}' is not a JSON pointer; write it as /KEY/KEY, with no ~", node.scalar));
+  return node.scalar;
+}
+
+Strings parse_pointers(const Node& list) {
+  Strings pointers;
+  for (const Node& item : list.as_list()) pointers.push_back(parse_pointer(item));
+  return pointers;
 }
 
 MovedPaths parse_moved_paths(const Node& map) {
@@ -175,7 +199,7 @@ Backend parse_backend(const Node& row) {
                   "loosening_args", "settings", "credentials",  "variables",        "local_variables",
                   "hosts",          "state",    "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by", "setup",        "providers",        "restrictions",
-                  "verify"});
+"conversations", "subcommands", "verify"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -193,6 +217,7 @@ Backend parse_backend(const Node& row) {
   backend.setup = parse_setup(row["setup"]);
   backend.providers = parse_providers(row["providers"]);
   backend.restrictions = parse_restrictions(row["restrictions"]);
+  backend.conversations = parse_conversations(row["conversations"]);
   read_command_line(row, backend);
   backend.sandbox = parse_sandbox(row["sandbox"], backend);
   for (const Node& name : row["credentials"].as_list()) backend.credentials.push_back(variable_name(name));

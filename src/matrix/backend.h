@@ -5,6 +5,11 @@
 namespace hive {
 
 // Reads one row, and checks all that can be checked without the others.
+// A missing node gives false, and an empty pointer.
+bool parse_switch(const Node& node);
+std::string parse_pointer(const Node& node);
+Strings parse_pointers(const Node& list);
+
 Backend parse_backend(const Node& row);
 
 // Returns the path if it stays inside the folder that it is relative to, and rejects `place` otherwise.

@@ -80,7 +80,7 @@ Variables launch_variables() {
   for (const char* name :
        {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
         "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
-        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files"}) {
+        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files", "read_only_paths", "other_workspace", "start_folder", "instructions", "instructions_file", "resuming"}) {
     variables[name];
   }
   return variables;

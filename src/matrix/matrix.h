@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "matrix/checks.h"
+#include "matrix/conversations.h"
 #include "matrix/providers.h"
 #include "matrix/restrictions.h"
 #include "matrix/setup.h"
@@ -32,6 +33,8 @@ struct Posture {
 namespace postures {
 // The CLI runs under its own sandbox or deny list.
 inline constexpr std::string_view local = "local";
+// The CLI runs under its own sandbox, and writes nothing.
+inline constexpr std::string_view read_only = "read_only";
 // The CLI runs inside another boundary.
 inline constexpr std::string_view enclosed = "enclosed";
 // The CLI runs with its escape hatch set.
@@ -73,6 +76,8 @@ struct NativeSandbox {
   Strings git_ignore;
   // A folder that holds one of these names is among the <configured_folders>.
   Strings repository_config;
+  // Such a name does not count if it is a folder that holds only these.
+  Strings harmless_config;
 };
 
 // A login is a JSON file in which a CLI keeps its credentials. Its path is relative to the home folder.
@@ -94,6 +99,16 @@ struct ModelEndpoint {
   std::string url_variable;
   // This URL is used unless `url_variable` is set.
   std::string url;
+};
+
+// These are words with which the user's arguments can begin.
+struct Subcommands {
+  // The row's flags go after one of these.
+  Strings with_agent;
+  // In a boundary, these get none of the row's flags.
+  Strings without_agent;
+  // These change the CLI's set-up or login, which in a boundary is only the agent's copy.
+  Strings change_copy;
 };
 
 struct Package {
@@ -140,6 +155,8 @@ struct Backend {
   SetupRules setup;
   ProviderRules providers;
   RestrictionRules restrictions;
+  ConversationRules conversations;
+  Subcommands subcommands;
   Node verify;
 };
 

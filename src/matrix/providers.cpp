@@ -5,22 +5,6 @@
 namespace hive {
 namespace {
 
-bool is_set_to_true(const Node& node) {
-  return node && node.as_bool();
-}
-
-std::string json_pointer_in(const Node& node) {
-  if (node && (!node.as_text().starts_with('/') || mentions(node.scalar, "~")))
-    node.reject(text("'{}' is not a pointer; write it as /key/key", node.scalar));
-  return node.scalar;
-}
-
-Strings json_pointers_in(const Node& list) {
-  Strings pointers;
-  for (const Node& item : list.as_list()) pointers.push_back(json_pointer_in(item));
-  return pointers;
-}
-
 std::string form_with_star(const Node& node) {
   if (node && !mentions(node.as_text(), "*")) node.reject("put a * where the name goes");
   return node.scalar;
@@ -33,14 +17,21 @@ ProviderFiles parse_provider_files(const Node& node) {
 ProjectRules parse_project_rules(const Node& node) {
   node.allow_keys({"files", "env_files", "follows", "refuses", "trusted_if"});
   return {parse_provider_files(node), node["follows"].as_texts(), node["refuses"].as_texts(),
-          json_pointer_in(node["trusted_if"])};
+          parse_pointer(node["trusted_if"])};
+}
+
+SavedValue parse_saved_value(const Node& node) {
+  if (!node) return {};
+  node.allow_keys({"file", "at"});
+  return {inner_path(node.required("file").as_text(), node), parse_pointer(node.required("at"))};
 }
 
 EndpointRules parse_endpoint_rules(const Node& node) {
-  node.allow_keys({"setting", "suffix", "needs_key", "organisation_file"});
+  node.allow_keys({"setting", "suffix", "needs_key", "organisation_file", "saved_key", "saved_login"});
   const Node& file = node["organisation_file"];
-  return {json_pointer_in(node["setting"]), node["suffix"].text_or(""), is_set_to_true(node["needs_key"]),
-          file ? inner_path(file.as_text(), file) : Path()};
+  return {parse_pointer(node["setting"]), node["suffix"].text_or(""), parse_switch(node["needs_key"]),
+          file ? inner_path(file.as_text(), file) : Path(), parse_saved_value(node["saved_key"]),
+parse_saved_value(node["saved_login"])};
 }
 
 ProviderChoice parse_provider_choice(const Node& node) {
@@ -52,8 +43,8 @@ ProviderChoice parse_provider_choice(const Node& node) {
           .credentials = node["credentials"].as_texts(),
           .needs = node["needs"].as_texts(),
           .fix = node["needs"] ? node.required("fix").as_text() : node["fix"].text_or(""),
-          .also_local = is_set_to_true(node["also_local"]),
-          .only_warns = is_set_to_true(node["only_warns"]),
+          .also_local = parse_switch(node["also_local"]),
+          .only_warns = parse_switch(node["only_warns"]),
           .replaces = node["replaces"].as_texts(),
           .keys = node["keys"].as_texts(),
           .url_variable = node["url_variable"].text_or(""),
@@ -66,18 +57,18 @@ ProviderTable parse_provider_table(const Node& node) {
   if (!node) return {};
   node.allow_keys({"at", "urls", "key", "literal_key", "variable_form", "file_form", "headers",
                    "header_variables", "shares_key", "unsupported", "omits", "read_locally", "known"});
-  ProviderTable table{.at = json_pointer_in(node.required("at")),
-                      .urls = json_pointers_in(node.required("urls")),
-                      .key = json_pointer_in(node.required("key")),
-                      .literal_key = json_pointer_in(node.required("literal_key")),
+  ProviderTable table{.at = parse_pointer(node.required("at")),
+                      .urls = parse_pointers(node.required("urls")),
+                      .key = parse_pointer(node.required("key")),
+                      .literal_key = parse_pointer(node.required("literal_key")),
                       .variable_form = form_with_star(node.required("variable_form")),
                       .file_form = form_with_star(node["file_form"]),
-                      .headers = json_pointer_in(node["headers"]),
-                      .header_variables = json_pointer_in(node["header_variables"]),
-                      .shares_key = json_pointer_in(node["shares_key"]),
-                      .unsupported = json_pointers_in(node["unsupported"]),
+                      .headers = parse_pointer(node["headers"]),
+                      .header_variables = parse_pointer(node["header_variables"]),
+                      .shares_key = parse_pointer(node["shares_key"]),
+                      .unsupported = parse_pointers(node["unsupported"]),
                       .omits = node["omits"].as_texts(),
-                      .read_locally = is_set_to_true(node["read_locally"])};
+                      .read_locally = parse_switch(node["read_locally"])};
   if (table.urls.empty()) node["urls"].reject("give at least one pointer");
   for (const Node& known : node["known"].as_map()) {
     known.allow_keys({"url", "key"});
@@ -100,17 +91,17 @@ ProviderRules parse_providers(const Node& node) {
                       .profile_file = form_with_star(node["profile_file"]),
                       .override_flags = node["override_flags"].as_texts(),
                       .project = parse_project_rules(node["project"]),
-                      .env_at = json_pointer_in(node["env_at"]),
+                      .env_at = parse_pointer(node["env_at"]),
                       .ignores = node["ignores"].as_texts(),
                       .urls = node["urls"].as_texts(),
                       .headers_variable = node["headers_variable"].text_or(""),
                       .carries = node["carries"].as_texts(),
-                      .chosen_at = json_pointer_in(node["chosen_at"]),
+                      .chosen_at = parse_pointer(node["chosen_at"]),
                       .table = parse_provider_table(node["table"]),
                       .placeholders = {"provider_json", "provider_toml"}};
   append(rules.system_files, node["system_files"].as_texts());
   for (const Node& value : node["values"].as_map()) {
-    rules.values[value.key] = json_pointer_in(value);
+    rules.values[value.key] = parse_pointer(value);
     if (lower(value.key) == value.key) rules.placeholders.push_back(value.key);
   }
   for (const Node& value : node["defaults"].as_map()) rules.defaults[value.key] = value.as_text();

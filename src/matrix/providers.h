@@ -29,6 +29,12 @@ struct ProjectRules {
   std::string trusted_if;
 };
 
+// This is a value in one of the JSON files in the operator's home folder.
+struct SavedValue {
+  Path file;
+  std::string at;
+};
+
 // These add to the row's endpoint of the same name.
 struct EndpointRules {
   // A URL at this pointer outranks the endpoint's variable.
@@ -39,6 +45,9 @@ struct EndpointRules {
   bool needs_key = false;
   // The CLI keeps an organisation's settings in this file, and fetches them only from its default URL.
   Path organisation_file;
+  // The CLI uses a key that it has saved here, unless it has a key in a variable or the saved login.
+  SavedValue saved_key;
+  SavedValue saved_login;
 };
 
 // A choice is a built-in provider other than the CLI's default, or another setting that needs a credential.

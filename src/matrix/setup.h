@@ -30,6 +30,21 @@ struct SettingsFile {
   std::string rejected_keys;
 };
 
+// In local mode a CLI is told to load nothing that could run unconfined, and may then miss its instructions
+// too. The launcher gathers those, for <instructions> and <instructions_file>.
+struct LocalSetupRules {
+  // These are files, or folders of Markdown files, in the home folder and in each of the project's folders.
+  Paths instructions;
+  Paths project_instructions;
+  // They are needed only if there are <configured_folders>.
+  bool only_if_configured = false;
+  // The gathered text takes the place of the setting at this pointer, so it starts with that.
+  std::string instructions_at;
+  // The operator is told that these, in the home folder and in the <configured_folders>, are not loaded.
+  Paths leaves_out;
+  Paths project_rules;
+};
+
 // This says what makes up the operator's set-up of a CLI. Paths are relative to the home folder.
 struct SetupRules {
   // These files go in with the files that they import.
@@ -44,6 +59,7 @@ struct SetupRules {
   // A JSON file with one of these names in a copied folder may hold secrets, which are taken out.
   Strings server_files;
   std::vector<SettingsFile> settings;
+  LocalSetupRules local;
 };
 
 SetupRules parse_setup(const Node& node);

@@ -25,6 +25,17 @@ std::string with_version_separator(std::string model, char separator) {
   return model;
 }
 
+// Puts a dash for each UTF-16 unit that is not an ASCII letter or digit, as a JavaScript program would.
+std::string with_dashes(std::string_view value) {
+  std::string result;
+  for (const char character : value) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte >= 0xf0) result += '-';
+    if ((byte & 0xc0) != 0x80) result += std::isalnum(byte) != 0 ? character : '-';
+  }
+  return result;
+}
+
 Strings filtered(std::string value, std::string_view filter) {
   if (filter.empty()) return {value};
   if (filter == "glob") {
@@ -32,13 +43,14 @@ Strings filtered(std::string value, std::string_view filter) {
       value = replace_all(value, special, text("\\{}", special));
     return {value};
   }
-  if (filter == "if") return {""};
   if (filter == "quoted") return {shell_quote(value)};
   if (filter == "hyphens") return {with_version_separator(value, '-')};
   if (filter == "dots") return {with_version_separator(value, '.')};
   if (filter == "operand") return {value.starts_with('-') || value.starts_with('@') ? " " + value : value};
+  if (filter == "flat") return {replace_all(replace_all(value, "/", "-"), ":", "-")};
+  if (filter == "dashes") return {with_dashes(value)};
   if (filter == "word") return shell_quote(value) == value ? Strings{value} : Strings{};
-  fail(Status::usage, "unknown filter '{}'; use glob, quoted, hyphens, dots, operand, word or if", filter);
+  fail(Status::usage, "unknown filter '{}'; use glob, quoted, hyphens, dots, dashes, flat, operand, word, if or unless", filter);
 }
 
 Strings placeholder_values(std::string_view placeholder, const Variables& variables) {
@@ -51,6 +63,8 @@ Strings placeholder_values(std::string_view placeholder, const Variables& variab
     fail(Status::usage, "unknown placeholder <{}>; did you mean <{}>?", name, nearest(name, known));
   }
   const std::string_view filter = placeholder.substr(std::min(bar + 1, placeholder.size()));
+  if (filter == "if" || filter == "unless")
+    return found->second.empty() == (filter == "unless") ? Strings{""} : Strings{};
   Strings values;
   for (const auto& value : found->second) append(values, filtered(value, filter));
   return values;
@@ -143,6 +157,12 @@ Strings render_toml(const Node& settings, const Variables& variables) {
 }
 
 }  // namespace
+
+bool uses_placeholder(const Node& node, std::string_view name) {
+  const std::string opening = text("<{}", name);
+  return mentions(node.key, opening) || mentions(node.scalar, opening) ||
+         std::ranges::any_of(node.items, [&](const Node& item) { return uses_placeholder(item, name); });
+}
 
 Strings render_text(std::string_view pattern, const Variables& variables) {
   for (size_t open = pattern.find('<'); open != std::string_view::npos; open = pattern.find('<', open + 1)) {

@@ -10,6 +10,8 @@ namespace hive {
 // Every variable is a list. An unset one is empty, and whatever mentions it is left out.
 using Variables = std::map<std::string, Strings, std::less<>>;
 
+bool uses_placeholder(const Node& node, std::string_view name);
+
 // The template language is described in docs/matrix.md.
 Strings render_text(std::string_view pattern, const Variables& variables);
 Strings render_value(const Node& value, const Variables& variables);

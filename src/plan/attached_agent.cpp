@@ -13,6 +13,7 @@ Plan decide_attached_agent(const Request& request, Machine& machine, const Attac
   plan.write_roots = {point.workspace};
   draft.variables["workspace"] = draft.variables["work_folders"] = {point.workspace};
   read_backend_choices(draft);
+  withdraw_write_access(draft);
   build_environment(draft, {});
   decide_proxy(draft, point.temp / ("hive-" + request.run_id));
   ProxySpec& proxy = plan.proxy.value();

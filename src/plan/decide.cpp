@@ -18,6 +18,7 @@ Plan decide_enclosed(const Request& request, Machine& machine) {
   Draft draft = new_draft(request, machine);
   grant_roots(draft);
   read_backend_choices(draft);
+  withdraw_write_access(draft);
   if (request.mode == Mode::jail) {
     decide_jail(draft);
   } else if (request.mode == Mode::local) {

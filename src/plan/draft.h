@@ -19,6 +19,10 @@ struct Draft {
   UserFolders folders;
   Plan plan;
   Path workspace;
+  // These are the request's arguments, without the choices that a posture passes on.
+  Strings args = request.args;
+  // The user has told the CLI to write nothing.
+  bool is_read_only = false;
   // These are the values of the placeholders in the matrix's templates.
   Variables variables = launch_variables();
   Port listener_port = proxy_port;
@@ -98,6 +102,18 @@ Command backend_command(const Draft& draft, std::string_view posture);
 void find_repository_config(Draft& draft);
 // Returns the posture that the operator's variable picks, if that variable is set.
 std::optional<std::string> pinned_posture(const Draft& draft);
+
+// restrictions.cpp
+
+// Sets the placeholders of the row's `restrictions`, from the CLI's arguments and settings.
+void read_restrictions(Draft& draft);
+// Makes the roots read-only if the user chose that, because the CLI's own sandbox cannot start in ours.
+void withdraw_write_access(Draft& draft);
+
+// instructions.cpp
+
+// Gathers the instructions that a CLI would miss in local mode, and names what else it will not load.
+void pass_instructions(Draft& draft);
 
 // program.cpp
 

@@ -33,7 +33,7 @@ HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
 HIVE_FIELDS(SharedLogin, outside, login);
 HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths, repositories,
             timeout, limits, run_id, log_folder, control_socket, home, setup, container, jail, proxy,
-            private_folders, agent_folders, files, run_folder, inside_files, warnings, notes,
+            private_folders, agent_folders, files, run_folder, inside_files, warnings, reminders, notes,
             dropped_variables, secret_variables);
 
 inline constexpr Names<Mount::Kind, 6> mount_kind_names{"kind of mount",

@@ -1,4 +1,5 @@
 #include "plan/draft.h"
+#include "plan/program.h"
 #include "support/files.h"
 
 namespace hive {
@@ -44,12 +45,36 @@ Paths project_folders(Draft& draft) {
   return folders;
 }
 
+bool holds_config(Draft& draft, const Path& path) {
+  const auto facts = draft.machine.inspect(path);
+  const auto is_harmless = [&](const auto& name) { return contains(draft.backend().sandbox.harmless_config, name); };
+  return facts && !(facts->is_folder && std::ranges::all_of(draft.machine.list(path), is_harmless));
+}
+
+bool begins_with_any(const Strings& args, const Strings& subcommands) {
+  return std::ranges::any_of(subcommands, [&](const std::string& subcommand) {
+    const Strings words = split(subcommand, ' ');
+    return std::ranges::mismatch(words, args).in1 == words.end();
+  });
+}
+
+void warn_if_copy_changes(Draft& draft) {
+  const Backend& backend = draft.backend();
+  if (draft.request.mode == Mode::local || draft.request.runs_other_command ||
+      !begins_with_any(draft.args, backend.subcommands.change_copy))
+    return;
+  const auto program = find_cli(draft.machine, backend, draft.request.env);
+  draft.plan.warnings.push_back(text("this changes only the agent's copy of your set-up; to change your own, run {} "
+                                     "with the same arguments",
+                                     shell_quote(program.value_or(backend.binary).native())));
+}
+
 }  // namespace
 
 void find_repository_config(Draft& draft) {
   for (const auto& name : draft.backend().sandbox.repository_config) {
     for (const Path& folder : project_folders(draft)) {
-      if (draft.machine.inspect(folder / name))
+      if (holds_config(draft, folder / name))
         append_unique(draft.variables["configured_folders"], folder.native());
     }
   }
@@ -83,6 +108,9 @@ void read_backend_choices(Draft& draft) {
   read_model(draft);
   for (const Setting& setting : backend.settings) read_setting(draft, setting);
   draft.variables["credentials"] = backend.credentials;
+  if (draft.plan.command.cwd != draft.workspace) draft.variables["other_workspace"] = {draft.workspace};
+  read_restrictions(draft);
+  warn_if_copy_changes(draft);
   if (!is_enabled(draft.request.env, backend.host_state_hatch)) return;
   if (backend.host_state_hatch != backend.escape_hatch) {
     draft.plan.warnings.push_back(
@@ -95,13 +123,14 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   Command command{draft.request.args, draft.plan.command.env, inside_path(draft, draft.plan.command.cwd)};
   if (draft.request.backend == nullptr) return command;
   const Backend& backend = draft.backend();
-  const Posture& posture = backend.postures.find(posture_name)->second;
+  const bool is_read_only = draft.is_read_only && posture_name == postures::local;
+  const Posture& posture = backend.postures.find(is_read_only ? postures::read_only : posture_name)->second;
   const bool one_shot = draft.request.prompt && backend.one_shot;
   const Form& form = one_shot ? *backend.one_shot : backend.interactive;
   Variables variables = draft.variables;
   variables["write_roots"] = to_strings(draft.plan.write_roots);
   variables["hidden_paths"] = to_strings(draft.plan.hidden_paths);
-  for (const char* name : {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders"}) {
+  for (const char* name : {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders", "other_workspace"}) {
     for (auto& path : variables[name]) path = inside_path(draft, path);
   }
 
@@ -112,13 +141,20 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
     add_args(fragment.args);
     for (const auto& [name, value] : render_env(fragment.env, variables)) command.env[name] = value;
   };
+  Strings args = draft.args;
+  if (!one_shot && begins_with_any(args, backend.subcommands.with_agent)) {
+    command.argv.push_back(args.front());
+    args.erase(args.begin());
+  }
   add_args(form.first);
-  add(backend.always);
   if (draft.redirected) add(backend.redirect);
+  add(backend.always);
   add(posture.common);
   add_args(one_shot ? posture.one_shot_args : posture.interactive_args);
   if (backend.model && !variables["model"].empty()) add(*backend.model);
-  append(command.argv, draft.request.args);
+  if (!one_shot && posture_name == postures::enclosed && begins_with_any(args, backend.subcommands.without_agent))
+    command.argv.resize(1);
+  append(command.argv, args);
   add_args(form.last);
   if (draft.request.runs_other_command) command.argv = draft.request.args;
   for (const auto& [name, value] : draft.endpoint_values) command.env[name] = value;

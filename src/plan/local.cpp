@@ -55,7 +55,7 @@ void pass_network_rules(Draft& draft) {
 
 void refuse_loosening_args(const Draft& draft) {
   const Backend& backend = draft.backend();
-  for (const auto& arg : draft.request.args) {
+  for (const auto& arg : draft.args) {
     for (const auto& pattern : backend.loosening_args) {
       // A pattern is a flag, which may carry a value, or `*` and text that may stand anywhere.
       const bool is_short = pattern.size() == 2;
@@ -77,6 +77,7 @@ LocalSetup unconfined(Draft& draft, std::string_view posture, std::string_view c
 
 LocalSetup pinned(Draft& draft, const std::string& posture) {
   if (posture != postures::enclosed) return {posture, Confinement::native};
+  if (draft.is_read_only) return {std::string(postures::read_only), Confinement::native};
   if (draft.machine.contributor_marker()) return {posture, Confinement::container};
   const std::string& variable = draft.backend().sandbox.pin_variable;
   return unconfined(draft, posture,
@@ -119,7 +120,7 @@ LocalSetup native(Draft& draft, const Path& program) {
 
   const Answer can_start = sandbox_can_start(draft);
   if (can_start) return {std::string(postures::local), Confinement::native};
-  if (draft.machine.contributor_marker()) {
+  if (!draft.is_read_only && draft.machine.contributor_marker()) {
     draft.plan.warnings.push_back(
         text("{} runs with {}, since its sandbox cannot start here ({}); the contributor container is the "
              "boundary",
@@ -213,9 +214,9 @@ bool decide_local(Draft& draft) {
     fail(Status::refused, "{} is refused in local mode, because nothing there would confine it. {} {}",
          backend.name, backend.mechanism, alternatives(backend));
   }
-  if (!opted_out) refuse_loosening_args(draft);
   grant_roots(draft);
   read_backend_choices(draft);
+  if (!opted_out) refuse_loosening_args(draft);
   grant_cache_and_temp(draft);
   Strings allowed = draft.common().toolchain_variables;
   append(allowed, draft.common().local_variables);
@@ -232,12 +233,13 @@ bool decide_local(Draft& draft) {
         "WARNING: {} lies in a write root, so whoever writes there decides how it is confined", program));
   }
   use_own_endpoints(draft);
-  guard_commands(draft);
   plan.mode = Mode::local;
   plan.confinement = setup.confinement;
+  if (setup.confinement == Confinement::native) find_repository_config(draft);
+  if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist) pass_instructions(draft);
+  guard_commands(draft);
   if (setup.confinement == Confinement::native) {
     hide_with_native_sandbox(draft);
-    find_repository_config(draft);
     ignore_placeholders(draft);
     pass_network_rules(draft);
   } else {

@@ -24,6 +24,7 @@ class EndpointFollower {
 
   void follow() {
     const Backend& backend = draft_.backend();
+    for (const ModelEndpoint& endpoint : backend.endpoints) use_saved_key(endpoint);
     Strings replaced = follow_custom_providers(draft_, found_, proxy_);
     for (const ProviderChoice& choice : rules_.choices) {
       // Of several built-in providers, the CLI takes the first.
@@ -161,6 +162,23 @@ class EndpointFollower {
     }
   }
 
+  [[nodiscard]] Json read_saved(const SavedValue& saved) const {
+    if (saved.file.empty() || !draft_.profile().shares_operator_setup) return {};
+    return setting_at(parse_json(draft_.machine.read(operators_path(draft_, saved.file))), saved.at);
+  }
+
+  // The saved key is left out of the shared login. The proxy holds it, as if it had been in a variable.
+  void use_saved_key(const ModelEndpoint& endpoint) {
+    const EndpointRules rules = rules_for(endpoint);
+    const auto is_set = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
+    if (proxy_ == nullptr || std::ranges::any_of(draft_.backend().credentials, is_set)) return;
+    const Json key = read_saved(rules.saved_key);
+    if (!key.is_string() || !read_saved(rules.saved_login).is_null()) return;
+    const std::string& name = endpoint.keys.at(0);
+    draft_.plan.command.env[name] = cli_env_[name] = key.get<std::string>();
+    uses_saved_key_ = true;
+  }
+
   [[nodiscard]] bool has_login() const {
     return draft_.profile().shares_operator_setup &&
            std::ranges::any_of(draft_.backend().logins, [&](const Login& login) {
@@ -190,14 +208,17 @@ class EndpointFollower {
   // Tells whether the CLI is to use its login, with the URL that it finds by itself.
   bool keeps_login(const ModelEndpoint& endpoint, const std::optional<std::string>& setting) {
     const auto is_set = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
-    if (!rules_for(endpoint).needs_key || std::ranges::any_of(endpoint.keys, is_set)) return false;
+    if (!rules_for(endpoint).needs_key || (!uses_saved_key_ && std::ranges::any_of(endpoint.keys, is_set)))
+      return false;
+    if (setting && uses_saved_key_) return false;
     if (setting && proxy_ != nullptr) allow_url(*proxy_, *setting, rules_for(endpoint).setting);
     if (setting) return true;
     if (!value(endpoint.url_variable) || !has_login()) return false;
     draft_.plan.warnings.push_back(
         text("{} ignores {} and uses your login, as it does outside; set {} to use that URL",
              draft_.backend().name, endpoint.url_variable, join(endpoint.keys, " or ")));
-    return true;
+    found_.variables.erase(endpoint.url_variable);
+    return !uses_saved_key_;
   }
 
   void follow_endpoint(const ModelEndpoint& endpoint) {
@@ -235,6 +256,7 @@ class EndpointFollower {
   // These are the variables as the CLI would get them if no key were held back.
   Environment cli_env_;
   bool has_built_in_ = false;
+  bool uses_saved_key_ = false;
 };
 
 }  // namespace

@@ -104,9 +104,9 @@ void decide_proxy(Draft& draft, const Path& files) {
   if (spec.mode != NetworkMode::none) {
     spec.allow = network.allow;
     Strings hosts = draft.request.backend != nullptr ? draft.backend().hosts : Strings{};
-    append(hosts, draft.common().hosts);
+    if (!draft.is_read_only) append(hosts, draft.common().hosts);
     for (const auto& host : hosts) spec.allow.push_back(HostRule::parse(host));
-    spec.clients = draft.common().clients;
+    if (!draft.is_read_only) spec.clients = draft.common().clients;
   }
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
   forward_allowed_ports(spec);

@@ -172,6 +172,8 @@ struct Plan {
 
   // Warnings are printed at every launch.
   Strings warnings;
+  // Each reminder is printed only at the first launch that has it.
+  Strings reminders;
   // Notes are shown only by `plan`.
   Strings notes;
   Strings dropped_variables;
@@ -180,6 +182,11 @@ struct Plan {
 
 inline Path log_folder(const UserFolders& folders) {
   return folders.state / "logs";
+}
+
+// This file exists once the reminder has been printed.
+inline Path reminder_record(const Plan& plan, std::string_view reminder) {
+  return plan.log_folder.parent_path() / "said" / digest(reminder);
 }
 
 // Returns where a backend's home is kept. Root has a separate one for each user that it runs agents as.

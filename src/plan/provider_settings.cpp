@@ -4,86 +4,11 @@
 #include <utility>
 #include <vector>
 
-#include "plan/operator_files.h"
 #include "policy/secrets.h"
 #include "support/files.h"
-#include "support/settings.h"
 
 namespace hive {
 namespace {
-
-// A layer is what one file chooses.
-struct SettingsLayer {
-  Path file;
-  Json settings = Json::object();
-  Environment variables;
-  bool outranks_variables = false;
-};
-
-Environment parse_env_file(std::string_view content) {
-  Environment env;
-  for (const auto& whole : split(content, '\n')) {
-    std::string_view line = trim(whole);
-    if (line.starts_with("export ")) line.remove_prefix(7);
-    const size_t equals = line.find('=');
-    if (equals == std::string_view::npos || !is_variable_name(trim(line.substr(0, equals)))) continue;
-    const std::string_view value = trim(line.substr(equals + 1));
-    const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
-    env[std::string(trim(line.substr(0, equals)))] = is_quoted
-                                                         ? value.substr(1, value.find(value.front(), 1) - 1)
-                                                         : trim(value.substr(0, value.find('#')));
-  }
-  return env;
-}
-
-// Of a YAML file, only the top-level values are read.
-Json parse_provider_text(const std::string& content, const Path& file) {
-  try {
-    if (file.extension() != ".yml" && file.extension() != ".yaml") return parse_settings(content, file);
-    Json settings = Json::object();
-    const Node root = parse_yaml(content, file);
-    for (const Node& entry : root.as_map()) {
-      if (entry.kind == Node::Kind::scalar) settings[entry.key] = entry.scalar;
-    }
-    return settings;
-  } catch (const Error& error) {
-    fail(Status::refused, "{}; mend it, so that its choice of provider can be followed", error.what());
-  }
-}
-
-void add_layer(Draft& draft, const Path& file, bool is_env_file, std::vector<SettingsLayer>& layers) {
-  const auto facts = draft.machine.inspect(file);
-  if (!facts || facts->is_folder || is_within_any(facts->real, {"/dev", "/proc"})) return;
-  const std::string content = draft.machine.read(file);
-  SettingsLayer& layer = layers.emplace_back();
-  layer.file = file;
-  layer.outranks_variables = !is_env_file;
-  if (is_env_file) {
-    layer.variables = parse_env_file(content);
-    return;
-  }
-  layer.settings = parse_provider_text(content, file);
-  const Json table = setting_at(layer.settings, draft.backend().providers.env_at);
-  if (!table.is_object()) return;
-  for (const auto& entry : table.items()) {
-    const Json& value = entry.value();
-    if (is_variable_name(entry.key()) && value.is_primitive() && !value.is_null())
-      layer.variables[entry.key()] = value.is_string() ? value.get<std::string>() : value.dump();
-  }
-}
-
-// Returns the values that the CLI's arguments give to any of these flags.
-Strings flag_values(const Draft& draft, const Strings& flags) {
-  Strings values;
-  const Strings& args = draft.request.args;
-  for (size_t i = 0; i < args.size() && args[i] != "--" && !draft.request.runs_other_command; ++i) {
-    for (const auto& flag : flags) {
-      if (args[i] == flag && i + 1 < args.size()) values.push_back(args[i + 1]);
-      if (args[i].starts_with(flag + "=")) values.push_back(args[i].substr(flag.size() + 1));
-    }
-  }
-  return values;
-}
 
 // Returns the variables that the launcher sets, or keeps outside, to lead the CLI to the proxy.
 Strings routed_variables(const Backend& backend) {
@@ -120,62 +45,6 @@ void patch_copied_settings(Draft& draft, const Path& file, const SettingsLayer& 
     }
   }
   if (!patch.empty()) draft.settings_patches[file] = show_json(patch, -1);
-}
-
-std::vector<SettingsLayer> operators_layers(Draft& draft) {
-  const ProviderRules& rules = draft.backend().providers;
-  std::vector<SettingsLayer> layers;
-  for (const Path& file : rules.files.env) add_layer(draft, operators_path(draft, file), true, layers);
-  for (const Path& file : rules.files.settings) {
-    const size_t count = layers.size();
-    add_layer(draft, operators_path(draft, file), false, layers);
-    if (layers.size() > count) patch_copied_settings(draft, file, layers.back());
-  }
-  for (const auto& name : flag_values(draft, rules.profile_flags)) {
-    if (is_command_name(name))
-      add_layer(draft, operators_path(draft, replace_all(rules.profile_file, "*", name)), false, layers);
-  }
-  if (const auto file = lookup(draft.request.env, rules.file_variable))
-    add_layer(draft, resolve_path(*file, draft.folders.home, draft.plan.command.cwd), false, layers);
-  return layers;
-}
-
-Json argument_settings(const Draft& draft) {
-  Json settings = Json::object();
-  for (const auto& assignment : flag_values(draft, draft.backend().providers.override_flags)) {
-    const size_t equals = assignment.find('=');
-    if (equals == std::string::npos) continue;
-    // A value that is not TOML is taken as text.
-    for (const auto& line :
-         {assignment, assignment.substr(0, equals + 1) + show_json(assignment.substr(equals + 1))}) {
-      try {
-        settings.merge_patch(parse_settings(line, "arguments.toml"));
-        break;
-      } catch (const Error&) {
-        continue;
-      }
-    }
-  }
-  return settings;
-}
-
-std::vector<SettingsLayer> project_layers(Draft& draft, const Json& operators) {
-  const ProjectRules& rules = draft.backend().providers.project;
-  Paths folders{draft.plan.command.cwd};
-  while (folders.front() != draft.workspace && is_within(folders.front(), draft.workspace))
-    folders.insert(folders.begin(), folders.front().parent_path());
-  const size_t equals = rules.trusted_if.find('=');
-  bool trusted = rules.trusted_if.empty();
-  std::vector<SettingsLayer> layers;
-  for (const Path& folder : folders) {
-    const std::string token = replace_all(replace_all(folder, "~", "~0"), "/", "~1");
-    trusted = trusted || setting_text(operators, replace_all(rules.trusted_if.substr(0, equals), "*",
-                                                             token)) == rules.trusted_if.substr(equals + 1);
-    if (!trusted) continue;
-    for (const Path& file : rules.files.env) add_layer(draft, folder / file, true, layers);
-    for (const Path& file : rules.files.settings) add_layer(draft, folder / file, false, layers);
-  }
-  return layers;
 }
 
 // Returns the variables that decide where a prompt goes.
@@ -267,6 +136,7 @@ void follow_operator(const Draft& draft, const SettingsLayer& layer, ProviderSet
 std::vector<SettingsLayer> follow_operators_files(Draft& draft, ProviderSettings& found) {
   std::vector<SettingsLayer> untrusted;
   for (SettingsLayer& layer : operators_layers(draft)) {
+    if (!layer.place.empty()) patch_copied_settings(draft, layer.place, layer);
     if (is_within_any(resolved(draft.machine, layer.file), draft.plan.write_roots)) {
       untrusted.push_back(std::move(layer));
     } else {
@@ -278,9 +148,7 @@ std::vector<SettingsLayer> follow_operators_files(Draft& draft, ProviderSettings
 }
 
 void follow_system_files(Draft& draft, ProviderSettings& found) {
-  std::vector<SettingsLayer> layers;
-  for (const Path& file : draft.backend().providers.system_files) add_layer(draft, file, false, layers);
-  for (const SettingsLayer& layer : layers) {
+  for (const SettingsLayer& layer : system_layers(draft)) {
     follow_operator(draft, layer, found);
     // A container has its image's system files instead.
     if (draft.plan.mode == Mode::container) continue;
@@ -329,22 +197,6 @@ void pass_listed_variables(Draft& draft, const ProviderSettings& found) {
 
 }  // namespace
 
-Json setting_at(const Json& settings, const std::string& pointer) {
-  return pointer.empty() ? Json() : field_of(settings, pointer.c_str());
-}
-
-std::optional<std::string> setting_text(const Json& settings, const std::string& pointer) {
-  const Json value = setting_at(settings, pointer);
-  if (value.is_null() || value.is_structured() || value == "") return std::nullopt;
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
-void erase_setting(Json& settings, const std::string& pointer) {
-  if (setting_at(settings, pointer).is_null()) return;
-  const Json::json_pointer place(pointer);
-  if (Json& parent = settings.at(place.parent_pointer()); parent.is_object()) parent.erase(place.back());
-}
-
 bool is_chosen(const Draft& draft, const ProviderSettings& found, const ProviderChoice& choice) {
   return std::ranges::any_of(choice.when, [&](const std::string& condition) {
     if (condition.starts_with('-')) return contains(draft.request.args, condition);
@@ -376,7 +228,7 @@ ProviderSettings read_provider_settings(Draft& draft) {
   }
   for (const auto& [name, value] : draft.policy().env_set) found.variables[name] = value;
   // These outrank a workspace's files, but must be known before those are judged.
-  Json last = parse_provider_text(lookup(found.variables, rules.content_variable).value_or(""),
+  Json last = parse_layer_text(lookup(found.variables, rules.content_variable).value_or(""),
                                   rules.content_variable);
   last.merge_patch(argument_settings(draft));
   found.settings.merge_patch(last);

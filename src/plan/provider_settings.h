@@ -3,8 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "plan/draft.h"
-#include "support/json.h"
+#include "plan/settings_layers.h"
 
 namespace hive {
 
@@ -27,10 +26,5 @@ ProviderSettings read_provider_settings(Draft& draft);
 bool is_chosen(const Draft& draft, const ProviderSettings& found, const ProviderChoice& choice);
 // Returns the variables that go to the CLI with this choice, and hold no secret.
 Strings plain_variables(const ProviderChoice& choice);
-
-// These give null, and no text, for an empty pointer. Numbers and truth values count as text.
-Json setting_at(const Json& settings, const std::string& pointer);
-std::optional<std::string> setting_text(const Json& settings, const std::string& pointer);
-void erase_setting(Json& settings, const std::string& pointer);
 
 }  // namespace hive

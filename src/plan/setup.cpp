@@ -2,7 +2,6 @@
 
 #include "plan/draft.h"
 #include "plan/operator_files.h"
-#include "plan/secret_paths.h"
 #include "plan/setup_files.h"
 #include "plan/setup_settings.h"
 #include "plan/setup_sources.h"
@@ -31,13 +30,8 @@ std::vector<SettingsFile> settings_files(Draft& draft) {
   return files;
 }
 
-SourceLimits source_limits(Draft& draft, const std::vector<SettingsFile>& settings) {
-  SourceLimits limits{.home = resolved(draft.machine, draft.folders.home),
-                      .forbidden = {"/proc", "/sys", "/dev"},
-                      .write_roots = draft.plan.write_roots,
-                      .read_roots = draft.plan.read_roots,
-                      .write_root_records = write_root_records(draft.plan)};
-  for (const SecretPath& secret : find_secret_paths(draft)) limits.forbidden.push_back(secret.real);
+SourceLimits limits_with_settings(Draft& draft, const std::vector<SettingsFile>& settings) {
+  SourceLimits limits = source_limits(draft);
   // A settings file may hold secrets, so no link or import may bring it in as it is.
   const auto& logins = draft.backend().logins;
   for (const SettingsFile& file : settings) {
@@ -67,7 +61,7 @@ Strings filled_places(Draft& draft) {
 void plan_operators_setup(Draft& draft, const std::vector<SettingsFile>& settings) {
   const SetupRules& rules = draft.backend().setup;
   SetupSpec& spec = draft.plan.setup;
-  spec.limits = source_limits(draft, settings);
+  spec.limits = limits_with_settings(draft, settings);
   spec.kept = rules.keep;
   spec.server_files = rules.server_files;
   SetupFiles files(draft);

@@ -9,7 +9,6 @@
 namespace hive {
 namespace {
 
-constexpr int max_import_depth = 5;
 constexpr std::string_view path_separators = " \t\r\n\"'`;|&()<>=,";
 constexpr std::array script_extensions{".sh", ".bash", ".zsh", ".py", ".js",  ".mjs", ".cjs",
                                        ".ts", ".rb",   ".pl",  ".jq", ".awk", ".lua"};
@@ -32,22 +31,6 @@ Strings words_of_command(std::string_view command) {
     for (const auto& part : split(word, ' ')) append_unique(words, part);
   }
   return words;
-}
-
-// Returns the paths in `@PATH`. As in the CLIs, code in backticks imports nothing.
-Strings imports_in(std::string_view content) {
-  Strings imports;
-  bool in_block = false;
-  for (const auto& line : split(content, '\n')) {
-    if (trim(line).starts_with("```")) in_block = !in_block;
-    bool in_span = false;
-    for (auto word : split(replace_all(std::string(trim(line)), "\t", " "), ' ')) {
-      const bool is_import = !in_block && !in_span && word.size() > 1 && word.starts_with('@');
-      in_span = in_span != (std::ranges::count(word, '`') % 2 == 1);
-      if (is_import) append_unique(imports, word.substr(1, word.find('#') - 1));
-    }
-  }
-  return imports;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "plan/setup_sources.h"
 
 #include "plan/draft.h"
+#include "plan/secret_paths.h"
 #include "support/files.h"
 
 namespace hive {
@@ -60,6 +61,31 @@ std::optional<Path> SourceResolver::writable_folder_above(const Path& real) {
       return folder;
   }
   return std::nullopt;
+}
+
+SourceLimits source_limits(Draft& draft) {
+  SourceLimits limits{.home = resolved(draft.machine, draft.folders.home),
+                      .forbidden = {"/proc", "/sys", "/dev"},
+                      .write_roots = draft.plan.write_roots,
+                      .read_roots = draft.plan.read_roots,
+                      .write_root_records = write_root_records(draft.plan)};
+  for (const SecretPath& secret : find_secret_paths(draft)) limits.forbidden.push_back(secret.real);
+  return limits;
+}
+
+Strings imports_in(std::string_view content) {
+  Strings imports;
+  bool in_block = false;
+  for (const auto& line : split(content, '\n')) {
+    if (trim(line).starts_with("```")) in_block = !in_block;
+    bool in_span = false;
+    for (auto word : split(replace_all(std::string(trim(line)), "\t", " "), ' ')) {
+      const bool is_import = !in_block && !in_span && word.size() > 1 && word.starts_with('@');
+      in_span = in_span != (std::ranges::count(word, '`') % 2 == 1);
+      if (is_import) append_unique(imports, word.substr(1, word.find('#') - 1));
+    }
+  }
+  return imports;
 }
 
 Path write_root_records(const Plan& plan) {

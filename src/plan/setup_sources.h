@@ -8,6 +8,8 @@
 
 namespace hive {
 
+struct Draft;
+
 // This is where a path in the operator's set-up really leads.
 struct SetupSource {
   Path real;
@@ -37,6 +39,13 @@ class SourceResolver {
   Machine& machine_;
   std::set<std::string> forbidden_;
 };
+
+// Returns the limits for this launch. No secret path and no kernel file may be copied.
+SourceLimits source_limits(Draft& draft);
+
+inline constexpr int max_import_depth = 5;
+// Returns the paths in `@PATH`. As in the CLIs, code in backticks imports nothing.
+Strings imports_in(std::string_view content);
 
 // Returns the folder that has a file for each folder that an agent was ever allowed to write.
 Path write_root_records(const Plan& plan);

@@ -20,10 +20,11 @@ inline constexpr Names<Mode, 5> mode_names{"mode",
                                              {Mode::container, "docker"},
                                              {Mode::jail, "jail"}}}};
 
-// Whether the agent gets a copy of the operator's own set-up of its CLI.
-enum class SetupChoice { mine, none };
-inline constexpr Names<SetupChoice, 2> setup_names{
-    "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}}}};
+// Whether the agent gets a copy of the operator's own set-up of its CLI. With `shared` it gets none, in one home
+// for all workspaces.
+enum class SetupChoice { mine, none, shared };
+inline constexpr Names<SetupChoice, 3> setup_names{
+    "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}, {SetupChoice::shared, "shared"}}}};
 
 enum class NetworkMode { none, restricted, open };
 inline constexpr Names<NetworkMode, 3> network_mode_names{

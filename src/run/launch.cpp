@@ -113,7 +113,7 @@ RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<F
   if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
     // There is nothing to enforce and nothing to check afterwards, so the agent takes this process's place.
     Run run(plan, observer);
-    for (const auto& warning : plan.warnings) run.notify(warning);
+    run.announce_warnings();
     exec(plan.command);
   }
   return Launch(plan, observer, std::move(early)).carry_out();

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "support/files.h"
 #include "support/json.h"
 
 namespace hive {
@@ -34,8 +35,19 @@ void Run::attach_network(std::vector<Fd> listeners) {
   proxy_.emplace(plan_.proxy.value(), std::move(listeners), [this](const RunEvent& event) { emit(event); });
 }
 
-void Run::announce_ready() {
+void Run::announce_warnings() {
   for (const auto& warning : plan_.warnings) notify(warning);
+  for (const auto& reminder : plan_.reminders) {
+    const Path record = reminder_record(plan_, reminder);
+    if (read_file(record)) continue;
+    notify(reminder);
+    make_private_folder(record.parent_path());
+    write_file(record, "");
+  }
+}
+
+void Run::announce_ready() {
+  announce_warnings();
   try {
     control_.emplace(plan_.control_socket, [this](const Json& request) { return answer(request); });
   } catch (const Error& error) {

@@ -21,6 +21,8 @@ class Run {
   // Call this when the boundary stands and the agent is about to start. Only then is it certain that this
   // plan is the one that runs, so only then are its warnings said.
   void announce_ready();
+  // Says only the warnings, for a run in which the agent takes this process's place.
+  void announce_warnings();
   // Says a line to the operator, and emits it as a Notice.
   void notify(const std::string& line);
 

@@ -1,0 +1,21 @@
+#include "matrix/conversations.h"
+
+#include "matrix/backend.h"
+
+namespace hive {
+
+ConversationRules parse_conversations(const Node& node) {
+  node.allow_keys({"units", "folder_file", "folder_at", "returns", "resume_args", "traces"});
+  if (const Node& units = node["units"]) {
+    inner_path(units.as_text(), units);
+    units.as([](const std::string& pattern) { return render_text(pattern, {{"start_folder", {"/"}}}); });
+  }
+  return {.units = node["units"].text_or(""),
+          .folder_file = node["folder_file"].text_or(""),
+          .folder_at = parse_pointer(node["folder_at"]),
+          .returns = node["returns"].as_texts(),
+          .resume_args = node["resume_args"].as_texts(),
+          .traces = to_strings(parse_inner_paths(node["traces"]))};
+}
+
+}  // namespace hive
