@@ -35,6 +35,9 @@ struct Subcommand {
 
 Arguments parse_arguments(const Subcommand& command, const Strings& words);
 
+// Asks a question on the terminal. Without one, the answer is no.
+bool is_confirmed(std::string_view question);
+
 // Writes data to standard output.
 void print(std::string_view data);
 

@@ -20,6 +20,7 @@ std::vector<Subcommand> sandbox_file_commands();
 Subcommand sandbox_publish_command();
 std::vector<Subcommand> snapshot_commands();
 std::vector<Subcommand> shim_commands();
+Subcommand trust_command();
 Subcommand mcp_command();
 Subcommand kick_command();
 Subcommand push_command();

@@ -36,7 +36,7 @@ std::string path_line(const Path& file) {
   // With no home folder given, the path is relative to it.
   const char* command =
       file.extension() == ".fish" ? R"(set -gx PATH "$HOME/{}" $PATH)" : R"(export PATH="$HOME/{}:$PATH")";
-  return text("{} {}\n", replace_all(command, "{}", shim_folder({})), shim_line_mark);
+  return text("{} {}\n", replace_all(command, "{}", shim_folder({}).native()), shim_line_mark);
 }
 
 // The file may be a link into a repository of dotfiles, which stays a link. One that cannot be written is

@@ -61,6 +61,14 @@ std::string list_config(const Path& file, const Path& workspace, const Environme
   return std::move(listed.out);
 }
 
+// Returns the repository's own settings, but only if they say anything about signing.
+GitSettings signing_settings(const Path& workspace, const Environment& env) {
+  const auto repository = probe_repository(workspace, env);
+  const auto folder = repository ? Folder::open(repository->git_folder) : std::nullopt;
+  const std::string content = folder ? folder->read("config").value_or("") : "";
+  return mentions(lower(content), "sign") ? parse_git_config(content).value_or(GitSettings{}) : GitSettings{};
+}
+
 }  // namespace
 
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env) {
@@ -76,17 +84,47 @@ GitPreferences probe_git_preferences(const Path& workspace, const Environment& e
   const Path xdg = folders.config.parent_path() / "git";
   const auto named = lookup(env, "GIT_CONFIG_GLOBAL");
   GitPreferences preferences;
-  Path ignores = xdg / "ignore";
-  for (const Path& file : named ? Paths{*named} : Paths{xdg / "config", folders.home / ".gitconfig"}) {
-    for (const GitSetting& setting : parse_git_listing(list_config(file, workspace, env, cache))) {
-      if (setting.key == "core.excludesfile" && !setting.value.value_or("").empty()) {
-        ignores = resolve_path(*setting.value, folders.home, "/");
-      }
-      preferences.settings.push_back(setting);
-    }
+  // A container has another system config, and would commit a large file in place of its pointer.
+  if (const Path system = "/etc/gitconfig"; mentions(read_file(system).value_or(""), "[filter")) {
+    preferences.settings = parse_git_listing(list_config(system, workspace, env, cache));
+    std::erase_if(preferences.settings, [](const GitSetting& setting) { return !setting.key.starts_with("filter."); });
   }
-  preferences.ignores = read_file(ignores).value_or("");
+  for (const Path& file : named ? Paths{*named} : Paths{xdg / "config", folders.home / ".gitconfig"}) {
+    const GitSettings settings = parse_git_listing(list_config(file, workspace, env, cache));
+    append(preferences.settings, settings);
+    if (!settings.empty()) preferences.files.push_back(real_path(file).value_or(file));
+  }
+  const auto content = [&](std::string_view key, const Path& usual) {
+    const auto chosen = last_git_value(preferences.settings, key).value_or("");
+    return read_file(chosen.empty() ? usual : resolve_path(chosen, folders.home, "/")).value_or("");
+  };
+  preferences.ignores = content("core.excludesfile", xdg / "ignore");
+  preferences.attributes = content("core.attributesfile", xdg / "attributes");
+  GitSettings all = preferences.settings;
+  append(all, signing_settings(workspace, env));
+  preferences.signs = std::ranges::any_of(
+      signing_keys, [&](const char* key) { return is_true(last_git_value(all, key).value_or("")); });
   return preferences;
+}
+
+Paths probe_known_to_git(const Path& folder, const Paths& paths, const Environment& env) {
+  Strings names;
+  // The repository is untrusted, and these options keep its settings from running a program.
+  for (Strings argv : {Strings{"ls-files", "-z"},
+                       Strings{"log", "--all", "--format=", "--name-only", "--relative", "--no-renames",
+                               "--no-show-signature", "--no-ext-diff", "--no-textconv", "-z"}}) {
+    argv.insert(argv.begin(), {"git", "-C", folder, "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c",
+                               "protocol.allow=never"});
+    argv.emplace_back("--");
+    append(argv, to_strings(paths));
+    append(names, split(ask(argv, env).out, '\0'));
+  }
+  Paths known;
+  for (const Path& path : paths) {
+    const auto is_inside = [&](const std::string& name) { return is_within(folder / name, path); };
+    if (std::ranges::any_of(names, is_inside)) known.push_back(path);
+  }
+  return known;
 }
 
 std::optional<GitSettings> parse_git_config(std::string_view content) {

@@ -6,6 +6,8 @@
 namespace hive {
 
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env);
+Paths probe_known_to_git(const Path& folder, const Paths& paths, const Environment& env);
+
 GitPreferences probe_git_preferences(const Path& workspace, const Environment& env, const ProbeCache& cache);
 
 // Asks git to parse the content, so that we read it exactly as git will. Returns nothing if git cannot read

@@ -8,6 +8,7 @@
 #include "probes/ask.h"
 #include "probes/cgroups.h"
 #include "probes/engine.h"
+#include "probes/file_search.h"
 #include "probes/git.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
@@ -29,7 +30,8 @@ std::optional<FileFacts> Host::inspect(const Path& path) {
   return FileFacts{real_path(path).value_or(path),
                    S_ISDIR(info.st_mode),
                    {info.st_uid, info.st_gid},
-                   S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0};
+                   S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0,
+S_ISREG(info.st_mode) && std::cmp_less_equal(info.st_size, max_file_size)};
 }
 
 std::optional<Path> Host::find_program(std::string_view name, const Environment& env) {
@@ -71,6 +73,14 @@ std::optional<Repository> Host::repository(const Path& folder) {
 
 GitPreferences Host::git_preferences(const Path& workspace) {
   return probe_git_preferences(workspace, env_, cache_);
+}
+
+Paths Host::known_to_git(const Path& folder, const Paths& paths) {
+  return probe_known_to_git(folder, paths, env_);
+}
+
+Paths Host::find_files(const Path& folder, const Strings& globs, size_t limit) {
+  return search_files(folder, globs, limit);
 }
 
 Engine Host::engine(const std::string& name) {

@@ -24,6 +24,8 @@ class Host : public Machine {
   Answer contributor_marker() override;
   std::optional<Repository> repository(const Path& folder) override;
   GitPreferences git_preferences(const Path& workspace) override;
+  Paths known_to_git(const Path& folder, const Paths& paths) override;
+  Paths find_files(const Path& folder, const Strings& globs, size_t limit) override;
   Engine engine(const std::string& name) override;
   ImageState image(const Engine& engine, const std::string& name, const std::string& backend) override;
   Answer jail_namespaces() override;

@@ -4,6 +4,25 @@
 
 namespace hive {
 
+namespace {
+
+constexpr std::string_view copy_heading = "# hive-launch copies this file from the operator's at each launch.\n";
+
+// The agent may have left anything on the way, so no link is followed.
+void write_tool_file(const Path& path, const std::string& content) {
+  const Path parent = path.parent_path().relative_path();
+  const auto folder = content.empty() ? Folder::at("/").child(parent) : Folder::at("/").make_child(parent);
+  if (!folder) return;
+  const std::string name = path.filename();
+  const auto old = folder->read(name);
+  const bool is_copy = old && old->starts_with(copy_heading);
+  if (content.empty()) return is_copy ? folder->remove(name) : void();
+  if (old && !is_copy) folder->replace(name + ".before", *old, 0600);
+  if (const std::string copy = text("{}{}", copy_heading, content); copy != old) folder->replace(name, copy, 0600);
+}
+
+}  // namespace
+
 int report_failure_to(const Channel& supervisor, const std::function<void()>& body) {
   try {
     body();
@@ -16,6 +35,13 @@ int report_failure_to(const Channel& supervisor, const std::function<void()>& bo
 
 void write_inside_files(const Plan& plan) {
   for (const auto& [path, content] : plan.inside_files) write_file(path, content);
+  for (const auto& [path, content] : plan.tool_files) {
+    try {
+      write_tool_file(path, content);
+    } catch (const Error& error) {
+      say(text("your settings cannot be copied to {}: {}", path, error.what()));
+    }
+  }
 }
 
 }  // namespace hive

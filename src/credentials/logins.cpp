@@ -63,7 +63,7 @@ void LoginSharing::exchange(Phase phase) {
   const Fd lock = lock_folder(home_.sync_folder);
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
-    if (shares_only_some_keys(shared.login) && phase != Phase::start) continue;
+    if (shares_only_some_keys(shared.login) && phase != Phase::start && !(shared.is_made_inside && phase == Phase::end)) continue;
     try {
       exchange_file(shared, phase);
     } catch (const Error& error) {
@@ -80,14 +80,14 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
              shared.outside));
   }
   // During a run, an empty file may be one that the operator's CLI is just writing.
-  if (!whole || (whole->empty() && phase != Phase::start)) return;
+  if (!whole || (whole->empty() && phase != Phase::start && !shared.is_made_inside)) return;
   const Json outside = shared_part(*whole, shared.login);
 
   // A large file is left for the end, so that an agent cannot hold up the git checks with it.
   const auto inside =
       read_inside(shared.login.file, phase == Phase::running ? max_file_size : max_login_size);
   const auto inside_login = inside ? parse_untrusted_login(*inside) : std::nullopt;
-  if (!inside_login && phase == Phase::end) {
+  if (!inside_login && phase == Phase::end && !shared.is_made_inside) {
     say(
         text("the agent's login in {} is not a valid JSON object of at most {} MiB, so no refreshed token "
              "came back",
@@ -97,6 +97,8 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
 
   const Json last = parse_operators_login(read_file(record_of(shared), max_login_size).value_or(""))
                         .value_or(Json::object());
+  if (shared.is_made_inside && outside == last && inside_login && (phase == Phase::end || !inside_login->empty()))
+    return keep_for_other_workspaces(shared, last, shared_part(*inside_login, shared.login));
   const Json merged =
       with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
   if (merged != outside && !shares_only_some_keys(shared.login)) {
@@ -108,6 +110,11 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   if (outside != last || needs_first_copy || shares_only_some_keys(shared.login))
     copy_in(shared, last, merged, inside.value_or(""));
   if (merged != last) replace_file(record_of(shared), show_json(merged));
+}
+
+void LoginSharing::keep_for_other_workspaces(const SharedLogin& shared, const Json& last, const Json& inside) const {
+  if (inside == last) return;
+  for (const Path& file : {shared.outside, record_of(shared)}) replace_file(file, show_json(inside));
 }
 
 // Returns false if the operator's file has changed since it was read.

@@ -21,6 +21,7 @@ class LoginSharing {
 
  private:
   void exchange_file(const SharedLogin& shared, Phase phase);
+  void keep_for_other_workspaces(const SharedLogin& shared, const Json& last, const Json& inside) const;
   [[nodiscard]] bool return_tokens(const SharedLogin& shared, const std::string& old_content,
                                    const Json& refreshed);
   void copy_in(const SharedLogin& shared, const Json& last, const Json& outside,

@@ -12,7 +12,6 @@ namespace {
 
 constexpr const char* set_aside_name = ".set-aside";
 constexpr size_t max_record_size = size_t{256} << 20;
-constexpr size_t max_names_said = 5;
 
 std::string name_of(const std::string& place) {
   return place.substr(place.rfind('/') + 1);
@@ -132,18 +131,28 @@ Strings AgentHome::copied_places() const {
   return places;
 }
 
+Strings AgentHome::changed_copies() const {
+  Strings changed;
+  std::optional<Folder> parent;
+  std::string parent_place;
+  for (const auto& [place, versions] : copies_) {
+    const std::string folder_place = place.substr(0, place.size() - name_of(place).size());
+    if (!parent || parent_place != folder_place) parent = top_.child(folder_place);
+    parent_place = folder_place;
+    const auto info = parent ? parent->status(name_of(place)) : std::nullopt;
+    if (info && !versions.ends_with(" " + file_version(*info))) changed.push_back(place);
+  }
+  return changed;
+}
+
 void AgentHome::finish() {
   const std::string record = pack({pack_map(copies_), pack_map(notes_), pack(to_strings(stored_))});
   if (record != old_record_) replace_file(record_file_, record);
   if (set_aside_.empty()) return;
-  if (set_aside_.size() > max_names_said) {
-    set_aside_[max_names_said] = text("and {} more", set_aside_.size() - max_names_said);
-    set_aside_.resize(max_names_said + 1);
-  }
   say(
       text("what the agent's home had at {} is not your own set-up, so it was moved to {}; to keep "
            "using it, copy it to your own home",
-           join(set_aside_, ", "), path_ / set_aside_folder_));
+           first_few(set_aside_), path_ / set_aside_folder_));
 }
 
 }  // namespace hive

@@ -38,6 +38,7 @@ class AgentHome {
   [[nodiscard]] bool is_copy(const std::string& place) const { return copies_.contains(place); }
   [[nodiscard]] bool has_copies_in(const std::string& place) const;
   [[nodiscard]] Strings copied_places() const;
+  [[nodiscard]] Strings changed_copies() const;
   void forget(const std::string& place) { copies_.erase(place); }
 
   // A note is any text that the next launch needs about a place.

@@ -201,6 +201,20 @@ void copy_setup(const Plan& plan, Machine& machine) {
   home.finish();
 }
 
+void name_changed_setup(const Plan& plan) {
+  const Fd lock = lock_folder(plan.home.value().sync_folder);
+  Strings changed = AgentHome(plan.home.value(), true).changed_copies();
+  // The CLI itself writes these.
+  std::erase_if(changed, [&](const std::string& place) {
+    const auto settings = plan.setup.settings.find(place);
+    return is_within_any(place, plan.setup.kept) ||
+           (settings != plan.setup.settings.end() && !settings->second.remembered.empty());
+  });
+  if (changed.empty()) return;
+  say(text("the agent changed its copy of {} in {}; your own set-up is as it was, and replaces that at the next launch",
+           first_few(changed), plan.home.value().folder));
+}
+
 void record_write_roots(const Plan& plan) {
   const Path records = write_root_records(plan);
   for (const Path& root : plan.repositories.work_folders) {

@@ -8,6 +8,9 @@ namespace hive {
 // already there costs two stat calls.
 void copy_setup(const Plan& plan, Machine& machine);
 
+// Names the copies that the agent has changed, because the operator's own files have not.
+void name_changed_setup(const Plan& plan);
+
 // Remembers the folders that this run's agent may write, so that no later launch trusts a link in them.
 void record_write_roots(const Plan& plan);
 

@@ -8,6 +8,7 @@ ConversationRules parse_conversations(const Node& node) {
   node.allow_keys({"units", "folder_file", "folder_at", "returns", "resume_args", "traces"});
   if (const Node& units = node["units"]) {
     inner_path(units.as_text(), units);
+    if (!mentions(units.scalar, "*")) units.reject("put a * where a conversation's name goes");
     units.as([](const std::string& pattern) { return render_text(pattern, {{"start_folder", {"/"}}}); });
   }
   return {.units = node["units"].text_or(""),

@@ -32,11 +32,21 @@ std::vector<PackageClient> parse_clients(const Node& network) {
   return clients;
 }
 
+std::map<Path, std::string> parse_tools(const Node& map) {
+  std::map<Path, std::string> tools;
+  for (const Node& tool : map.as_map()) {
+    tool.allow_keys({"to"});
+    if (tool["to"]) render_value(tool["to"], {{"cache", {"/"}}});
+    tools[inner_path(tool.key, tool)] = tool["to"].text_or("");
+  }
+  return tools;
+}
+
 Common parse_common(const Node& root) {
   root.allow_keys({"denied_commands", "token_files", "variables", "caches", "jail", "network", "moved_by",
-                   "shared", "backends"});
+                   "tools", "program_folders", "shared", "backends"});
   const Node& variables = root.required("variables");
-  variables.allow_keys({"everywhere", "toolchains", "local"});
+  variables.allow_keys({"everywhere", "toolchains", "tools", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
   for (const Node& name : root.required("denied_commands").as_list()) {
     if (!is_command_name(name.as_text())) {
@@ -48,7 +58,10 @@ Common parse_common(const Node& root) {
           .variables = variables["everywhere"].as_texts(),
           .toolchain_variables = variables["toolchains"].as_texts(),
           .local_variables = variables["local"].as_texts(),
+          .tool_variables = variables["tools"].as_texts(),
           .caches = root["caches"],
+          .tools = parse_tools(root["tools"]),
+          .program_folders = parse_inner_paths(root["program_folders"]),
           .jail = parse_jail_view(root["jail"]),
           .hosts = root["network"]["hosts"].as_texts(),
           .clients = parse_clients(root["network"]),
@@ -80,7 +93,7 @@ Variables launch_variables() {
   for (const char* name :
        {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
         "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
-        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files", "read_only_paths", "other_workspace", "start_folder", "instructions", "instructions_file", "resuming"}) {
+        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files", "read_only_paths", "other_workspace", "instructions", "instructions_file", "resuming"}) {
     variables[name];
   }
   return variables;

@@ -191,7 +191,11 @@ struct Common {
   Strings variables;
   Strings toolchain_variables;
   Strings local_variables;
+  Strings tool_variables;
   Node caches;
+  // This maps each of the operator's files to the template of its path inside, which may be empty.
+  std::map<Path, std::string> tools;
+  Paths program_folders;
   JailView jail;
   Strings hosts;
   std::vector<PackageClient> clients;

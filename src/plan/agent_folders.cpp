@@ -3,11 +3,22 @@
 namespace hive {
 namespace {
 
-void share_logins(Draft& draft, BackendHome& home) {
+constexpr size_t max_readable_name = 40;
+
+void share_logins(Draft& draft, BackendHome& home, const Path& shared) {
   for (const Login& login : draft.backend().logins) {
     const Path outside = login_file(draft, login);
-    home.logins.push_back({outside, login});
-    if (!draft.machine.exists(outside)) continue;
+    const bool exists = draft.machine.exists(outside);
+    if (exists || draft.policy().setup == SetupChoice::shared) {
+      home.logins.push_back({outside, login});
+    } else {
+      const Path kept = sync_folder_of(draft.folders.state, shared) / "made-inside";
+      append_unique(draft.plan.private_folders, kept);
+      Login whole = login;
+      std::erase_if(whole.keys, [](const std::string& key) { return key.starts_with('!'); });
+      home.logins.push_back({kept / login.file.filename(), whole, true});
+    }
+    if (!exists) continue;
     const std::string keys = join(login.keys, ", ");
     const std::string part =
         keys.starts_with('!') ? text(" (without {})", replace_all(keys, "!", "")) : text(" (only {})", keys);
@@ -16,10 +27,38 @@ void share_logins(Draft& draft, BackendHome& home) {
   }
 }
 
+// Root has a separate home for each user that it runs agents as. An operator who moved a login folder is using
+// another account, which gets another home too.
+std::string home_name(Draft& draft, Account agent) {
+  std::string name = draft.plan.backend;
+  if (agent.uid != draft.machine.account().uid) name += text("@{}", agent.uid);
+  for (const Login& login : draft.backend().logins) {
+    if (const auto moved = lookup(draft.request.env, login.folder_variable))
+      return name + "+" + digest(*moved).substr(0, 8);
+  }
+  return name;
+}
+
+std::string workspace_name(const Draft& draft) {
+  const std::string plain = render_text("<name|dashes>", {{"name", {draft.workspace.filename()}}}).at(0);
+  // Runs share a home, so cleaning the usual one would take the deny rules from an agent that is running.
+  return text("{}-{}{}", plain.substr(0, max_readable_name), digest(draft.workspace.native()),
+              draft.policy().setup == SetupChoice::none ? "+clean" : "");
+}
+
 }  // namespace
 
-Path backend_home(const UserFolders& folders, const std::string& backend, std::optional<uid_t> other_user) {
-  return folders.state / "homes" / (other_user ? text("{}@{}", backend, *other_user) : backend);
+Path shared_home(const UserFolders& folders, const std::string& name) {
+  return folders.state / "homes" / name;
+}
+
+Path workspace_homes(const Path& shared) {
+  return shared.native() + ".workspaces";
+}
+
+Path sync_folder_of(const Path& state, const Path& home) {
+  const Path group = home.parent_path().filename();
+  return state / "logins" / (group.extension() == ".workspaces" ? group / home.filename() : home.filename());
 }
 
 void grant_agent_folders(Draft& draft, Account agent) {
@@ -39,20 +78,18 @@ void grant_agent_folders(Draft& draft, Account agent) {
   grant_cache(draft, cache);
   if (draft.request.backend == nullptr) return;
 
-  const bool is_operator = agent.uid == draft.machine.account().uid;
-  Path folder =
-      backend_home(draft.folders, plan.backend, is_operator ? std::nullopt : std::optional(agent.uid));
-  // An operator who moved a login folder is using another account, which gets another home.
-  for (const Login& login : draft.backend().logins) {
-    const auto moved = lookup(draft.request.env, login.folder_variable);
-    if (moved && !mentions(folder.filename().native(), "+")) folder += "+" + digest(*moved).substr(0, 8);
+  const SetupChoice setup = draft.policy().setup;
+  const Path shared = shared_home(draft.folders, home_name(draft, agent));
+  const Path folder = setup == SetupChoice::shared ? shared : workspace_homes(shared) / workspace_name(draft);
+  BackendHome home{resolved(draft.machine, folder), sync_folder_of(draft.folders.state, folder)};
+  if (setup == SetupChoice::mine) {
+    home.shared_folder = shared;
+    home.left_behind = draft.backend().conversations.traces;
   }
-  // Runs share a home, so cleaning the usual one would take the deny rules from an agent that is running.
-  if (draft.policy().setup == SetupChoice::none) folder += "+clean";
-  BackendHome home{resolved(draft.machine, folder), draft.folders.state / "logins" / folder.filename(), {}};
+  append_unique(plan.private_folders, shared.parent_path());
   own(home.folder);
   plan.private_folders.push_back(home.sync_folder);
-  share_logins(draft, home);
+  share_logins(draft, home, shared);
   plan.home = std::move(home);
 }
 

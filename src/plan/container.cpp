@@ -261,6 +261,7 @@ void decide_container(Draft& draft, const Engine& engine) {
   draft.home_inside = inside_home;
   draft.files_folder = "/run";
   decide_setup(draft);
+  pass_tool_settings(draft);
 
   plan.run_folder = draft.folders.state / "running" / plan.run_id;
   ContainerSpec spec{.engine = engine.program,
@@ -287,6 +288,7 @@ void decide_container(Draft& draft, const Engine& engine) {
   }
   append(argv, limit_options(draft, engine));
   spec.mounts = container_mounts(draft, identity, spec.init_socket);
+  watch_stray_writes(draft, spec.mounts);
   append(argv, mount_options(spec.mounts, engine, identity.inside));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);

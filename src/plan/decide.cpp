@@ -17,6 +17,7 @@ void fall_to_jail(Draft& draft, const std::string& instead_of) {
 Plan decide_enclosed(const Request& request, Machine& machine) {
   Draft draft = new_draft(request, machine);
   grant_roots(draft);
+  find_workspace_secrets(draft);
   read_backend_choices(draft);
   withdraw_write_access(draft);
   if (request.mode == Mode::jail) {
@@ -50,6 +51,7 @@ Plan decide_mode(const Request& request, Machine& machine) {
 Draft new_draft(const Request& request, Machine& machine) {
   Draft draft{.request = request, .machine = machine, .folders = user_folders(request.env)};
   draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
+  draft.plan.warnings = request.policy.warnings;
   draft.plan.timeout = request.policy.timeout;
   draft.plan.run_id = request.run_id;
   draft.plan.log_folder = log_folder(draft.folders);

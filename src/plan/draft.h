@@ -130,11 +130,41 @@ void grant_agent_folders(Draft& draft, Account agent);
 // The caller must have set the draft's `home_inside` and `files_folder`, and have decided the proxy.
 void decide_setup(Draft& draft);
 
+// conversations.cpp
+
+// The caller must have set the limits of the plan's set-up.
+void decide_conversations(Draft& draft);
+
 // git_setup.cpp
 
-// Passes on the operator's name and harmless git preferences, in files below `temp`. A profile that does not
+// Passes on the operator's git settings without their secrets, in files below `temp`. A profile that does not
 // share the operator's set-up gets a default identity instead.
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace);
+// Does what is needed in local mode, where git reads the operator's own settings.
+void adjust_local_git(Draft& draft);
+
+// tool_settings.cpp
+
+// Tells whether the operator's settings for package managers and compilers go inside.
+bool copies_tool_settings(const Draft& draft);
+// The caller must have set the draft's `home_inside`.
+void pass_tool_settings(Draft& draft);
+
+// stray_writes.cpp
+
+// Has init name what the agent leaves in its home. `mounts` must be complete, and is empty in the reduced jail.
+void watch_stray_writes(Draft& draft, const std::vector<Mount>& mounts);
+// Makes the folders around the workspace read-only, where they are only mount points in the jail.
+void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts);
+
+// workspace_secrets.cpp
+
+// Finds the files that --hide names, or mentions one that it should. The caller must have called grant_roots().
+void find_workspace_secrets(Draft& draft);
+// Returns the paths that --read names inside a write root.
+Paths read_only_paths(const Draft& draft);
+// For a boundary that cannot take anything out of a write root, this refuses --hide and warns of --read.
+void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary);
 
 // mounts.cpp
 

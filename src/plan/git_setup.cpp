@@ -1,4 +1,7 @@
 #include "plan/draft.h"
+#include "plan/setup_sources.h"
+#include "support/files.h"
+#include "support/glob.h"
 
 namespace hive {
 namespace {
@@ -6,6 +9,60 @@ namespace {
 void give_default_git_identity(Draft& draft, const Path& temp) {
   draft.plan.inside_files[temp / ".gitconfig"] = own_git_config();
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
+}
+
+// A repository's own setting outranks the global config, and these variables outrank both.
+void turn_signing_off(Draft& draft) {
+  for (const char* key : signing_keys) add_git_setting(draft.plan.command.env, key, "false");
+  draft.plan.warnings.emplace_back(
+      "the agent's commits are not signed, because your key stays outside; sign them later with "
+      "`git rebase --force-rebase BASE`");
+}
+
+// Git skips a filter whose program is missing, and then commits the file unfiltered.
+void require_filters(GitSettings& settings) {
+  for (const GitSetting& setting : GitSettings(settings)) {
+    if (!setting.key.starts_with("filter.") || !setting.key.ends_with(".clean")) continue;
+    const std::string filter = setting.key.substr(0, setting.key.rfind('.'));
+    if (!last_git_value(settings, filter + ".smudge")) settings.push_back({filter + ".smudge", "cat"});
+    if (!last_git_value(settings, filter + ".required")) settings.push_back({filter + ".required", "true"});
+  }
+}
+
+// The hooks and templates that the settings name are shown read-only, at their own paths.
+void show_named_paths(Draft& draft, GitPreferences& preferences) {
+  for (const char* key : {"core.hookspath", "init.templatedir", "commit.template"}) {
+    const std::string value = last_git_value(preferences.settings, key).value_or("");
+    if (!value.starts_with('/') && !value.starts_with("~/")) continue;
+    const Path path = resolve_path(value, draft.folders.home, "/");
+    if (!draft.machine.exists(path) || is_within(path, "/dev")) continue;
+    const SourceLimits limits = source_limits(draft);
+    SourceResolver resolver(limits, draft.machine);
+    SetupSource source;
+    for (const Path& file : preferences.files) {
+      if (source.refusal.empty()) source = resolver.resolve(path, file);
+    }
+    if (!source.refusal.empty()) {
+      draft.plan.warnings.push_back(text("git's {} stays outside, because {}", key, source.refusal));
+      continue;
+    }
+    preferences.settings.push_back({key, source.real});
+    if (!is_within_any(source.real, limits.write_roots) && !is_within_any(source.real, limits.read_roots))
+      append_unique(draft.extra_mounts, Mount{Mount::Kind::read, source.real, source.real});
+  }
+}
+
+// A hidden file looks empty. Git must not add it, and where it is tracked, a filter gives git what it has already.
+void keep_hidden_files_out_of_commits(const Draft& draft, GitPreferences& preferences) {
+  if (draft.plan.hidden_work_files.empty()) return;
+  for (const Path& path : draft.plan.hidden_work_files) {
+    if (!is_within(path, draft.workspace)) continue;
+    std::string pattern = "/" + escape_glob(path.lexically_relative(draft.workspace));
+    std::ranges::replace_if(pattern, [](char character) { return mentions(" \t\n\"", {&character, 1}); }, '?');
+    preferences.ignores += text("\n{}\n", pattern);
+    preferences.attributes += text("\n{} filter=hive-hidden\n", pattern);
+  }
+  preferences.settings.push_back({"filter.hive-hidden.clean", "git cat-file blob :0:%f"});
 }
 
 }  // namespace
@@ -19,21 +76,39 @@ std::string own_git_config() {
 
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace) {
   if (!draft.profile().shares_operator_setup) return give_default_git_identity(draft, temp);
-  auto [settings, ignores] = draft.machine.git_preferences(draft.workspace);
-  // Signing needs the operator's keys, and a URL may hold a token.
-  std::erase_if(settings, [](const GitSetting& setting) {
-    return !is_harmless(setting) || setting.key.ends_with(".gpgsign") || mentions(setting.key, "://") ||
-           mentions(setting.value.value_or(""), "://");
-  });
+  GitPreferences preferences = draft.machine.git_preferences(draft.workspace);
+  GitSettings& settings = preferences.settings;
+  std::erase_if(settings, [](const GitSetting& setting) { return !may_go_inside(setting); });
+  if (preferences.signs) turn_signing_off(draft);
+  show_named_paths(draft, preferences);
+  keep_hidden_files_out_of_commits(draft, preferences);
+  require_filters(settings);
   Plan& plan = draft.plan;
-  if (!ignores.empty()) {
-    plan.inside_files[temp / ".gitignore"] = ignores;
-    settings.push_back({"core.excludesfile", temp / ".gitignore"});
-  }
+  const auto pass_file = [&](const char* key, const char* name, const std::string& content) {
+    if (content.empty()) return;
+    plan.inside_files[temp / name] = content;
+    settings.push_back({key, temp / name});
+  };
+  pass_file("core.excludesfile", ".gitignore", preferences.ignores);
+  pass_file("core.attributesfile", ".gitattributes", preferences.attributes);
   if (!agent_owns_workspace) settings.push_back({"safe.directory", "*"});
   // These become the global config, so that a repository's own user.email still outranks them.
   plan.inside_files[temp / ".gitconfig"] = show_git_config(settings);
   plan.command.env.emplace("GIT_CONFIG_GLOBAL", temp / ".gitconfig");
+}
+
+// The placeholder files that a CLI's sandbox mounts make `git add -A` fail, so git must ignore them. The
+// patterns are set through the environment, which leaves the repository as it is. They replace the operator's
+// global patterns, so those are copied.
+void adjust_local_git(Draft& draft) {
+  GitPreferences preferences = draft.machine.git_preferences(draft.workspace);
+  if (preferences.signs) turn_signing_off(draft);
+  const std::string own_ignores = preferences.ignores;
+  for (const auto& name : draft.backend().sandbox.git_ignore) preferences.ignores += "\n" + name;
+  keep_hidden_files_out_of_commits(draft, preferences);
+  if (preferences.ignores == own_ignores) return;
+  add_git_setting(draft.plan.command.env, "core.excludesFile",
+                  add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
 }
 
 }  // namespace hive

@@ -66,7 +66,7 @@ class MountHider {
     cover(path, secret.is_readable);
     if (secret.is_readable) return;
     append_unique(plan_.hidden_paths, path);
-    if (secret.exists) warn_if_git_sees(path);
+    if (secret.exists && !contains(plan_.hidden_work_files, path)) warn_if_git_sees(path);
   }
 
   // If the agent could rename a folder above a hidden path, the next launch would not find the secret and so

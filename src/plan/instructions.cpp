@@ -25,6 +25,7 @@ class InstructionGatherer {
     const SetupSource source = resolver_.resolve(path, named_in);
     if (!source.refusal.empty()) return leave_out(path, source.refusal);
     if (facts->is_folder) return add_folder(path, depth);
+    if (!facts->is_small_file) return leave_out(path, "it is not a plain file of at most 1 MiB");
     const std::string content = draft_.machine.read(source.real);
     if (gathered_.size() + content.size() > max_size_)
       return leave_out(path, text("the instructions are over {} bytes in all; shorten them", max_size_));

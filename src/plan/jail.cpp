@@ -191,8 +191,10 @@ void decide_jail(Draft& draft) {
   draft.home_inside = lookup(env, "HOME").value_or(draft.folders.home);
   draft.files_folder = plan.run_folder.value_or("/run");
   decide_setup(draft);
+  pass_tool_settings(draft);
 
   if (plan.run_folder) {
+    refuse_exceptions_in_write_roots(draft, "jail-reduced");
     jail.mounts = reduced_grants(draft, view, *plan.run_folder);
     hide_with_landlock(draft, jail.mounts);
   } else {
@@ -201,6 +203,8 @@ void decide_jail(Draft& draft) {
   }
   for (const Path& program : view.denied_programs)
     jail.mounts.push_back({Mount::Kind::file, program, refusing_stand_in});
+  watch_stray_writes(draft, jail.has_namespaces ? jail.mounts : std::vector<Mount>{});
+  if (jail.has_namespaces) seal_surrounding_folders(draft, jail.mounts);
   plan.read_roots = view.shown;
   plan.command = backend_command(draft, postures::enclosed);
   if (!profile.runs_exec_server) return;

@@ -167,16 +167,12 @@ void grant_cache_and_temp(Draft& draft) {
   draft.variables["temp"] = {temp};
 }
 
-// The placeholder files that a CLI's sandbox mounts make `git add -A` fail, so git must ignore them. The
-// patterns are set through the environment, which leaves the repository as it is. They replace the operator's
-// global patterns, so those are copied.
-void ignore_placeholders(Draft& draft) {
-  const Strings& names = draft.backend().sandbox.git_ignore;
-  if (names.empty()) return;
-  std::string patterns = draft.machine.git_preferences(draft.workspace).ignores + "\n";
-  for (const auto& name : names) patterns += name + "\n";
-  add_git_setting(draft.plan.command.env, "core.excludesFile",
-                  add_own_files(draft, {{"ignore", patterns}}) / "ignore");
+// A row that does not tell its sandbox of these paths cannot keep them from the agent.
+void pass_exceptions(Draft& draft, const LocalSetup& setup) {
+  draft.variables["read_only_paths"] = to_strings(read_only_paths(draft));
+  if (setup.confinement != Confinement::native ||
+      !uses_placeholder(draft.backend().postures.at(setup.posture).common.args, "hidden_paths"))
+    refuse_exceptions_in_write_roots(draft, text("{} in local mode", draft.backend().name));
 }
 
 // The hook checks each command line. The stand-ins on PATH also catch a denied tool that a Makefile or a test
@@ -215,6 +211,7 @@ bool decide_local(Draft& draft) {
          backend.name, backend.mechanism, alternatives(backend));
   }
   grant_roots(draft);
+  find_workspace_secrets(draft);
   read_backend_choices(draft);
   if (!opted_out) refuse_loosening_args(draft);
   grant_cache_and_temp(draft);
@@ -238,9 +235,10 @@ bool decide_local(Draft& draft) {
   if (setup.confinement == Confinement::native) find_repository_config(draft);
   if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist) pass_instructions(draft);
   guard_commands(draft);
+  pass_exceptions(draft, setup);
   if (setup.confinement == Confinement::native) {
     hide_with_native_sandbox(draft);
-    ignore_placeholders(draft);
+    adjust_local_git(draft);
     pass_network_rules(draft);
   } else {
     // Without a boundary around it, the agent could undo any check of the repositories.

@@ -26,6 +26,8 @@ struct FileFacts {
   bool is_folder = false;
   Account owner;
   bool is_program = false;
+  // It is a regular file of at most 1 MiB.
+  bool is_small_file = false;
 };
 
 struct Repository {
@@ -43,6 +45,11 @@ enum class FlagSupport { accepted, rejected, no_answer };
 struct GitPreferences {
   GitSettings settings;
   std::string ignores;
+  std::string attributes;
+  // These are the real paths of the files that the settings came from.
+  Paths files;
+  // The settings of the operator or of the workspace's repository ask for signed commits or tags.
+  bool signs = false;
 };
 
 struct Engine {
@@ -84,6 +91,11 @@ class Machine {
   // that folder.
   virtual std::optional<Repository> repository(const Path& folder) = 0;
   virtual GitPreferences git_preferences(const Path& workspace) = 0;
+  // Returns those of the paths below `folder` that git has a copy of, in its index or its history.
+  virtual Paths known_to_git(const Path& folder, const Paths& paths) = 0;
+  // Returns what matches one of the globs below `folder`, and the hard links to those files. It follows no symlink,
+  // and stops after `limit` matches.
+  virtual Paths find_files(const Path& folder, const Strings& globs, size_t limit) = 0;
 
   // `name` is a program's name or path.
   virtual Engine engine(const std::string& name) = 0;

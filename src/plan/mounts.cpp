@@ -32,6 +32,17 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
     if (repository.worktree_folder) lock(*repository.worktree_folder / "commondir", false);
   }
   for (const Path& folder : plan.repositories.work_folders) lock(folder / ".git", false);
+  for (const Path& path : read_only_paths(draft)) {
+    append_unique(locks, Mount{Mount::Kind::read, path, path});
+    // Otherwise the agent could rename a folder above it, and put another file at its path.
+    for (Path folder = path.parent_path(); !contains(plan.write_roots, folder); folder = folder.parent_path())
+      append_unique(pins, Mount{Mount::Kind::write, folder, folder});
+    for (const Path& root : plan.write_roots) {
+      if (is_within(root, path)) locks.push_back({Mount::Kind::write, root, root});
+    }
+  }
+  sort_by_target(pins);
+  sort_by_target(locks);
 
   std::vector<Mount> mounts = roots;
   append(mounts, pins);

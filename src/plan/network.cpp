@@ -125,6 +125,8 @@ Strings pass_mirrors(Draft& draft) {
   for (const PackageClient& client : draft.common().clients) {
     if (client.variable.empty()) continue;
     auto value = lookup(draft.request.env, client.variable);
+    // A variable would outrank the project's own settings, which the copy of a file does not.
+    const bool needs_variable = value || !copies_tool_settings(draft);
     for (const auto& file : client.files) {
       if (!value)
         value = config_value(draft.machine.read(resolve_path(file, draft.folders.home, "/")), client.key);
@@ -135,7 +137,7 @@ Strings pass_mirrors(Draft& draft) {
       if (url) append_unique(origins, origin_of(*url));
       mirror = url ? url->without_login() : mirror.substr(mirror.rfind('@') + 1);
     }
-    if (!mirrors.empty()) draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
+    if (needs_variable && !mirrors.empty()) draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
   }
   return origins;
 }

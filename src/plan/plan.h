@@ -63,19 +63,51 @@ struct FileContent {
 struct SharedLogin {
   Path outside;
   Login login;
+  // The operator has no such file. `outside` is then our own, through which a login made in one workspace reaches the
+  // others.
+  bool is_made_inside = false;
 };
 
-// Each backend has a home folder of its own, which is kept between runs.
+// Each backend has a home folder of its own for each workspace, which is kept between runs.
 struct BackendHome {
   Path folder;
   // This folder remembers the logins as they were last exchanged. The agent cannot reach it.
   Path sync_folder;
   std::vector<SharedLogin> logins;
+  // If set, a new home starts as a copy of this one, which all workspaces share, without the paths that match
+  // `left_behind`.
+  Path shared_folder;
+  Strings left_behind;
+};
+
+// This says which conversations are carried between the operator's home and the backend's.
+struct ConversationSpec {
+  // They lie below this real path, and below this place in the backend's home.
+  Path outside;
+  Path place;
+  // There is one glob for each level from there down to a unit.
+  Strings levels;
+  // These are as in the row's rules.
+  std::string folder_file;
+  std::string folder_at;
+  Strings returns;
+  // A unit that names its project must name a folder within one of these.
+  Paths projects;
+  bool is_resuming = false;
+};
+
+// The agent can write in its home folder, but that is not the operator's. Init names what it leaves there.
+struct StrayWriteSpec {
+  Path home;
+  Paths ignored;
+  // This is the home's path on the host. It is empty if the home is discarded.
+  Path kept_in;
 };
 
 // A mount is one step in building what a boundary shows. Later steps lie on top of earlier ones.
 struct Mount {
-  enum class Kind { read, write, scratch, symlink, hidden, file };
+  // A sealed folder becomes read-only, while the mounts inside it stay as they are.
+  enum class Kind { read, write, scratch, symlink, hidden, file, sealed };
   Kind kind;
   Path target;
   // Depending on the kind, this is a path on the host, a symlink's target or a file's content.
@@ -146,6 +178,8 @@ struct Plan {
   Paths write_roots;
   Paths read_roots;
   Paths hidden_paths;
+  // These are the hidden paths that --hide matched.
+  Paths hidden_work_files;
   ProtectedRepositories repositories;
   std::optional<Duration> timeout;
   // These are the other limits that are in force, in words.
@@ -156,6 +190,8 @@ struct Plan {
   Path control_socket;
   std::optional<BackendHome> home;
   SetupSpec setup;
+  std::optional<ConversationSpec> conversations;
+  std::optional<StrayWriteSpec> stray_writes;
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
   std::optional<ProxySpec> proxy;
@@ -169,6 +205,8 @@ struct Plan {
   std::optional<Path> run_folder;
   // The init writes these files, by path, in the run's temporary folder inside the boundary.
   FileContents inside_files;
+  // It also writes these copies of the operator's tool settings, and removes an earlier copy of one that is empty.
+  FileContents tool_files;
 
   // Warnings are printed at every launch.
   Strings warnings;
@@ -189,8 +227,11 @@ inline Path reminder_record(const Plan& plan, std::string_view reminder) {
   return plan.log_folder.parent_path() / "said" / digest(reminder);
 }
 
-// Returns where a backend's home is kept. Root has a separate one for each user that it runs agents as.
-Path backend_home(const UserFolders& folders, const std::string& backend, std::optional<uid_t> other_user);
+// Returns the home of `--setup shared`. The homes for each workspace lie beside it, in workspace_homes().
+Path shared_home(const UserFolders& folders, const std::string& name);
+Path workspace_homes(const Path& shared);
+// Returns the folder that remembers a home's logins, and that no agent can reach.
+Path sync_folder_of(const Path& state, const Path& home);
 
 // Makes the plan for a request, or throws the refusal. It learns about the host only through `machine`.
 Plan decide(const Request& request, Machine& machine);

@@ -41,6 +41,7 @@ void redact_command(Command& command, const Strings& secret_variables, Strings s
 void redact_file_contents(Plan& plan) {
   for (auto& entry : plan.files) entry.second.text = size_in_words(entry.second.text);
   for (auto& entry : plan.inside_files) entry.second = size_in_words(entry.second);
+  for (auto& entry : plan.tool_files) entry.second = size_in_words(entry.second);
   if (!plan.jail) return;
   for (Mount& mount : plan.jail->mounts) {
     if (mount.kind == Mount::Kind::file) mount.source = size_in_words(mount.source);

@@ -13,7 +13,7 @@ using Role = SecretPath::Role;
 // Whoever reaches a socket in these folders can steer a run, or receive another container's plan.
 constexpr std::array socket_folders{"control", "running"};
 constexpr std::array private_state_folders{"homes",     "logins",    "logs",  "probes",
-                                           "sandboxes", "snapshots", "kicks", "publish"};
+                                           "sandboxes", "snapshots", "kicks", "publish", "trusted"};
 // These hold no secret, and local mode's commands must read `files`. Later launches trust their content.
 constexpr std::array generated_state_folders{"files", "accounts", "masks"};
 
@@ -73,6 +73,7 @@ class SecretFinder {
       if (lookup(draft_.request.env, login.folder_variable)) add(login_file(draft_, login), Role::token);
     }
     for (const Path& path : draft_.profile().secrets) add_if_there(path, Role::token);
+    for (const Path& path : plan_.hidden_work_files) found_.push_back({path, Role::token, true, false, {}});
     if (plan_.mode == Mode::local || machine_.account().uid != 0) return;
     for (const auto& path : draft_.common().jail.root_secrets) add(path, Role::token);
   }

@@ -88,10 +88,11 @@ void plan_operators_setup(Draft& draft, const std::vector<SettingsFile>& setting
 void decide_setup(Draft& draft) {
   Plan& plan = draft.plan;
   if (draft.request.backend == nullptr || !plan.home || draft.profile().private_home) return;
+  if (draft.policy().setup == SetupChoice::shared) return;
   const std::vector<SettingsFile> settings = settings_files(draft);
-  const bool is_mine = draft.policy().setup == SetupChoice::mine;
-  if (is_mine) {
+  if (draft.policy().setup == SetupChoice::mine) {
     plan_operators_setup(draft, settings);
+    decide_conversations(draft);
   } else {
     SetupFiles files(draft);
     for (const SettingsFile& file : settings) plan_clean_settings(draft, files, file);

@@ -170,6 +170,7 @@ std::string plan_as_text(const Plan& whole) {
   add("environment", variables);
   if (!plan.dropped_variables.empty()) add("dropped", {join(plan.dropped_variables, " ")});
   add("warnings", plan.warnings);
+  add("said once", plan.reminders);
   add("notes", plan.notes);
   return columns(rows);
 }

@@ -46,6 +46,11 @@ void build_environment(Draft& draft, const Strings& allowed) {
     // Only its exact name lets a credential in. A pattern never does.
     if (contains(passed, name) || (matches_any(name, passed) && !is_credential_name(name))) env[name] = value;
   }
+  for (const auto& [name, value] : draft.request.env) {
+    if (!copies_tool_settings(draft) || !matches_any(name, draft.common().tool_variables)) continue;
+    // A path or a proxy of the operator's cannot be reached from inside.
+    if (!value.starts_with('/') && !is_secret(name, value) && !lower(name).ends_with("_proxy")) env[name] = value;
+  }
   // With a private home, build tools keep their caches in their usual places in it.
   if (!draft.profile().private_home) {
     for (const auto& [name, value] : render_env(draft.common().caches, draft.variables)) env[name] = value;

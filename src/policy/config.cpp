@@ -8,14 +8,14 @@ namespace {
 // Sections that are not ours are left alone. One that looks like a mistyped section of ours is rejected,
 // because its settings would otherwise be dropped in silence.
 void reject_lookalike(const Node& section) {
-  const Strings ours{"policy", "environments", "kubernetes", "agent_sandbox", "agents"};
+  const Strings ours{"policy", "workspaces", "environments", "kubernetes", "agent_sandbox", "agents"};
   std::string plain = lower(section.key.substr(0, section.key.find(':')));
   std::erase_if(plain, [](unsigned char c) { return c >= 0x80 || c == ' '; });
   if (contains(ours, plain) && section.key != plain)
     section.reject(
         text("this is almost the section '{}'; type the line again, in small letters and with plain spaces",
              plain));
-  if (contains(Strings{"write", "read", "network", "resources", "denied_commands"}, plain))
+  if (contains(Strings{"write", "read", "hide", "network", "resources", "denied_commands"}, plain))
     section.reject(text("'{}' belongs under 'policy'; indent it, with plain spaces", plain));
 }
 

@@ -1,6 +1,7 @@
 #include "policy/git_settings.h"
 
 #include <utility>
+#include "policy/secrets.h"
 #include "support/units.h"
 
 namespace hive {
@@ -72,6 +73,26 @@ bool is_harmless(const GitSetting& setting) {
   const std::string value = setting.value.value_or("");
   if (names_location(setting)) return is_plain_location(value);
   return name != "update" || contains(Strings{"checkout", "rebase", "merge", "none"}, value);
+}
+
+bool may_go_inside(const GitSetting& setting) {
+  static const Strings sections{"credential", "http", "https", "include", "includeif", "sendemail", "gpg",
+                                "imap", "github", "maintenance", "safe", "trace2"};
+  static const Strings keys{"user.signingkey", "core.sshcommand", "core.askpass", "core.fsmonitor", "core.gitproxy",
+                            "push.gpgsign", "log.showsignature"};
+  const auto [section, subsection, name] = parts_of(setting.key);
+  if (contains(sections, section) || contains(keys, setting.key) || contains(signing_keys, setting.key)) return false;
+  // No SSH key goes inside, so a rewrite to SSH would only break what works over HTTPS.
+  if (section == "url" && !subsection.value_or("").starts_with("http")) return false;
+  return !is_secret(name, setting.value.value_or("")) && !is_secret("", subsection.value_or(""));
+}
+
+std::optional<std::string> last_git_value(const GitSettings& settings, std::string_view key) {
+  std::optional<std::string> value;
+  for (const GitSetting& setting : settings) {
+    if (setting.key == key) value = setting.value.value_or("true");
+  }
+  return value;
 }
 
 GitSettings parse_git_listing(std::string_view listing) {

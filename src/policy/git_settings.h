@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,14 @@ using GitSettings = std::vector<GitSetting>;
 // Tells whether the setting is on the allowlist of those that make git run nothing and touch nothing
 // elsewhere.
 bool is_harmless(const GitSetting& setting);
+
+// Tells whether one of the operator's own settings may go inside a boundary. It must hold no secret, and need none.
+bool may_go_inside(const GitSetting& setting);
+
+inline constexpr std::array signing_keys{"commit.gpgsign", "tag.gpgsign", "tag.forcesignannotated"};
+
+// Returns the value that counts. A key without one is true.
+std::optional<std::string> last_git_value(const GitSettings& settings, std::string_view key);
 
 // Tells whether the setting's value is a remote's name or URL.
 bool names_location(const GitSetting& setting);

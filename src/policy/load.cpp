@@ -1,241 +1,62 @@
 #include "policy/load.h"
 
+#include "policy/options.h"
+#include "policy/project.h"
 #include "policy/secrets.h"
+#include "support/files.h"
+#include "support/glob.h"
 #include "support/units.h"
 
 namespace hive {
 namespace {
 
-// An input is one value from a flag, a variable or the config, with the folders that a path in it starts
-// from.
-struct Input {
-  std::string_view text;
-  const Path& home;
-  const Path& base;
-
-  [[nodiscard]] Path path() const { return resolve_path(text, home, base); }
-  [[nodiscard]] bool is_none() const { return lower(text) == "none"; }
-};
-
-void set_memory(Limits& limits, const Input& in) {
-  // The container engines accept no smaller limit.
-  constexpr std::uint64_t least = 6 << 20;
-  limits.memory = {in.is_none() ? 0 : parse_size(in.text), true};
-  if (!in.is_none() && limits.memory.value < least) {
-    fail(Status::usage, "'{}' is under 6m; add a unit, as in 512m or 4g", in.text);
-  }
-}
-
-void set_cpus(Limits& limits, const Input& in) {
-  limits.cpus = {in.is_none() ? 0 : parse_positive(in.text), true};
-}
-
-void set_pids(Limits& limits, const Input& in) {
-  limits.pids = {in.is_none() ? 0 : parse_whole(in.text, 1, 4'194'304), true};
-}
-
-template <void (*Set)(Limits&, const Input&)>
-void everywhere(Policy& policy, const Input& in) {
-  Set(policy.limits, in);
-  Set(policy.container.limits, in);
-}
-
-template <void (*Set)(Limits&, const Input&)>
-void in_containers(Policy& policy, const Input& in) {
-  Set(policy.container.limits, in);
-}
-
-void add_denied_command(Policy& policy, const Input& in) {
-  if (!is_command_name(in.text))
-    fail(Status::usage, "'{}' is not a plain command name; leave out folders and spaces", in.text);
-  append_unique(policy.denied_commands, in.text);
-}
-
-void add_variable(Policy& policy, const Input& in) {
-  const size_t equals = in.text.find('=');
-  const std::string name(in.text.substr(0, equals));
-  if (!is_variable_name(name))
-    fail(Status::usage, "'{}' is not a variable's name; write NAME or NAME=VALUE", name);
-  if (equals == std::string_view::npos) {
-    policy.env_set.erase(name);
-    append_unique(policy.env_pass, name);
-  } else {
-    policy.env_set[name] = in.text.substr(equals + 1);
-  }
-}
-
-// An option lists every way to set one part of the policy.
-struct Option {
-  FlagSpec flag;
-  // The key is relative to the config's `policy` section.
-  std::string_view config_key;
-  std::string_view variable;
-  void (*apply)(Policy&, const Input&);
-};
-
-const std::vector<Option>& options() {
-  using P = Policy&;
-  using I = const Input&;
-  static const std::vector<Option> all{
-      {{"workspace", "DIR", "the folder to work in (default: the current one)"},
-       "",
-       "HIVE_WORKSPACE_DIR",
-       [](P p, I in) { p.workspace = in.path(); }},
-      {{}, "", "HIVE_AGENT_CWD", [](P p, I in) { p.start_folder = in.path(); }},
-      {{}, "", "HIVE_AGENT_CACHE_DIR", [](P p, I in) { p.cache_root = in.path(); }},
-      {{"write", "DIR", "one more folder to write in", true},
-       "write",
-       "",
-       [](P p, I in) { append_unique(p.write, in.path()); }},
-      {{"read", "PATH", "one more file or folder to read", true},
-       "read",
-       "",
-       [](P p, I in) { append_unique(p.read, in.path()); }},
-      {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
-      {{.repeats = true}, "denied_commands", "", add_denied_command},
-      {{"setup", "WHICH", "mine (default) copies your set-up of the CLI in; none gives a clean home"},
-       "setup",
-       "",
-       [](P p, I in) { p.setup = setup_names.parse(lower(in.text)); }},
-      {{"network", "MODE", "none, restricted (default) or open"},
-       "network.mode",
-       "",
-       [](P p, I in) {
-         p.network.mode = {network_mode_names.parse(lower(in.text)), true};
-       }},
-      {{"allow", "HOST[:PORT]", "let the agent reach a name, *.suffix, address or CIDR", true},
-       "network.allow",
-       "",
-       [](P p, I in) { p.network.allow.push_back(HostRule::parse(in.text)); }},
-      {{"deny", "HOST", "keep the agent from it, whatever is allowed", true},
-       "network.deny",
-       "",
-       [](P p, I in) { p.network.deny.push_back(HostRule::parse(in.text)); }},
-      {{"host-port", "N", "let the agent reach this port of the host's loopback", true},
-       "network.host_ports",
-       "",
-       [](P p, I in) { append_unique(p.network.host_ports, parse_port(in.text)); }},
-      {{"publish", "N", "show the agent's port on the host's loopback", true},
-       "network.publish",
-       "",
-       [](P p, I in) { append_unique(p.network.publish, parse_port(in.text)); }},
-      {{"memory", "SIZE", "memory limit, or none"}, "resources.memory", "", everywhere<set_memory>},
-      {{}, "", "HIVE_CONTAINER_MEMORY", in_containers<set_memory>},
-      {{"cpus", "N", "CPU limit, or none"}, "resources.cpus", "", everywhere<set_cpus>},
-      {{}, "", "HIVE_CONTAINER_CPUS", in_containers<set_cpus>},
-      {{"pids", "N", "limit on processes and threads, or none"}, "resources.pids", "", everywhere<set_pids>},
-      {{}, "resources.disk", "", [](P p, I in) { p.disk = parse_size(in.text); }},
-      {{"timeout", "DURATION", "end the run with status 124 after this long"},
-       "resources.timeout",
-       "",
-       [](P p, I in) { p.timeout = in.is_none() ? std::nullopt : std::optional(parse_duration(in.text)); }},
-      {{"image", "NAME", "the container image"},
-       "",
-       "HIVE_CONTRIBUTOR_IMAGE",
-       [](P p, I in) { p.container.image = parse_word(in.text); }},
-      {{}, "", "HIVE_CONTAINER_RUNTIME", [](P p, I in) { p.container.engine = in.text; }},
-      {{},
-       "",
-       "HIVE_CONTAINER_OCI_RUNTIME",
-       [](P p, I in) { p.container.oci_runtime = parse_word(in.text); }},
-      {{"config", "FILE", "read this instead of hive/launch.yaml in the config folder"},
-       "",
-       "",
-       [](P p, I in) { p.config_file = in.path(); }},
-      {{"matrix", "FILE", "read this instead of the built-in backends.conf"},
-       "",
-       "",
-       [](P p, I in) { p.matrix_file = in.path(); }},
-  };
-  return all;
-}
-
-void read_security(const Node& node, Security& security) {
-  node.allow_keys({"drop_capabilities", "no_new_privileges", "read_only_root", "run_as_non_root"});
-  security.asked = security.asked || !node.items.empty();
-  const auto read = [&](const char* key, bool& value) {
-    if (node[key]) value = node[key].as_bool();
-  };
-  read("drop_capabilities", security.drop_capabilities);
-  read("no_new_privileges", security.no_new_privileges);
-  read("read_only_root", security.read_only_root);
-  const Node& user = node["run_as_non_root"];
-  if (user.kind != Node::Kind::map) return read("run_as_non_root", security.run_as_non_root);
-  user.allow_keys({"uid", "gid"});
-  const auto id = [&](const char* key) {
-    return static_cast<uid_t>(
-        user.required(key).as([](auto& value) { return parse_whole(value, 1, INT32_MAX); }));
-  };
-  security.account = {id("uid"), id("gid")};
-}
-
-void read_section(const Config& config, const Node& section, Policy& policy) {
-  section.allow_keys(
-      {"write", "read", "env", "denied_commands", "setup", "network", "resources", "security"});
-  section["env"].allow_keys({"pass", "set"});
-  section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
-  section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
-  read_security(section["security"], policy.security);
-  const Path base = config.file.parent_path();
-  for (const Option& option : options()) {
-    const Node* node = &section;
-    for (const auto& key : split(option.config_key, '.')) node = &(*node)[key];
-    if (option.config_key.empty() || !*node) continue;
-    for (const Node& item : option.flag.repeats ? node->as_list() : std::vector{*node}) {
-      item.as([&](const std::string& value) { option.apply(policy, {value, config.home, base}); });
+// Each key is a folder or a glob, and covers the folders below it too.
+void read_workspace_sections(const Config& config, const Path& workspace, Policy& policy) {
+  for (const Node& entry : config.root["workspaces"].as_map()) {
+    const Path pattern = resolve_path(entry.key, config.home, config.file.parent_path());
+    const Strings globs{pattern, escape_glob(pattern), escape_glob(real_path(pattern).value_or(pattern))};
+    bool matches = false;
+    for (Path folder : {workspace, real_path(workspace).value_or(workspace)}) {
+      for (; folder.has_relative_path(); folder = folder.parent_path()) matches = matches || matches_any_glob(globs, folder);
     }
-  }
-  for (const Node& entry : section["env"]["set"].as_map()) {
-    if (!is_variable_name(entry.key)) entry.reject(text("'{}' is not a variable's name", entry.key));
-    policy.env_set[entry.key] = entry.text_or("");
+    // A mistake in another workspace's section is reported too.
+    Policy unused;
+    read_policy_section(config, policy_section_in(entry), matches ? policy : unused);
   }
 }
 
-void read_choices(const Flags& flags, const Environment& env, const Path& home, const Path& current,
-                  Policy& policy) {
-  const auto apply = [&](const Option& option, const std::string& source, const std::string& value) {
-    try {
-      option.apply(policy, {value, home, current});
-    } catch (const Error& error) {
-      fail(Status::usage, "{}: {}", source, error.what());
-    }
-  };
-  for (const Option& option : options()) {
-    if (const auto value = lookup(env, option.variable)) apply(option, std::string(option.variable), *value);
-  }
-  for (const Option& option : options()) {
-    const auto given = flags.find(option.flag.name);
-    if (given == flags.end()) continue;
-    for (const auto& value : given->second) apply(option, "--" + given->first, value);
-  }
+Policy configured_policy(const Config& config, const Flags& flags, const Environment& env, const Path& current) {
+  Policy chosen{.workspace = current};
+  read_policy_choices(flags, env, config.home, current, chosen);
+  Policy policy{.workspace = chosen.workspace};
+  read_policy_section(config, config.root["policy"], policy);
+  read_workspace_sections(config, policy.workspace, policy);
+  return policy;
 }
 
 }  // namespace
 
-std::vector<FlagSpec> policy_flags() {
-  std::vector<FlagSpec> flags;
-  for (const Option& option : options()) {
-    if (!option.flag.name.empty()) flags.push_back(option.flag);
-  }
-  return flags;
-}
-
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
   const Config config = load_config(flags, env, current);
-  Policy policy{.workspace = current};
-  read_section(config, config.root["policy"], policy);
-  read_choices(flags, env, config.home, current, policy);
+  Policy policy = configured_policy(config, flags, env, current);
+  if (const auto project = find_project_policy(policy.workspace, config.home))
+    follow_project_policy(*project, is_trusted(*project, user_folders(env)), policy);
+  read_policy_choices(flags, env, config.home, current, policy);
   return policy;
+}
+
+Policy load_operators_policy(const Flags& flags, const Environment& env, const Path& current) {
+  return configured_policy(load_config(flags, env, current), flags, env, current);
 }
 
 Policy load_own_policy(const Config& config, const Node& section, const Flags& flags,
                        const Environment& env) {
   Policy policy;
-  read_section(config, config.root["policy"], policy);
+  read_policy_section(config, config.root["policy"], policy);
   policy.write = policy.read = {};
-  policy.env_pass = {};
-  read_section(config, section, policy);
-  read_choices(flags, env, config.home, "/", policy);
+  policy.env_pass = policy.hide = {};
+  read_policy_section(config, section, policy);
+  read_policy_choices(flags, env, config.home, "/", policy);
   policy.start_folder = policy.cache_root = std::nullopt;
   return policy;
 }
@@ -264,6 +85,7 @@ Strings policy_arguments(const Policy& policy) {
   add("--workspace", policy.workspace);
   for (const Path& path : policy.write) add("--write", path);
   for (const Path& path : policy.read) add("--read", path);
+  for (const auto& pattern : policy.hide) add("--hide", pattern);
   for (const auto& name : policy.env_pass) add("--env", name);
   for (const auto& [name, value] : policy.env_set) {
     add("--env", is_secret(name, value) ? name : text("{}={}", name, value));

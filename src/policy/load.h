@@ -15,8 +15,11 @@ struct FlagSpec {
 
 std::vector<FlagSpec> policy_flags();
 
-// Flags outrank the environment, which outranks the config file. Lists add up.
+// Flags outrank the environment, which outranks the workspace's own file and then the config file. Lists add up.
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current);
+
+// Loads only what the config file says about the workspace.
+Policy load_operators_policy(const Flags& flags, const Environment& env, const Path& current);
 
 // Loads the policy for a managed workspace. It starts from the config's `policy`, without the grants of the
 // operator's files and variables. Then `section`, the environment and the flags apply, in that order.

@@ -84,6 +84,10 @@ struct Policy {
   std::optional<Path> cache_root;
   Paths write;
   Paths read;
+  // These stay read-only if they lie in a write root. Unlike `read`, they never show the agent anything.
+  Paths read_only;
+  // These globs name files in the write roots that the agent may not read.
+  Strings hide;
   Strings env_pass;
   Environment env_set;
   // These are denied in addition to the matrix's list.
@@ -98,6 +102,8 @@ struct Policy {
   ContainerPolicy container;
   std::optional<Path> config_file;
   std::optional<Path> matrix_file;
+  // These lines say what of the workspace's own policy is not in force.
+  Strings warnings;
 };
 
 }  // namespace hive

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "credentials/logins.h"
 #include "support/files.h"
 #include "workspace/git_protection.h"
 
@@ -30,24 +29,32 @@ class GitProtectionHook : public RunHook {
   std::unique_ptr<GitProtection> protection_;
 };
 
-class LoginHook : public RunHook {
+// The kernel drops a mount when its file is replaced from outside, as an editor does when it saves.
+class HiddenFilesHook : public RunHook {
  public:
-  explicit LoginHook(const BackendHome& home) : sharing_(home) {}
+  explicit HiddenFilesHook(const Paths& paths) : paths_(paths) {}
 
   void begin() override {
-    sharing_.exchange(LoginSharing::Phase::start);
-    has_begun_ = true;
+    for (const Path& path : paths_) inodes_[path] = inode_of(path);
   }
   void check_periodically() override {
-    if (has_begun_) sharing_.exchange(LoginSharing::Phase::running);
-  }
-  void end() override {
-    if (has_begun_) sharing_.exchange(LoginSharing::Phase::end);
+    std::erase_if(inodes_, [](const auto& entry) {
+      const ino_t now = inode_of(entry.first);
+      if (now == 0 || now == entry.second) return false;
+      say(text("WARNING: {} was replaced from outside, so it is no longer hidden; start the agent again",
+               entry.first));
+      return true;
+    });
   }
 
  private:
-  LoginSharing sharing_;
-  bool has_begun_ = false;
+  static ino_t inode_of(const Path& path) {
+    struct stat info {};
+    return ::lstat(path.c_str(), &info) == 0 ? info.st_ino : 0;
+  }
+
+  const Paths& paths_;
+  std::map<Path, ino_t> inodes_;
 };
 
 class RemovalHook : public RunHook {
@@ -71,8 +78,8 @@ class RemovalHook : public RunHook {
 RunHooks hooks_for(const Plan& plan, Boundary& boundary) {
   RunHooks hooks;
   hooks.push_back(std::make_unique<GitProtectionHook>(plan.repositories));
-  add_setup_hook(plan, hooks);
-  if (plan.home && !plan.home->logins.empty()) hooks.push_back(std::make_unique<LoginHook>(*plan.home));
+  hooks.push_back(std::make_unique<HiddenFilesHook>(plan.hidden_work_files));
+  add_home_hooks(plan, hooks);
   hooks.push_back(std::make_unique<RemovalHook>(plan, boundary));
   return hooks;
 }

@@ -8,8 +8,8 @@ namespace hive {
 // The hooks of a run on this machine, in the order in which they begin and end.
 RunHooks hooks_for(const Plan& plan, Boundary& boundary);
 
-// Adds the hook that copies the operator's set-up in, if the plan has any.
-void add_setup_hook(const Plan& plan, RunHooks& hooks);
+// Adds the hooks that carry the set-up, logins and conversations, as far as the plan has any.
+void add_home_hooks(const Plan& plan, RunHooks& hooks);
 
 inline constexpr const char* unchecked_git_warning =
     "look at the workspace's git hooks and config before you run git there";

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "home/stray_writes.h"
+#include "support/files.h"
 #include "support/process_tree.h"
 
 namespace hive {
@@ -91,6 +93,7 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   const auto answer = supervisor.receive();
   if (!answer || !answer->is(InitMessageType::start)) return;
 
+  const std::int64_t start_time = file_clock_now();
   int status = 0;
   std::optional<Error> failure;
   try {
@@ -100,6 +103,8 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   }
   end_descendants();
   if (setup.after_end) setup.after_end();
+  if (const auto notice = setup.stray_writes ? describe_stray_writes(*setup.stray_writes, start_time) : std::nullopt)
+    supervisor.send(InitMessageType::notice, 0, *notice);
   if (failure) return supervisor.send(InitMessageType::failed, exit_code(failure->status()), failure->what());
   if (WIFSIGNALED(status)) return supervisor.send(InitMessageType::signalled, WTERMSIG(status));
   supervisor.send(InitMessageType::exited, WEXITSTATUS(status));

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "home/first_home.h"
 #include "support/files.h"
 
 namespace hive {
@@ -20,6 +21,7 @@ void make_agent_folder(const Path& folder, Account agent) {
 
 void prepare_host(const Plan& plan) {
   for (const Path& folder : plan.private_folders) make_private_folder(folder);
+  start_home_from_shared(plan);
   for (const auto& [folder, agent] : plan.agent_folders) make_agent_folder(folder, agent);
   for (const auto& [path, content] : plan.files) {
     if (read_file(path) != content.text) replace_file(path, content.text, content.mode);

@@ -110,7 +110,7 @@ bool Supervisor::await_packet(const Channel& init, Deadline deadline, Run& run) 
 }
 
 Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::optional<Duration> timeout) {
-  for (const auto& notice : notices_) run.notify(notice);
+  for (const auto& notice : std::exchange(notices_, {})) run.notify(notice);
   if (agents_terminal_) relay_.emplace(terminal_, std::move(agents_terminal_));
   const Deadline last =
       deadline_after(timeout ? std::optional(*timeout + kill_grace + init_grace) : std::nullopt);
@@ -123,6 +123,7 @@ Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::opt
     if (!packet) break;
     if (packet->is(InitMessageType::stopped)) follow_stop(packet->value, init);
     if (packet->is(InitMessageType::out_of_memory)) ending.out_of_memory = true;
+    if (packet->is(InitMessageType::notice)) notices_.push_back(packet->text);
     ending.result = result_in(*packet);
   }
   while (ending.result && relay_ && relay_->pump()) {
@@ -131,6 +132,7 @@ Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::opt
   // A full-screen program that was killed leaves the terminal raw.
   const bool was_killed = ending.timed_out || !ending.result || exit_status(*ending.result) > 128;
   if ((relay_ || was_killed) && terminal_.in_foreground()) terminal_.restore(first_modes_);
+  for (const auto& notice : notices_) run.notify(notice);
   return ending;
 }
 

@@ -54,6 +54,12 @@ std::optional<Path> real_path(const Path& path) {
   return Path(resolved.data());
 }
 
+std::int64_t file_clock_now() {
+  timespec now{};
+  check(::clock_gettime(CLOCK_REALTIME_COARSE, &now), "read the clock");
+  return nanoseconds(now);
+}
+
 Path own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe");
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,13 @@ bool is_found(long result, const Path& path);
 
 // Resolves every symlink. Returns nothing if the path does not exist.
 std::optional<Path> real_path(const Path& path);
+
+inline std::int64_t nanoseconds(const timespec& time) {
+  // An agent can give a file a time that would overflow.
+  return std::clamp<std::int64_t>(time.tv_sec, 0, 9'000'000'000) * 1'000'000'000 + time.tv_nsec;
+}
+// Returns the present in nanoseconds, by the coarse clock that stamps files. No later change has an earlier time.
+std::int64_t file_clock_now();
 
 Path own_executable();
 // Returns the program for the work that needs libcurl or libarchive, which cannot be linked statically.

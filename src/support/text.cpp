@@ -66,6 +66,14 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
 }
 
+std::string first_few(Strings names) {
+  constexpr size_t max_names = 5;
+  if (names.size() <= max_names) return join(names, ", ");
+  const size_t rest = names.size() - max_names;
+  names.resize(max_names);
+  return text("{} and {} more", join(names, ", "), rest);
+}
+
 Strings to_strings(const Paths& paths) {
   return {paths.begin(), paths.end()};
 }

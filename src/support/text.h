@@ -68,6 +68,8 @@ inline bool mentions(std::string_view whole, std::string_view part) {
 // Splits a text at each separator, and leaves out the empty pieces.
 Strings split(std::string_view whole, char separator);
 std::string join(const Strings& pieces, std::string_view separator);
+// Lists the first five names, and counts the rest.
+std::string first_few(Strings names);
 Strings to_strings(const Paths& paths);
 std::string_view trim(std::string_view value);
 std::string lower(std::string_view value);

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "support/error.h"
+#include "support/glob.h"
 
 namespace hive {
 namespace {
@@ -38,7 +39,7 @@ class TemporaryPermissions {
 
 class Duplicator {
  public:
-  explicit Duplicator(const Folder& top) : top_(top) {}
+  Duplicator(const Folder& top, const Strings& left_out) : top_(top), left_out_(left_out) {}
 
   void copy_folder(const Folder& from, const Folder& to, const Path& path, int depth) {
     if (depth > max_tree_depth)
@@ -51,6 +52,7 @@ class Duplicator {
   void copy_entry(const Folder& from, const Folder& to, const std::string& name, const Path& parent,
                   int depth) {
     const Path path = parent / name;
+    if (matches_any_glob(left_out_, path)) return;
     const auto info = from.status(name);
     if (!info) fail(Status::boundary_failed, "inspect {}: {}", path, errno_text());
     if (S_ISDIR(info->st_mode)) {
@@ -105,6 +107,7 @@ class Duplicator {
   }
 
   const Folder& top_;
+  const Strings& left_out_;
   std::map<std::pair<dev_t, ino_t>, Path> linked_;
   bool keeps_owners_ = ::geteuid() == 0;
   bool has_reflinks_ = true;
@@ -112,10 +115,10 @@ class Duplicator {
 
 }  // namespace
 
-void duplicate_tree(const Path& from, const Path& to) {
+void duplicate_tree(const Path& from, const Path& to, const Strings& left_out) {
   check(::mkdir(to.c_str(), 0700), "create {}", to);
   const Folder target = Folder::at(to);
-  Duplicator(target).copy_folder(Folder::at(from), target, {}, 0);
+  Duplicator(target, left_out).copy_folder(Folder::at(from), target, {}, 0);
 }
 
 void hand_over_tree(const Folder& folder, uid_t uid, gid_t gid) {

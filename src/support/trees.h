@@ -10,7 +10,8 @@ constexpr int max_tree_depth = 256;
 // Copies the folder `from` to the new folder `to`, by reflink where the filesystem can. It keeps modes,
 // times, symlinks, hard links and holes, and owners if we are root. It leaves out sockets and devices.
 // The caller must make sure that nothing changes `from` meanwhile.
-void duplicate_tree(const Path& from, const Path& to);
+// Paths below `from` that match a glob in `left_out` are skipped.
+void duplicate_tree(const Path& from, const Path& to, const Strings& left_out = {});
 
 // Gives everything in a folder to one owner. It never follows a symlink.
 void hand_over_tree(const Folder& folder, uid_t uid, gid_t gid);

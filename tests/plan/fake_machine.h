@@ -38,6 +38,8 @@ struct FakeMachine : Machine {
   Answer contributor_marker() override { return marker; }
   std::optional<Repository> repository(const Path& /*folder*/) override { return std::nullopt; }
   GitPreferences git_preferences(const Path& /*workspace*/) override { return {}; }
+  Paths known_to_git(const Path& /*folder*/, const Paths& /*paths*/) override { return {}; }
+  Paths find_files(const Path& /*folder*/, const Strings& /*globs*/, size_t /*limit*/) override { return {}; }
   Engine engine(const std::string& name) override {
     if (!contains(engines, name)) return {.works = Answer::no(name + " is not installed")};
     return {.program = name,

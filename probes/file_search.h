@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+#include "support/text.h"
+
+namespace hive {
+
+// This is Machine::find_files(). It throws if a folder cannot be searched, because that may hold a match.
+Paths search_files(const Path& folder, const Strings& globs, size_t limit);
+
+}  // namespace hive

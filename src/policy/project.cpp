@@ -1,0 +1,173 @@
+#include "policy/project.h"
+
+#include "policy/options.h"
+#include "support/files.h"
+#include "support/units.h"
+
+namespace hive {
+namespace {
+
+constexpr size_t max_project_policy_size = size_t{64} << 10;
+
+Path trust_record(const ProjectPolicy& project, const UserFolders& folders) {
+  return folders.state / "trusted" / digest(project.config.file.native());
+}
+
+// The whole content is stored, so that trust does not rest on a short hash.
+std::string trusted_text(const ProjectPolicy& project) {
+  return pack({project.config.file, project.content});
+}
+
+// Sorts what a project wants into restrictions, which it applies, and grants, which it only lists.
+class ProjectJudge {
+ public:
+  ProjectJudge(const ProjectPolicy& project, Policy& policy)
+      : folder_(project.config.file.parent_path()), policy_(policy), wanted_(policy) {
+    read_policy_section(project.config, policy_section_in(project.config.root), wanted_);
+  }
+
+  Strings judge() && {
+    judge_files();
+    judge_variables();
+    judge_network();
+    judge_limits();
+    policy_.denied_commands = wanted_.denied_commands;
+    if (wanted_.setup != policy_.setup) grant(text("use the set-up '{}'", setup_names.name(wanted_.setup)));
+    judge_security();
+    return std::move(grants_);
+  }
+
+ private:
+  void grant(const std::string& line) { grants_.push_back(printable(line)); }
+
+  template <typename Item, typename Describe>
+  void grant_new(const std::vector<Item>& wanted, const std::vector<Item>& present, const Describe& describe) {
+    for (size_t index = present.size(); index < wanted.size(); ++index) describe(wanted[index]);
+  }
+
+  void judge_files() {
+    policy_.hide = wanted_.hide;
+    const auto real = [](const Path& path) { return real_path(path).value_or(path); };
+    grant_new(wanted_.write, policy_.write, [&](const Path& path) { grant(text("write {}", real(path))); });
+    // Inside the project, this only takes away the right to write.
+    grant_new(wanted_.read, policy_.read, [&](const Path& path) {
+      if (!is_within(real(path), folder_)) return grant(text("read {}", real(path)));
+      policy_.read_only.push_back(path);
+    });
+  }
+
+  void judge_variables() {
+    grant_new(wanted_.env_pass, policy_.env_pass, [&](const std::string& name) { grant("read your variable " + name); });
+    for (const auto& [name, value] : wanted_.env_set) {
+      const auto present = policy_.env_set.find(name);
+      if (present == policy_.env_set.end() || present->second != value) grant(text("run with {}={}", name, value));
+    }
+  }
+
+  void judge_network() {
+    const NetworkPolicy& wanted = wanted_.network;
+    NetworkPolicy& network = policy_.network;
+    network.deny = wanted.deny;
+    if (wanted.mode.value <= network.mode.value) {
+      network.mode = wanted.mode;
+    } else {
+      grant(text("use the network mode '{}'", network_mode_names.name(wanted.mode.value)));
+    }
+    grant_new(wanted.allow, network.allow, [&](const HostRule& rule) { grant("reach " + rule.spelling); });
+    grant_new(wanted.host_ports, network.host_ports, [&](Port port) { grant(text("reach port {} of this machine", port)); });
+    grant_new(wanted.publish, network.publish, [&](Port port) { grant(text("publish port {}", port)); });
+  }
+
+  // A limit of zero is none at all.
+  template <typename Value>
+  void judge_limit(Choice<Value> Limits::*limit, std::string_view name, const std::string& amount) {
+    const Choice<Value> wanted = wanted_.limits.*limit;
+    const Choice<Value> present = policy_.limits.*limit;
+    if (wanted.value == present.value && wanted.asked == present.asked) return;
+    if (present.value == 0 || (wanted.value != 0 && wanted.value <= present.value)) {
+      policy_.limits.*limit = policy_.container.limits.*limit = wanted;
+    } else {
+      grant(text("have the {} limit {}", name, wanted.value == 0 ? "none" : amount));
+    }
+  }
+
+  void judge_limits() {
+    judge_limit(&Limits::memory, "memory", show_size(wanted_.limits.memory.value));
+    judge_limit(&Limits::cpus, "CPU", text("{}", wanted_.limits.cpus.value));
+    judge_limit(&Limits::pids, "process", text("{}", wanted_.limits.pids.value));
+    if (!policy_.timeout || (wanted_.timeout && wanted_.timeout <= policy_.timeout)) {
+      policy_.timeout = wanted_.timeout;
+    } else {
+      grant(text("have the time limit {}", wanted_.timeout ? show_duration(*wanted_.timeout) : "none"));
+    }
+  }
+
+  void judge_security() {
+    const auto judge_one = [&](bool Security::*measure, std::string_view name) {
+      if (wanted_.security.*measure) policy_.security.*measure = true;
+      if (policy_.security.*measure != wanted_.security.*measure) grant(text("run without {}", name));
+    };
+    judge_one(&Security::drop_capabilities, "drop_capabilities");
+    judge_one(&Security::no_new_privileges, "no_new_privileges");
+    judge_one(&Security::read_only_root, "read_only_root");
+    judge_one(&Security::run_as_non_root, "run_as_non_root");
+    if (const auto account = wanted_.security.account; account && account != policy_.security.account)
+      grant(text("run as uid {} and gid {}", account->uid, account->gid));
+  }
+
+  Path folder_;
+  Policy& policy_;
+  Policy wanted_;
+  Strings grants_;
+};
+
+}  // namespace
+
+std::optional<ProjectPolicy> find_project_policy(const Path& workspace, const Path& home) {
+  Paths candidates;
+  Path folder = real_path(workspace).value_or(workspace);
+  for (; !is_within(home, folder); folder = folder.parent_path()) {
+    candidates.push_back(folder);
+    if (real_path(folder / ".git")) break;
+  }
+  // Outside a repository, only the workspace itself counts.
+  if (is_within(home, folder)) candidates.resize(std::min<size_t>(candidates.size(), 1));
+  for (const Path& candidate : candidates) {
+    const auto opened = Folder::open(candidate);
+    if (!opened || !opened->status(project_policy_name)) continue;
+    const Path file = candidate / project_policy_name;
+    auto content = opened->read(project_policy_name, max_project_policy_size);
+    if (!content) {
+      fail(Status::usage, "{} must be a readable file of at most {} KiB, and not a link; replace it", file,
+           max_project_policy_size >> 10);
+    }
+    return ProjectPolicy{{file, home, parse_yaml(*content, file)}, std::move(*content)};
+  }
+  return std::nullopt;
+}
+
+Strings project_grants(const ProjectPolicy& project, const Policy& policy) {
+  Policy unused = policy;
+  return ProjectJudge(project, unused).judge();
+}
+
+void follow_project_policy(const ProjectPolicy& project, bool trusted, Policy& policy) {
+  const Strings grants = ProjectJudge(project, policy).judge();
+  // Otherwise the agent could lift the restrictions for its next run.
+  policy.read_only.push_back(project.config.file);
+  if (grants.empty()) return;
+  if (trusted) return read_policy_section(project.config, policy_section_in(project.config.root), policy);
+  policy.warnings.push_back(text("{} would let the agent {}; that stays off until you run `hive-launch trust`",
+                                 project.config.file, first_few(grants)));
+}
+
+bool is_trusted(const ProjectPolicy& project, const UserFolders& folders) {
+  return read_file(trust_record(project, folders)) == trusted_text(project);
+}
+
+void record_trust(const ProjectPolicy& project, const UserFolders& folders) {
+  make_private_folder(trust_record(project, folders).parent_path());
+  replace_file(trust_record(project, folders), trusted_text(project));
+}
+
+}  // namespace hive

@@ -1,0 +1,63 @@
+#include "policy/tool_settings.h"
+
+#include "policy/secrets.h"
+#include "support/text.h"
+
+namespace hive {
+namespace {
+
+// A key may hold a host's name, as in //HOST/:_authToken, so `=` counts before the other separators.
+std::string_view key_of_line(std::string_view line) {
+  const size_t end = std::min({line.find('='), line.find(": "), line.find(' ')});
+  return trim(line.substr(0, end));
+}
+
+bool is_secret_line(std::string_view line) {
+  const std::string whole_key = lower(key_of_line(line));
+  // Bundler names a credential after its host.
+  if (whole_key.starts_with("bundle_") && mentions(whole_key, "__") && !mentions(line, "://") &&
+      !whole_key.starts_with("bundle_build") && !whole_key.starts_with("bundle_gem"))
+    return true;
+  std::string key = whole_key.starts_with("//") ? whole_key.substr(whole_key.rfind(':') + 1) : whole_key;
+  std::ranges::replace_if(key, [](char character) { return mentions(".-\":", {&character, 1}); }, '_');
+  const std::string_view value = trim(line.substr(whole_key.size()));
+  const size_t start = std::min(value.find_first_not_of("=: \"'"), value.size());
+  // Conda writes a token into a URL, after /t/.
+  return mentions(key, "authident") || is_secret(key, value.substr(start)) || mentions(lower(value), "token =") ||
+         mentions(value, "/t/");
+}
+
+}  // namespace
+
+std::string without_logins(std::string value) {
+  for (size_t at = value.find("://"); at != std::string::npos; at = value.find("://", at + 1)) {
+    const size_t start = at + 3;
+    const size_t login_end = value.substr(start, value.find_first_of("/ \"'", start) - start).rfind('@');
+    if (login_end != std::string::npos) value.erase(start, login_end + 1);
+  }
+  return value;
+}
+
+ToolSettings without_tool_secrets(std::string_view content) {
+  if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
+  ToolSettings kept;
+  // The value of a secret may go on in lines that are indented further.
+  size_t secret_indent = std::string::npos;
+  for (const auto& original : split(replace_all(std::string(content), "\r", ""), '\n')) {
+    const size_t indent = original.find_first_not_of(" \t");
+    if (indent == std::string::npos || indent > secret_indent || mentions("#;", original.substr(indent, 1))) continue;
+    const std::string line = without_logins(original);
+    const std::string_view setting = trim(line);
+    const bool is_heading = setting.starts_with('[');
+    const bool holds_secret = !is_heading && is_secret_line(setting);
+    secret_indent = holds_secret ? indent : std::string::npos;
+    kept.had_secrets = kept.had_secrets || holds_secret || line != original;
+    // The launcher's proxy takes the place of the operator's.
+    const std::string key = lower(key_of_line(setting));
+    const bool names_proxy = key != "goproxy" && (key.ends_with("proxy") || mentions(key, ".proxy"));
+    if (!holds_secret && !names_proxy) kept.content += line + "\n";
+  }
+  return kept;
+}
+
+}  // namespace hive

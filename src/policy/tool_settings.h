@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hive {
+
+struct ToolSettings {
+  std::string content;
+  bool had_secrets = false;
+};
+
+// Takes the comments, credentials and proxies out of a file that has one setting to a line, as KEY=VALUE, KEY: VALUE or
+// KEY VALUE. A URL stays, without its login.
+ToolSettings without_tool_secrets(std::string_view content);
+
+// Removes the user and password from each URL in the text.
+std::string without_logins(std::string value);
+
+}  // namespace hive
