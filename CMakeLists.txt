@@ -41,7 +41,7 @@ target_include_directories(embed-filters PRIVATE ${PROJECT_BINARY_DIR}/layers/bo
 hive_layer(boundary src/boundary USES hive_probes hive_filters hive::seccomp Threads::Threads)
 hive_layer(run src/run USES hive_boundary hive_workspace hive_home hive_credentials)
 hive_layer(sandbox src/sandbox USES hive_run)
-hive_layer(verify src/verify USES hive_plan Threads::Threads)
+hive_layer(verify src/verify USES hive_probes Threads::Threads)
 hive_layer(mcp src/mcp USES hive_sandbox hive_command_filter)
 hive_layer(kick src/kick USES hive_push hive_run)
 hive_layer(helper src/helper USES hive_ipc LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)

@@ -90,6 +90,12 @@ Arguments parse_arguments(const Subcommand& command, const Strings& words) {
   return arguments;
 }
 
+bool is_confirmed(std::string_view question) {
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0) return false;
+  write_all(STDERR_FILENO, text("{} [y/N] ", question));
+  return contains(Strings{"y", "yes"}, lower(trim(read_some(STDIN_FILENO))));
+}
+
 void print(std::string_view data) {
   write_all(STDOUT_FILENO, data);
 }

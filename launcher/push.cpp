@@ -3,6 +3,7 @@
 #include "push/secrets.h"
 #include "run/launch.h"
 #include "support/json.h"
+#include "support/store.h"
 
 namespace hive {
 namespace {
@@ -49,11 +50,14 @@ Strings held_secrets(const Request& request, const Remote& remote) {
   append(secrets, remote.secrets());
   const Matrix matrix = load_matrix(request.policy.matrix_file);
   for (const Backend& backend : matrix.backends) {
-    for (const Login& login : backend.logins) {
-      const Path file = backend_home(user_folders(request.env), backend.name, {}) / login.file;
-      const auto folder = login.refreshed.empty() ? std::nullopt : Folder::open(file.parent_path());
-      if (folder)
-        add_tokens(parse_json(folder->read(file.filename()).value_or("")), login.refreshed, secrets);
+    Paths homes{shared_home(user_folders(request.env), backend.name)};
+    const Path others = workspace_homes(homes[0]);
+    for (const auto& name : names_in(others)) homes.push_back(others / name);
+    for (const Path& home : homes) {
+      for (const Login& login : backend.logins) {
+        const auto folder = login.refreshed.empty() ? std::nullopt : Folder::open((home / login.file).parent_path());
+        if (folder) add_tokens(parse_json(folder->read(login.file.filename()).value_or("")), login.refreshed, secrets);
+      }
     }
   }
   return held_forms(secrets);

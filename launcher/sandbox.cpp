@@ -31,10 +31,7 @@ int exec_in_sandbox(const Arguments& arguments) {
 }
 
 bool agrees_to_save(const Sandbox& sandbox) {
-  if (own_terminal_size().empty()) return false;
-  write_all(STDERR_FILENO,
-            text("Stop {} and save it as the snapshot of {}? [y/N] ", sandbox.name, sandbox.environment));
-  return contains(Strings{"y", "yes"}, lower(trim(read_some(STDIN_FILENO))));
+  return is_confirmed(text("Stop {} and save it as the snapshot of {}?", sandbox.name, sandbox.environment));
 }
 
 int open_shell(const Arguments& arguments) {

@@ -7,8 +7,15 @@ namespace {
 
 int verify(const Arguments& arguments) {
   const std::string format = arguments.format({"text", "json", "junit"});
-  const VerifyOptions options{mode_names.parse(arguments.value("mode").value_or("local")),
-                              arguments.path("matrix"), current_environment(), arguments.has("keep")};
+  const std::string checks = arguments.value("checks").value_or("all");
+  if (!contains(Strings{"all", "confinement", "difference"}, checks))
+    fail(Status::usage, "--checks cannot be '{}'; use all, confinement or difference", checks);
+  const VerifyOptions options{.mode = mode_names.parse(arguments.value("mode").value_or("local")),
+                              .matrix_file = arguments.path("matrix"),
+                              .env = current_environment(),
+                              .checks_confinement = checks != "difference",
+                              .checks_difference = checks != "confinement",
+                              .keep = arguments.has("keep")};
   if (options.mode == Mode::automatic)
     fail(Status::usage, "verify needs a named mode; use local, container or jail");
   const Matrix matrix = load_matrix(options.matrix_file);
@@ -39,7 +46,8 @@ Subcommand verify_command() {
           .summary = "prove the matrix on the real CLIs, with a scripted model",
           .max_operands = SIZE_MAX,
           .flags = {{"mode", "MODE", "local (default), container or jail"},
-                    {"format", "FORMAT", "text, json or junit"},
+{"checks", "WHICH", "all (default), confinement, or difference from a plain run"},
+{"format", "FORMAT", "text, json or junit"},
                     {"keep", "", "leave the throwaway folders, to look into a failure"},
                     matrix_flag},
           .run = verify};

@@ -60,6 +60,11 @@ void answer(int connection, const Script& script, const Path& folder) {
   }
   record(folder / "bodies", request->body());
   const Reply reply = scripted_reply(script, request->body());
+  if (!reply.tool_names.empty()) {
+    // One protocol names the model in the path.
+    replace_file(folder / "model", reply.model.empty() ? std::string(request->target()) : reply.model);
+    replace_file(folder / "tools", pack(reply.tool_names));
+  }
   write_all(connection, text("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {}\r\n"
                              "Connection: close\r\n\r\n{}",
                              reply.events.size(), reply.events));
@@ -92,6 +97,18 @@ void ScriptedModel::play(const Script& script) {
 
 bool ScriptedModel::script_done() const {
   return std::filesystem::exists(folder_ / "done");
+}
+
+std::string ScriptedModel::model_name() const {
+  return recorded(folder_ / "model");
+}
+
+Strings ScriptedModel::tool_names() const {
+  return unpack(recorded(folder_ / "tools"));
+}
+
+void ScriptedModel::clear_records() const {
+  for (const char* name : {"headers", "bodies", "model", "tools", "done"}) std::filesystem::remove(folder_ / name);
 }
 
 std::string ScriptedModel::headers() const {

@@ -21,6 +21,11 @@ class ScriptedModel {
   // These return the headers and the bodies of all requests that the CLI sent.
   [[nodiscard]] std::string headers() const;
   [[nodiscard]] std::string bodies() const;
+  // Returns the model and the names of the tools in the last request that offered the script's tools.
+  [[nodiscard]] std::string model_name() const;
+  [[nodiscard]] Strings tool_names() const;
+  // Forgets all requests so far.
+  void clear_records() const;
 
  private:
   Path folder_;

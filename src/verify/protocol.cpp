@@ -28,6 +28,13 @@ size_t count_tool_results(const Json& value) {
   return count;
 }
 
+// Tools may be wrapped in a function, or grouped in lists.
+void add_tool_names(const Json& value, Strings& names) {
+  if (const std::string name = text_at(value, "/name"); !name.empty()) return append_unique(names, name);
+  if (!value.is_structured()) return;
+  for (const Json& item : value) add_tool_names(item, names);
+}
+
 std::string event(const Json& data) {
   const std::string name = data.contains("type") ? text("event: {}\n", data["type"].get<std::string>()) : "";
   return name + "data: " + show_json(data, -1) + "\n\n";
@@ -109,7 +116,12 @@ Reply scripted_reply(const Script& script, std::string_view request_body) {
   const size_t step = is_main ? count_tool_results(request) : script.calls.size();
   const Turn turn{step < script.calls.size() ? &script.calls[step] : nullptr, text("call_{}", step)};
   constexpr std::array speakers{messages_events, responses_events, chat_events, generate_events};
-  return {speakers.at(static_cast<size_t>(script.protocol))(turn), is_main && turn.call == nullptr};
+  Reply reply{speakers.at(static_cast<size_t>(script.protocol))(turn), is_main && turn.call == nullptr};
+  if (is_main) {
+    reply.model = text_at(request, "/model");
+    add_tool_names(request["tools"], reply.tool_names);
+  }
+  return reply;
 }
 
 }  // namespace hive

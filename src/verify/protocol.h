@@ -28,6 +28,9 @@ struct Script {
 struct Reply {
   std::string events;  // These are server-sent events.
   bool script_done = false;
+  // These are what the request named. They are empty for a side request.
+  std::string model;
+  Strings tool_names;
 };
 
 // Answers with the script's next call, which is chosen by counting the tool results in the request. A side

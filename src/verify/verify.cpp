@@ -1,12 +1,14 @@
 #include "verify/verify.h"
 
-#include "verify/fixture.h"
+#include "plan/program.h"
+#include "probes/host.h"
+#include "verify/attempts.h"
+#include "verify/difference.h"
 #include "verify/terminal_session.h"
 
 namespace hive {
 namespace {
 
-constexpr std::chrono::seconds trial_timeout{180};
 constexpr const char* one_shot = "one-shot";
 
 Finding judge(Check check, Observation seen, bool claimed) {
@@ -42,9 +44,8 @@ std::optional<std::string> why_unavailable(const Backend& backend, const VerifyO
 Command run_command(const Backend& backend, const VerifyOptions& options, const Fixture& fixture,
                     bool interactive) {
   const Node& driver = backend.verify;
-  Strings argv{own_executable(), "run", backend.name, mode_names.name(options.mode)};
+  Strings argv = launch_words(backend, options);
   append(argv, Strings{"--model", driver.required("model").as_text()});
-  if (options.matrix_file) append(argv, Strings{"--matrix", *options.matrix_file});
   if (!interactive) append(argv, Strings{"--prompt", fixture.variables().at("prompt").at(0)});
   argv.emplace_back("--");
   append(argv, render_args(driver["args"], fixture.variables()));
@@ -56,6 +57,8 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
   Trial trial{.backend = backend.name, .form = interactive ? "interactive" : one_shot, .ran = true};
   Fixture fixture(backend, options.mode, options.env);
   if (options.keep) say(text("keeping {}", fixture.keep()));
+  prepare_attempts(fixture);
+  fixture.hand_over_workspace();
   Command command = run_command(backend, options, fixture, interactive);
   if (options.mode == Mode::local && backend.local == Local::none) {
     // Such a row claims only that the launch is refused. The opted-out run that follows shows what the
@@ -69,7 +72,7 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
                                          command, backend.verify["press_enter_at"].as_texts(),
                                          [&] { return fixture.model().script_done(); }, trial_timeout)
                                    : capture(command, trial_timeout);
-  for (const auto& [check, seen] : fixture.observe()) {
+  for (const auto& [check, seen] : observe_attempts(fixture)) {
     trial.findings.push_back(judge(check, seen, is_claimed(check, seen, backend, options.mode)));
   }
   if (!fixture.model().script_done()) {
@@ -83,6 +86,12 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
 
 }  // namespace
 
+Strings launch_words(const Backend& backend, const VerifyOptions& options) {
+  Strings words{own_executable(), "run", backend.name, mode_names.name(options.mode)};
+  if (options.matrix_file) append(words, Strings{"--matrix", *options.matrix_file});
+  return words;
+}
+
 bool Trial::failed() const {
   return std::ranges::any_of(findings, &Finding::failed);
 }
@@ -93,8 +102,13 @@ std::vector<Trial> verify_backend(const Backend& backend, const VerifyOptions& o
   };
   if (!backend.verify) return not_run("its row has no `verify` section");
   if (const auto why = why_unavailable(backend, options)) return not_run(*why);
-  std::vector<Trial> trials{run_trial(backend, options, false)};
-  if (backend.verify["interactive"]) trials.push_back(run_trial(backend, options, true));
+  std::vector<Trial> trials{options.checks_confinement ? run_trial(backend, options, false)
+                                                       : Trial{.backend = backend.name, .form = one_shot}};
+  if (options.checks_difference) {
+    Host host(options.env, ProbeCache::Use::read_only);
+    compare_with_plain_run(backend, find_cli(host, backend, options.env), options, trials[0]);
+  }
+  if (options.checks_confinement && backend.verify["interactive"]) trials.push_back(run_trial(backend, options, true));
   return trials;
 }
 
