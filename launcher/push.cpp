@@ -55,8 +55,10 @@ Strings held_secrets(const Request& request, const Remote& remote) {
     for (const auto& name : names_in(others)) homes.push_back(others / name);
     for (const Path& home : homes) {
       for (const Login& login : backend.logins) {
-        const auto folder = login.refreshed.empty() ? std::nullopt : Folder::open((home / login.file).parent_path());
-        if (folder) add_tokens(parse_json(folder->read(login.file.filename()).value_or("")), login.refreshed, secrets);
+        const auto folder =
+            login.refreshed.empty() ? std::nullopt : Folder::open((home / login.file).parent_path());
+        if (folder)
+          add_tokens(parse_json(folder->read(login.file.filename()).value_or("")), login.refreshed, secrets);
       }
     }
   }

@@ -10,7 +10,8 @@ int trust(const Arguments& arguments) {
   const Policy policy = load_operators_policy(arguments.flags, env, current_folder(env));
   const auto project = find_project_policy(policy.workspace, folders.home);
   if (!project)
-    fail(Status::usage, "{} has no {}; run this in a workspace that has one", policy.workspace, project_policy_name);
+    fail(Status::usage, "{} has no {}; run this in a workspace that has one", policy.workspace,
+         project_policy_name);
   const Strings grants = project_grants(*project, policy);
   const std::string file = printable(project->config.file.native());
   if (grants.empty()) {

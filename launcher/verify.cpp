@@ -46,8 +46,8 @@ Subcommand verify_command() {
           .summary = "prove the matrix on the real CLIs, with a scripted model",
           .max_operands = SIZE_MAX,
           .flags = {{"mode", "MODE", "local (default), container or jail"},
-{"checks", "WHICH", "all (default), confinement, or difference from a plain run"},
-{"format", "FORMAT", "text, json or junit"},
+                    {"checks", "WHICH", "all (default), confinement, or difference from a plain run"},
+                    {"format", "FORMAT", "text, json or junit"},
                     {"keep", "", "leave the throwaway folders, to look into a failure"},
                     matrix_flag},
           .run = verify};

@@ -18,17 +18,20 @@ using EntryVisitor = std::function<bool(const Folder&, const std::string&, const
 void visit_entries(const Folder& folder, const Path& top, const std::string& place, int depth,
                    const EntryVisitor& visit) {
   if (depth > max_tree_depth)
-    fail(Status::refused, "{} has folders over {} deep, which --hide cannot search; remove them", top, max_tree_depth);
+    fail(Status::refused, "{} has folders over {} deep, which --hide cannot search; remove them", top,
+         max_tree_depth);
   // The agent could open a folder of ours again. It has no more rights than we have to someone else's.
   if (::faccessat(folder.fd(), ".", R_OK | X_OK, AT_EACCESS) < 0) {
     struct stat info {};
     if (::fstat(folder.fd(), &info) == 0 && info.st_uid != ::geteuid()) return;
-    fail(Status::refused, "--hide cannot search {0}; run `chmod u+rx {0}`", shell_quote((top / place).native()));
+    fail(Status::refused, "--hide cannot search {0}; run `chmod u+rx {0}`",
+         shell_quote((top / place).native()));
   }
   for (const auto& entry : folder.entries()) {
     const std::string inner = place + entry.name;
     if (!visit(folder, inner, entry) || !entry.is_folder) continue;
-    if (const auto child = folder.child(entry.name)) visit_entries(*child, top, inner + "/", depth + 1, visit);
+    if (const auto child = folder.child(entry.name))
+      visit_entries(*child, top, inner + "/", depth + 1, visit);
   }
 }
 
@@ -40,27 +43,32 @@ Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
   for (const auto& glob : globs) names.push_back(glob.substr(glob.rfind('/') + 1));
   Paths found;
   std::set<std::pair<dev_t, ino_t>> linked;
-  const auto note_links = [&](const Folder& parent, const std::string& /*place*/, const Folder::Entry& entry) {
+  const auto note_links = [&](const Folder& parent, const std::string& /*place*/,
+                              const Folder::Entry& entry) {
     const auto info = parent.status(entry.name);
     if (info && S_ISREG(info->st_mode) && info->st_nlink > 1) linked.emplace(info->st_dev, info->st_ino);
     return true;
   };
-  visit_entries(top, folder, "", 0, [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
-    if (found.size() >= limit) return false;
-    // Most entries are ruled out by their name, which is much quicker.
-    if (!matches_any_glob(names, entry.name) || !matches_any_glob(globs, place)) return entry.name != ".git";
-    found.push_back(folder / place);
-    note_links(parent, place, entry);
-    if (const auto child = parent.child(entry.name)) visit_entries(*child, folder, place + "/", 0, note_links);
-    return false;
-  });
+  visit_entries(top, folder, "", 0,
+                [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
+                  if (found.size() >= limit) return false;
+                  // Most entries are ruled out by their name, which is much quicker.
+                  if (!matches_any_glob(names, entry.name) || !matches_any_glob(globs, place))
+                    return entry.name != ".git";
+                  found.push_back(folder / place);
+                  note_links(parent, place, entry);
+                  if (const auto child = parent.child(entry.name))
+                    visit_entries(*child, folder, place + "/", 0, note_links);
+                  return false;
+                });
   if (linked.empty()) return found;
-  visit_entries(top, folder, "", 0, [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
-    if (found.size() >= limit || contains(found, folder / place)) return false;
-    const auto info = parent.status(entry.name);
-    if (info && linked.contains({info->st_dev, info->st_ino})) found.push_back(folder / place);
-    return true;
-  });
+  visit_entries(top, folder, "", 0,
+                [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
+                  if (found.size() >= limit || contains(found, folder / place)) return false;
+                  const auto info = parent.status(entry.name);
+                  if (info && linked.contains({info->st_dev, info->st_ino})) found.push_back(folder / place);
+                  return true;
+                });
   return found;
 }
 

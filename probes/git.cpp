@@ -87,7 +87,8 @@ GitPreferences probe_git_preferences(const Path& workspace, const Environment& e
   // A container has another system config, and would commit a large file in place of its pointer.
   if (const Path system = "/etc/gitconfig"; mentions(read_file(system).value_or(""), "[filter")) {
     preferences.settings = parse_git_listing(list_config(system, workspace, env, cache));
-    std::erase_if(preferences.settings, [](const GitSetting& setting) { return !setting.key.starts_with("filter."); });
+    std::erase_if(preferences.settings,
+                  [](const GitSetting& setting) { return !setting.key.starts_with("filter."); });
   }
   for (const Path& file : named ? Paths{*named} : Paths{xdg / "config", folders.home / ".gitconfig"}) {
     const GitSettings settings = parse_git_listing(list_config(file, workspace, env, cache));

@@ -31,7 +31,7 @@ std::optional<FileFacts> Host::inspect(const Path& path) {
                    S_ISDIR(info.st_mode),
                    {info.st_uid, info.st_gid},
                    S_ISREG(info.st_mode) && (info.st_mode & 0111) != 0,
-S_ISREG(info.st_mode) && std::cmp_less_equal(info.st_size, max_file_size)};
+                   S_ISREG(info.st_mode) && std::cmp_less_equal(info.st_size, max_file_size)};
 }
 
 std::optional<Path> Host::find_program(std::string_view name, const Environment& env) {

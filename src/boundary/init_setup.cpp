@@ -6,7 +6,8 @@ namespace hive {
 
 namespace {
 
-constexpr std::string_view copy_heading = "# hive-launch copies this file from the operator's at each launch.\n";
+constexpr std::string_view copy_heading =
+    "# hive-launch copies this file from the operator's at each launch.\n";
 
 // The agent may have left anything on the way, so no link is followed.
 void write_tool_file(const Path& path, const std::string& content) {
@@ -18,7 +19,8 @@ void write_tool_file(const Path& path, const std::string& content) {
   const bool is_copy = old && old->starts_with(copy_heading);
   if (content.empty()) return is_copy ? folder->remove(name) : void();
   if (old && !is_copy) folder->replace(name + ".before", *old, 0600);
-  if (const std::string copy = text("{}{}", copy_heading, content); copy != old) folder->replace(name, copy, 0600);
+  if (const std::string copy = text("{}{}", copy_heading, content); copy != old)
+    folder->replace(name, copy, 0600);
 }
 
 }  // namespace

@@ -63,7 +63,9 @@ void LoginSharing::exchange(Phase phase) {
   const Fd lock = lock_folder(home_.sync_folder);
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
-    if (shares_only_some_keys(shared.login) && phase != Phase::start && !(shared.is_made_inside && phase == Phase::end)) continue;
+    if (shares_only_some_keys(shared.login) && phase != Phase::start &&
+        !(shared.is_made_inside && phase == Phase::end))
+      continue;
     try {
       exchange_file(shared, phase);
     } catch (const Error& error) {
@@ -97,7 +99,8 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
 
   const Json last = parse_operators_login(read_file(record_of(shared), max_login_size).value_or(""))
                         .value_or(Json::object());
-  if (shared.is_made_inside && outside == last && inside_login && (phase == Phase::end || !inside_login->empty()))
+  if (shared.is_made_inside && outside == last && inside_login &&
+      (phase == Phase::end || !inside_login->empty()))
     return keep_for_other_workspaces(shared, last, shared_part(*inside_login, shared.login));
   const Json merged =
       with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
@@ -112,7 +115,8 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   if (merged != last) replace_file(record_of(shared), show_json(merged));
 }
 
-void LoginSharing::keep_for_other_workspaces(const SharedLogin& shared, const Json& last, const Json& inside) const {
+void LoginSharing::keep_for_other_workspaces(const SharedLogin& shared, const Json& last,
+                                             const Json& inside) const {
   if (inside == last) return;
   for (const Path& file : {shared.outside, record_of(shared)}) replace_file(file, show_json(inside));
 }

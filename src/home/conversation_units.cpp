@@ -9,7 +9,8 @@ namespace hive {
 namespace {
 
 std::string first_line_of(const Folder& folder, const std::string& name) {
-  const Fd file(::openat(folder.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  const Fd file(
+      ::openat(folder.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info {};
   if (!file || ::fstat(file.get(), &info) < 0 || !S_ISREG(info.st_mode)) return {};
   std::string start;
@@ -26,7 +27,8 @@ std::string project_in_first_line(const ConversationSpec& spec, const std::strin
     const std::string quoted = show_json(project.native());
     return mentions(line, quoted.substr(0, quoted.size() - 1));
   };
-  return std::ranges::any_of(spec.projects, is_mentioned) ? text_at(parse_json(line), spec.folder_at.c_str()) : "";
+  return std::ranges::any_of(spec.projects, is_mentioned) ? text_at(parse_json(line), spec.folder_at.c_str())
+                                                          : "";
 }
 
 std::string project_in_file(const ConversationSpec& spec, const std::string& content) {

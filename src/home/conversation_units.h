@@ -17,8 +17,8 @@ struct ConversationUnit {
   std::string name;
 };
 
-// Lists units one at a time, so that a long history costs nothing until it is wanted. Names often hold a date, so the
-// last name comes first.
+// Lists units one at a time, so that a long history costs nothing until it is wanted. Names often hold a
+// date, so the last name comes first.
 class UnitWalker {
  public:
   UnitWalker(std::optional<Folder> top, const Strings& levels);

@@ -4,8 +4,8 @@
 
 #include "home/conversation_units.h"
 
-// A CLI only ever appends to a transcript. So of two copies the longer is the newer, and no record is needed. Nothing
-// here deletes or rewrites a file of the operator's, or follows a link in the backend's home.
+// A CLI only ever appends to a transcript. So of two copies the longer is the newer, and no record is needed.
+// Nothing here deletes or rewrites a file of the operator's, or follows a link in the backend's home.
 
 namespace hive {
 

@@ -35,12 +35,14 @@ void start_home_from_shared(const Plan& plan) {
     fail(error.status(), "cannot copy the home {}: {}; mend that, or use it as it is with --setup shared",
          home.shared_folder, error.what());
   }
-  if (const auto& spec = plan.conversations) ConversationImport(*spec, shared->child(spec->place), unfinished).go_on();
+  if (const auto& spec = plan.conversations)
+    ConversationImport(*spec, shared->child(spec->place), unfinished).go_on();
   copy_login_records(sync_folder_of(plan.log_folder.parent_path(), home.shared_folder), home.sync_folder);
   move_path(unfinished, home.folder);
-  say(text("this workspace now has a home of its own for {}, copied from the shared one with {} conversations; "
-           "--setup shared still opens that one",
-           plan.backend, plan.conversations ? "only its own" : "no"));
+  say(text(
+      "this workspace now has a home of its own for {}, copied from the shared one with {} conversations; "
+      "--setup shared still opens that one",
+      plan.backend, plan.conversations ? "only its own" : "no"));
 }
 
 }  // namespace hive

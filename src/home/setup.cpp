@@ -211,7 +211,9 @@ void name_changed_setup(const Plan& plan) {
            (settings != plan.setup.settings.end() && !settings->second.remembered.empty());
   });
   if (changed.empty()) return;
-  say(text("the agent changed its copy of {} in {}; your own set-up is as it was, and replaces that at the next launch",
+  say(
+      text("the agent changed its copy of {} in {}; your own set-up is as it was, and replaces that at the "
+           "next launch",
            first_few(changed), plan.home.value().folder));
 }
 

@@ -21,7 +21,8 @@ class StrayWriteFinder {
     for (const auto& entry : folder.entries()) {
       const std::string inner = text("{}/{}", path, entry.name);
       if (ignored_.contains(inner) || ++entries_ > max_stray_entries) continue;
-      if (const auto child = entry.is_folder && depth < max_stray_depth ? folder.child(entry.name) : std::nullopt) {
+      if (const auto child =
+              entry.is_folder && depth < max_stray_depth ? folder.child(entry.name) : std::nullopt) {
         search(*child, inner, depth + 1);
       } else if (const auto info = folder.status(entry.name); info && nanoseconds(info->st_ctim) >= since_) {
         found.push_back(inner);

@@ -67,7 +67,7 @@ Setting parse_setting(const Node& node) {
 
 NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   node.allow_keys({"helpers", "network", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore",
-                   "repository_config", "harmless_config"});
+                   "repository_config", "harmless_config", "hides_home"});
   node["pin"].allow_keys({"variable", "postures"});
   NativeSandbox sandbox;
   sandbox.helpers = node["helpers"].as_texts();
@@ -75,6 +75,7 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   sandbox.network = node["network"].as_texts();
   sandbox.flag_probe = node["flag_probe"].as_texts();
   sandbox.insists = parse_switch(node["insists"]);
+  sandbox.hides_home = parse_switch(node["hides_home"]);
   sandbox.off_name = node["off_name"].text_or("no sandbox of its own");
   sandbox.pin_variable = variable_name(node["pin"]["variable"]);
   for (const Node& choice : node["pin"]["postures"].as_map()) {
@@ -138,7 +139,8 @@ void read_command_line(const Node& row, Backend& backend) {
     }
   }
   for (const RestrictionChoice& choice : backend.restrictions.choices) {
-    if (!choice.read_only.empty()) backend.postures.emplace(postures::read_only, reader.posture(listed.required(postures::read_only)));
+    if (!choice.read_only.empty())
+      backend.postures.emplace(postures::read_only, reader.posture(listed.required(postures::read_only)));
   }
   backend.interactive = reader.form(row["interactive"]);
   if (row["one_shot"]) backend.one_shot = reader.form(row["one_shot"]);
@@ -193,13 +195,13 @@ MovedPaths parse_moved_paths(const Node& map) {
 }
 
 Backend parse_backend(const Node& row) {
-  row.allow_keys({"binary",         "package",  "local",        "mechanism",        "bounds",
-                  "leaves_open",    "stops",    "escape_hatch", "host_state_hatch", "sandbox",
-                  "always",         "postures", "interactive",  "one_shot",         "model",
-                  "loosening_args", "settings", "credentials",  "variables",        "local_variables",
-                  "hosts",          "state",    "logins",       "endpoints",        "redirect",
-                  "guard_files",    "moved_by", "setup",        "providers",        "restrictions",
-"conversations", "subcommands", "verify"});
+  row.allow_keys({"binary",         "package",     "local",        "mechanism",        "bounds",
+                  "leaves_open",    "stops",       "escape_hatch", "host_state_hatch", "sandbox",
+                  "always",         "postures",    "interactive",  "one_shot",         "model",
+                  "loosening_args", "settings",    "credentials",  "variables",        "local_variables",
+                  "hosts",          "state",       "logins",       "endpoints",        "redirect",
+                  "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
+                  "conversations",  "subcommands", "verify"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));

@@ -90,10 +90,30 @@ void claim_hatches(const Node& row, const Backend& backend, std::map<std::string
 
 Variables launch_variables() {
   Variables variables;
-  for (const char* name :
-       {"prompt", "model", "workspace", "work_folders", "write_roots", "cache", "temp", "git_folders",
-        "worktree_folders", "hidden_paths", "configured_folders", "denied_commands", "credentials",
-        "allowed_hosts", "denied_hosts", "open_network", "files", "guard", "guard_files", "read_only_paths", "other_workspace", "instructions", "instructions_file", "resuming"}) {
+  for (const char* name : {"prompt",
+                           "model",
+                           "workspace",
+                           "work_folders",
+                           "write_roots",
+                           "cache",
+                           "temp",
+                           "git_folders",
+                           "worktree_folders",
+                           "hidden_paths",
+                           "configured_folders",
+                           "denied_commands",
+                           "credentials",
+                           "allowed_hosts",
+                           "denied_hosts",
+                           "open_network",
+                           "files",
+                           "guard",
+                           "guard_files",
+                           "read_only_paths",
+                           "other_workspace",
+                           "instructions",
+                           "instructions_file",
+                           "resuming"}) {
     variables[name];
   }
   return variables;

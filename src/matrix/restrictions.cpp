@@ -30,11 +30,12 @@ RestrictionRules parse_restrictions(const Node& node) {
   }
   for (const Node& list : node["rules"].as_map()) {
     list.allow_keys({"at", "prefix", "where"});
-    rules.lists.push_back(
-        {list.key, parse_pointer(list.required("at")), list["prefix"].text_or(""), list["where"].text_or("")});
+    rules.lists.push_back({list.key, parse_pointer(list.required("at")), list["prefix"].text_or(""),
+                           list["where"].text_or("")});
     rules.placeholders.push_back(list.key);
   }
-  for (const Node& variable : node["variables"].as_map()) rules.variables[variable.key] = parse_pointer(variable);
+  for (const Node& variable : node["variables"].as_map())
+    rules.variables[variable.key] = parse_pointer(variable);
   return rules;
 }
 

@@ -21,8 +21,8 @@ SettingsFile parse_settings_file(const Node& node) {
 }
 
 LocalSetupRules parse_local_setup(const Node& node) {
-  node.allow_keys({"instructions", "project_instructions", "only_if_configured", "instructions_at", "leaves_out",
-                   "project_rules"});
+  node.allow_keys({"instructions", "project_instructions", "only_if_configured", "instructions_at",
+                   "leaves_out", "project_rules"});
   return {.instructions = parse_inner_paths(node["instructions"]),
           .project_instructions = parse_inner_paths(node["project_instructions"]),
           .only_if_configured = parse_switch(node["only_if_configured"]),
@@ -41,7 +41,7 @@ SetupRules parse_setup(const Node& node) {
                    .keep = parse_inner_paths(node["keep"]),
                    .remove = parse_inner_paths(node["remove"]),
                    .server_files = node["server_files"].as_texts(),
-.local = parse_local_setup(node["local"])};
+                   .local = parse_local_setup(node["local"])};
   for (const Node& file : node["settings"].as_map()) rules.settings.push_back(parse_settings_file(file));
   return rules;
 }

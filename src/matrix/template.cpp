@@ -50,7 +50,9 @@ Strings filtered(std::string value, std::string_view filter) {
   if (filter == "flat") return {replace_all(replace_all(value, "/", "-"), ":", "-")};
   if (filter == "dashes") return {with_dashes(value)};
   if (filter == "word") return shell_quote(value) == value ? Strings{value} : Strings{};
-  fail(Status::usage, "unknown filter '{}'; use glob, quoted, hyphens, dots, dashes, flat, operand, word, if or unless", filter);
+  fail(Status::usage,
+       "unknown filter '{}'; use glob, quoted, hyphens, dots, dashes, flat, operand, word, if or unless",
+       filter);
 }
 
 Strings placeholder_values(std::string_view placeholder, const Variables& variables) {

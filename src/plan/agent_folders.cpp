@@ -27,8 +27,8 @@ void share_logins(Draft& draft, BackendHome& home, const Path& shared) {
   }
 }
 
-// Root has a separate home for each user that it runs agents as. An operator who moved a login folder is using
-// another account, which gets another home too.
+// Root has a separate home for each user that it runs agents as. An operator who moved a login folder is
+// using another account, which gets another home too.
 std::string home_name(Draft& draft, Account agent) {
   std::string name = draft.plan.backend;
   if (agent.uid != draft.machine.account().uid) name += text("@{}", agent.uid);

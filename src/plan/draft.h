@@ -152,14 +152,16 @@ void pass_tool_settings(Draft& draft);
 
 // stray_writes.cpp
 
-// Has init name what the agent leaves in its home. `mounts` must be complete, and is empty in the reduced jail.
+// Has init name what the agent leaves in its home. `mounts` must be complete, and is empty in the reduced
+// jail.
 void watch_stray_writes(Draft& draft, const std::vector<Mount>& mounts);
 // Makes the folders around the workspace read-only, where they are only mount points in the jail.
 void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts);
 
 // workspace_secrets.cpp
 
-// Finds the files that --hide names, or mentions one that it should. The caller must have called grant_roots().
+// Finds the files that --hide names, or mentions one that it should. The caller must have called
+// grant_roots().
 void find_workspace_secrets(Draft& draft);
 // Returns the paths that --read names inside a write root.
 Paths read_only_paths(const Draft& draft);

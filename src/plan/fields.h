@@ -18,7 +18,7 @@ HIVE_FIELDS(CgroupLimit, home, controller, settings);
 HIVE_FIELDS(Command, argv, env, cwd);
 HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_socket, commit_as, nested,
             when_not_found, mounts);
-HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, projects, is_resuming);
+HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, strips, renames, renames_inward, announce, projects, is_resuming);
 HIVE_FIELDS(FileContent, text, mode);
 HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
 HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys, headers);
@@ -30,13 +30,15 @@ HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
             proxy_program, agent_can_replace_proxy, known_mirrors);
+HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
 HIVE_FIELDS(SharedLogin, outside, login, is_made_inside);
 HIVE_FIELDS(StrayWriteSpec, home, ignored, kept_in);
-HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths, hidden_work_files, repositories,
-            timeout, limits, run_id, log_folder, control_socket, home, setup, conversations, stray_writes, container, jail, proxy,
-            private_folders, agent_folders, files, run_folder, inside_files, tool_files, warnings, reminders, notes,
-            dropped_variables, secret_variables);
+HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths,
+            hidden_work_files, repositories, timeout, limits, run_id, log_folder, control_socket, home, setup,
+            conversations, stray_writes, container, jail, proxy, private_folders, agent_folders, files,
+            run_folder, inside_files, tool_files, warnings, reminders, notes, dropped_variables,
+            secret_variables);
 
 inline constexpr Names<Mount::Kind, 7> mount_kind_names{"kind of mount",
                                                         {{{Mount::Kind::read, "read"},
@@ -45,7 +47,7 @@ inline constexpr Names<Mount::Kind, 7> mount_kind_names{"kind of mount",
                                                           {Mount::Kind::symlink, "symlink"},
                                                           {Mount::Kind::hidden, "hidden"},
                                                           {Mount::Kind::file, "file"},
-{Mount::Kind::sealed, "sealed"}}}};
+                                                          {Mount::Kind::sealed, "sealed"}}}};
 inline constexpr Names<ListenerSpec::Kind, 3> listener_kind_names{
     "kind of listener",
     {{{ListenerSpec::Kind::proxy_only, "proxy-only"},

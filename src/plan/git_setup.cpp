@@ -52,17 +52,36 @@ void show_named_paths(Draft& draft, GitPreferences& preferences) {
   }
 }
 
-// A hidden file looks empty. Git must not add it, and where it is tracked, a filter gives git what it has already.
+// A hidden file looks empty. Git must not add it, and where it is tracked, a filter gives git what it has
+// already.
 void keep_hidden_files_out_of_commits(const Draft& draft, GitPreferences& preferences) {
   if (draft.plan.hidden_work_files.empty()) return;
   for (const Path& path : draft.plan.hidden_work_files) {
     if (!is_within(path, draft.workspace)) continue;
     std::string pattern = "/" + escape_glob(path.lexically_relative(draft.workspace));
-    std::ranges::replace_if(pattern, [](char character) { return mentions(" \t\n\"", {&character, 1}); }, '?');
+    std::ranges::replace_if(
+        pattern,
+        [](char character) {
+          return mentions(" \t\n\"", {&character, 1});
+        },
+        '?');
     preferences.ignores += text("\n{}\n", pattern);
     preferences.attributes += text("\n{} filter=hive-hidden\n", pattern);
   }
   preferences.settings.push_back({"filter.hive-hidden.clean", "git cat-file blob :0:%f"});
+}
+
+// This is for a CLI's sandbox that shows a folder in the home only if it is on PATH.
+void copy_git_settings_to_path(Draft& draft, GitPreferences preferences) {
+  GitSettings& settings = preferences.settings;
+  std::erase_if(settings, [](const GitSetting& setting) { return !may_go_inside(setting); });
+  require_filters(settings);
+  const Path lists = add_own_files(draft, {{"ignore", preferences.ignores}, {"attributes", preferences.attributes}});
+  append(settings, GitSettings{{"core.excludesfile", lists / "ignore"}, {"core.attributesfile", lists / "attributes"}});
+  const Path config = add_own_files(draft, {{"gitconfig", show_git_config(settings)}});
+  Environment& env = draft.plan.command.env;
+  env.emplace("GIT_CONFIG_GLOBAL", config / "gitconfig");
+  env["PATH"] += text(":{}:{}", lists, config);
 }
 
 }  // namespace
@@ -106,9 +125,10 @@ void adjust_local_git(Draft& draft) {
   const std::string own_ignores = preferences.ignores;
   for (const auto& name : draft.backend().sandbox.git_ignore) preferences.ignores += "\n" + name;
   keep_hidden_files_out_of_commits(draft, preferences);
-  if (preferences.ignores == own_ignores) return;
-  add_git_setting(draft.plan.command.env, "core.excludesFile",
-                  add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
+  Environment& env = draft.plan.command.env;
+  if (draft.backend().sandbox.hides_home) return copy_git_settings_to_path(draft, std::move(preferences));
+  if (preferences.ignores != own_ignores)
+    add_git_setting(env, "core.excludesFile", add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
 }
 
 }  // namespace hive

@@ -15,12 +15,16 @@ constexpr size_t max_instructions_size = size_t{4} << 20;
 class InstructionGatherer {
  public:
   InstructionGatherer(Draft& draft, size_t max_size)
-      : draft_(draft), limits_(source_limits(draft)), resolver_(limits_, draft.machine), max_size_(max_size) {}
+      : draft_(draft),
+        limits_(source_limits(draft)),
+        resolver_(limits_, draft.machine),
+        max_size_(max_size) {}
 
   // Adds a file with its imports, or the Markdown files in a folder.
   void add(const Path& path, const std::optional<Path>& named_in = {}, int depth = 0) {
     const auto facts = draft_.machine.inspect(path);
-    if (!facts || depth > max_import_depth || (named_in && facts->is_folder) || !seen_.insert(facts->real).second)
+    if (!facts || depth > max_import_depth || (named_in && facts->is_folder) ||
+        !seen_.insert(facts->real).second)
       return;
     const SetupSource source = resolver_.resolve(path, named_in);
     if (!source.refusal.empty()) return leave_out(path, source.refusal);
@@ -32,8 +36,8 @@ class InstructionGatherer {
     gathered_ += text("Instructions from {}:\n\n{}\n\n", path, content);
     for (const auto& spelling : imports_in(content)) {
       const Path beside_link = resolve_path(spelling, draft_.folders.home, path.parent_path());
-      add(draft_.machine.exists(beside_link) ? beside_link : source.real.parent_path() / spelling, source.real,
-          depth + 1);
+      add(draft_.machine.exists(beside_link) ? beside_link : source.real.parent_path() / spelling,
+          source.real, depth + 1);
     }
   }
 
@@ -63,25 +67,26 @@ void name_what_is_not_loaded(Draft& draft) {
   const LocalSetupRules& rules = draft.backend().setup.local;
   const auto is_there = [&](const Path& place) { return draft.machine.exists(operators_path(draft, place)); };
   if (std::ranges::any_of(rules.leaves_out, is_there)) {
-    draft.plan.reminders.push_back(
-        text("in local mode {0} gets your instructions, permission rules and model, but no hooks, MCP servers, "
-             "skills, commands, subagents or plugins; `hive-launch run {0} jail` has them all",
-             draft.plan.backend));
+    draft.plan.reminders.push_back(text(
+        "in local mode {0} gets your instructions, permission rules and model, but no hooks, MCP servers, "
+        "skills, commands, subagents or plugins; `hive-launch run {0} jail` has them all",
+        draft.plan.backend));
   }
   for (const Path folder : draft.variables["configured_folders"]) {
     for (const Path& place : rules.project_rules) {
       if (!draft.machine.exists(folder / place)) continue;
-      draft.plan.warnings.push_back(
-          text("WARNING: the rules in {} are not loaded, because the settings beside them could run unconfined; "
-               "`hive-launch run {} jail` loads both",
-               folder / place, draft.plan.backend));
+      draft.plan.warnings.push_back(text(
+          "WARNING: the rules in {} are not loaded, because the settings beside them could run unconfined; "
+          "`hive-launch run {} jail` loads both",
+          folder / place, draft.plan.backend));
     }
   }
 }
 
 std::string operators_instruction_setting(Draft& draft, const std::string& pointer) {
   std::string own;
-  for (const SettingsLayer& layer : operators_layers(draft)) own = setting_text(layer.settings, pointer).value_or(own);
+  for (const SettingsLayer& layer : operators_layers(draft))
+    own = setting_text(layer.settings, pointer).value_or(own);
   return own.empty() ? own : own + "\n\n";
 }
 
@@ -106,9 +111,11 @@ void pass_instructions(Draft& draft) {
   const std::string gathered = gatherer.gathered();
   if (gathered.empty()) return;
   if (is_argument) {
-    draft.variables["instructions"] = {operators_instruction_setting(draft, rules.instructions_at) + gathered};
+    draft.variables["instructions"] = {operators_instruction_setting(draft, rules.instructions_at) +
+                                       gathered};
   } else {
-    draft.variables["instructions_file"] = {add_own_files(draft, {{"instructions.md", gathered}}) / "instructions.md"};
+    draft.variables["instructions_file"] = {add_own_files(draft, {{"instructions.md", gathered}}) /
+                                            "instructions.md"};
   }
 }
 

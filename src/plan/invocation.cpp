@@ -47,7 +47,9 @@ Paths project_folders(Draft& draft) {
 
 bool holds_config(Draft& draft, const Path& path) {
   const auto facts = draft.machine.inspect(path);
-  const auto is_harmless = [&](const auto& name) { return contains(draft.backend().sandbox.harmless_config, name); };
+  const auto is_harmless = [&](const auto& name) {
+    return contains(draft.backend().sandbox.harmless_config, name);
+  };
   return facts && !(facts->is_folder && std::ranges::all_of(draft.machine.list(path), is_harmless));
 }
 
@@ -64,9 +66,10 @@ void warn_if_copy_changes(Draft& draft) {
       !begins_with_any(draft.args, backend.subcommands.change_copy))
     return;
   const auto program = find_cli(draft.machine, backend, draft.request.env);
-  draft.plan.warnings.push_back(text("this changes only the agent's copy of your set-up; to change your own, run {} "
-                                     "with the same arguments",
-                                     shell_quote(program.value_or(backend.binary).native())));
+  draft.plan.warnings.push_back(
+      text("this changes only the agent's copy of your set-up; to change your own, run {} "
+           "with the same arguments",
+           shell_quote(program.value_or(backend.binary).native())));
 }
 
 }  // namespace
@@ -130,7 +133,8 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   Variables variables = draft.variables;
   variables["write_roots"] = to_strings(draft.plan.write_roots);
   variables["hidden_paths"] = to_strings(draft.plan.hidden_paths);
-  for (const char* name : {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders", "other_workspace"}) {
+  for (const char* name :
+       {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders", "other_workspace"}) {
     for (auto& path : variables[name]) path = inside_path(draft, path);
   }
 
@@ -152,7 +156,8 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   add(posture.common);
   add_args(one_shot ? posture.one_shot_args : posture.interactive_args);
   if (backend.model && !variables["model"].empty()) add(*backend.model);
-  if (!one_shot && posture_name == postures::enclosed && begins_with_any(args, backend.subcommands.without_agent))
+  if (!one_shot && posture_name == postures::enclosed &&
+      begins_with_any(args, backend.subcommands.without_agent))
     command.argv.resize(1);
   append(command.argv, args);
   add_args(form.last);

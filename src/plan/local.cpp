@@ -233,7 +233,8 @@ bool decide_local(Draft& draft) {
   plan.mode = Mode::local;
   plan.confinement = setup.confinement;
   if (setup.confinement == Confinement::native) find_repository_config(draft);
-  if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist) pass_instructions(draft);
+  if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist)
+    pass_instructions(draft);
   guard_commands(draft);
   pass_exceptions(draft, setup);
   if (setup.confinement == Confinement::native) {

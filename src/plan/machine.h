@@ -93,8 +93,8 @@ class Machine {
   virtual GitPreferences git_preferences(const Path& workspace) = 0;
   // Returns those of the paths below `folder` that git has a copy of, in its index or its history.
   virtual Paths known_to_git(const Path& folder, const Paths& paths) = 0;
-  // Returns what matches one of the globs below `folder`, and the hard links to those files. It follows no symlink,
-  // and stops after `limit` matches.
+  // Returns what matches one of the globs below `folder`, and the hard links to those files. It follows no
+  // symlink, and stops after `limit` matches.
   virtual Paths find_files(const Path& folder, const Strings& globs, size_t limit) = 0;
 
   // `name` is a program's name or path.

@@ -137,7 +137,8 @@ Strings pass_mirrors(Draft& draft) {
       if (url) append_unique(origins, origin_of(*url));
       mirror = url ? url->without_login() : mirror.substr(mirror.rfind('@') + 1);
     }
-    if (needs_variable && !mirrors.empty()) draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
+    if (needs_variable && !mirrors.empty())
+      draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
   }
   return origins;
 }

@@ -63,8 +63,8 @@ struct FileContent {
 struct SharedLogin {
   Path outside;
   Login login;
-  // The operator has no such file. `outside` is then our own, through which a login made in one workspace reaches the
-  // others.
+  // The operator has no such file. `outside` is then our own, through which a login made in one workspace
+  // reaches the others.
   bool is_made_inside = false;
 };
 
@@ -91,6 +91,10 @@ struct ConversationSpec {
   std::string folder_file;
   std::string folder_at;
   Strings returns;
+  Strings strips;
+  Renaming renames;
+  bool renames_inward = false;
+  std::optional<Command> announce;
   // A unit that names its project must name a folder within one of these.
   Paths projects;
   bool is_resuming = false;
@@ -205,7 +209,8 @@ struct Plan {
   std::optional<Path> run_folder;
   // The init writes these files, by path, in the run's temporary folder inside the boundary.
   FileContents inside_files;
-  // It also writes these copies of the operator's tool settings, and removes an earlier copy of one that is empty.
+  // It also writes these copies of the operator's tool settings, and removes an earlier copy of one that is
+  // empty.
   FileContents tool_files;
 
   // Warnings are printed at every launch.

@@ -228,8 +228,8 @@ ProviderSettings read_provider_settings(Draft& draft) {
   }
   for (const auto& [name, value] : draft.policy().env_set) found.variables[name] = value;
   // These outrank a workspace's files, but must be known before those are judged.
-  Json last = parse_layer_text(lookup(found.variables, rules.content_variable).value_or(""),
-                                  rules.content_variable);
+  Json last =
+      parse_layer_text(lookup(found.variables, rules.content_variable).value_or(""), rules.content_variable);
   last.merge_patch(argument_settings(draft));
   found.settings.merge_patch(last);
   for (const SettingsLayer& layer : untrusted) follow_project(draft, layer, found);

@@ -18,7 +18,8 @@ std::optional<ArgumentChoice> flag_at(const Strings& args, size_t index, const S
   for (const auto& flag : flags) {
     if (word == flag && index + 1 < args.size()) return ArgumentChoice{args[index + 1], 2};
     if (word.starts_with(flag + "=")) return ArgumentChoice{word.substr(flag.size() + 1), 1};
-    if (flag.size() == 2 && word.size() > 2 && word.starts_with(flag)) return ArgumentChoice{word.substr(2), 1};
+    if (flag.size() == 2 && word.size() > 2 && word.starts_with(flag))
+      return ArgumentChoice{word.substr(2), 1};
   }
   return std::nullopt;
 }
@@ -137,9 +138,10 @@ void withdraw_write_access(Draft& draft) {
   }
   for (const Path& root : std::exchange(plan.write_roots, {})) append_unique(plan.read_roots, root);
   plan.repositories = {};
-  plan.warnings.push_back(text("you chose read-only for {}, so the workspace cannot be written in this run, and only "
-                               "the model's hosts and those of --allow can be reached",
-                               plan.backend));
+  plan.warnings.push_back(
+      text("you chose read-only for {}, so the workspace cannot be written in this run, and only "
+           "the model's hosts and those of --allow can be reached",
+           plan.backend));
 }
 
 }  // namespace hive

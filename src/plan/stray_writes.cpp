@@ -1,5 +1,5 @@
-// Around its write roots, an agent sees folders that are not the host's. This file makes sure that a write there fails,
-// or is named at the end.
+// Around its write roots, an agent sees folders that are not the host's. This file makes sure that a write
+// there fails, or is named at the end.
 
 #include "plan/draft.h"
 #include "support/files.h"
@@ -17,7 +17,8 @@ void watch_stray_writes(Draft& draft, const std::vector<Mount>& mounts) {
   for (const auto& entry : plan.setup.copies) places.push_back(entry.first);
   for (const auto& entry : plan.setup.texts) places.push_back(entry.first);
   for (const Path& place : places) spec.ignored.push_back(home / place);
-  for (const auto& entry : plan.tool_files) append(spec.ignored, Strings{entry.first, entry.first + ".before"});
+  for (const auto& entry : plan.tool_files)
+    append(spec.ignored, Strings{entry.first, entry.first + ".before"});
   for (const Mount& mount : mounts) {
     if (mount.target != home && is_within(mount.target, home)) spec.ignored.push_back(mount.target);
   }
@@ -28,7 +29,8 @@ void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts) {
   if (draft.profile().has_managed_workspace || draft.policy().setup == SetupChoice::shared) return;
   const Paths stand_ins{resolved(draft.machine, draft.folders.home), "/tmp", "/var/tmp"};
   for (const Path root : draft.variables["work_folders"]) {
-    const auto around = std::ranges::find_if(stand_ins, [&](const Path& folder) { return is_within(root, folder); });
+    const auto around =
+        std::ranges::find_if(stand_ins, [&](const Path& folder) { return is_within(root, folder); });
     if (around == stand_ins.end() || root == *around) continue;
     const Path top = *around / *root.lexically_relative(*around).begin();
     // Programs keep their own files in the home's dot folders.

@@ -37,8 +37,10 @@ void pass_tool_settings(Draft& draft) {
       plan.reminders.push_back(
           text("{} goes in without its credentials, so a private registry will refuse the agent", path));
     }
-    const Path target = inside.empty() ? draft.home_inside / place : Path(render_text(inside, draft.variables).at(0));
-    if (plan.home || !inside.empty() || !settings.content.empty()) plan.tool_files[target] = std::move(settings.content);
+    const Path target =
+        inside.empty() ? draft.home_inside / place : Path(render_text(inside, draft.variables).at(0));
+    if (plan.home || !inside.empty() || !settings.content.empty())
+      plan.tool_files[target] = std::move(settings.content);
   }
 }
 

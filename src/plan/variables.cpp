@@ -49,7 +49,8 @@ void build_environment(Draft& draft, const Strings& allowed) {
   for (const auto& [name, value] : draft.request.env) {
     if (!copies_tool_settings(draft) || !matches_any(name, draft.common().tool_variables)) continue;
     // A path or a proxy of the operator's cannot be reached from inside.
-    if (!value.starts_with('/') && !is_secret(name, value) && !lower(name).ends_with("_proxy")) env[name] = value;
+    if (!value.starts_with('/') && !is_secret(name, value) && !lower(name).ends_with("_proxy"))
+      env[name] = value;
   }
   // With a private home, build tools keep their caches in their usual places in it.
   if (!draft.profile().private_home) {

@@ -1,5 +1,5 @@
-// This file finds the files in a workspace that the agent may not read, or may not write. hiding.cpp and mounts.cpp
-// enforce that.
+// This file finds the files in a workspace that the agent may not read, or may not write. hiding.cpp and
+// mounts.cpp enforce that.
 
 #include "plan/draft.h"
 #include "policy/secrets.h"
@@ -34,8 +34,8 @@ Strings globs_below(const Policy& policy, const Path& folder, const Path& worksp
 
 void find_hidden_files(Draft& draft, const Path& folder) {
   Plan& plan = draft.plan;
-  const Paths matches =
-      draft.machine.find_files(folder, globs_below(draft.policy(), folder, draft.workspace), max_hidden_files + 1);
+  const Paths matches = draft.machine.find_files(folder, globs_below(draft.policy(), folder, draft.workspace),
+                                                 max_hidden_files + 1);
   if (matches.size() > max_hidden_files) {
     fail(Status::refused, "--hide matches over {} paths in {}; name their folders, or use a narrower pattern",
          max_hidden_files, folder);
@@ -44,7 +44,8 @@ void find_hidden_files(Draft& draft, const Path& folder) {
   for (const Path& match : matches) {
     // Of a symlink it is the target that matters, which may be visible under its own name.
     const auto facts = draft.machine.inspect(match);
-    if (!facts || std::ranges::any_of(plan.write_roots, [&](const Path& root) { return is_within(root, facts->real); }))
+    if (!facts ||
+        std::ranges::any_of(plan.write_roots, [&](const Path& root) { return is_within(root, facts->real); }))
       continue;
     if (is_within_any(facts->real, plan.write_roots) || is_within_any(facts->real, plan.read_roots) ||
         draft.request.mode == Mode::local)
@@ -54,7 +55,8 @@ void find_hidden_files(Draft& draft, const Path& folder) {
   if (hidden.empty()) return;
   if (const Paths known = draft.machine.known_to_git(folder, hidden); !known.empty()) {
     plan.warnings.push_back(
-        text("WARNING: --hide cannot keep git's copy of {} from the agent, which can read what is staged or was ever "
+        text("WARNING: --hide cannot keep git's copy of {} from the agent, which can read what is staged or "
+             "was ever "
              "committed; change those secrets, and keep the new ones untracked",
              first_few(to_strings(known))));
   }
@@ -76,8 +78,10 @@ void mention_env_file(Draft& draft) {
     if (name != ".env" && name != ".envrc" && !name.starts_with(".env.")) continue;
     const Path path = draft.workspace / name;
     const std::string reminder =
-        text("{} seems to hold secrets, and the agent can read it; --hide {} keeps it out", path, shell_quote(name));
-    if (draft.machine.exists(reminder_record(draft.plan, reminder)) || contains(draft.plan.hidden_work_files, path))
+        text("{} seems to hold secrets, and the agent can read it; --hide {} keeps it out", path,
+             shell_quote(name));
+    if (draft.machine.exists(reminder_record(draft.plan, reminder)) ||
+        contains(draft.plan.hidden_work_files, path))
       continue;
     const auto facts = draft.machine.inspect(path);
     if (facts && facts->real == path && facts->is_small_file && sets_a_secret(draft.machine.read(path)) &&
@@ -91,7 +95,8 @@ void mention_env_file(Draft& draft) {
 void find_workspace_secrets(Draft& draft) {
   if (!draft.policy().hide.empty()) {
     if (draft.profile().has_managed_workspace)
-      fail(Status::refused, "--hide is not for a kick or a named sandbox; leave those files out of it instead");
+      fail(Status::refused,
+           "--hide is not for a kick or a named sandbox; leave those files out of it instead");
     for (const Path folder : draft.variables["work_folders"]) find_hidden_files(draft, folder);
   }
   if (draft.request.backend != nullptr && !draft.profile().has_managed_workspace) mention_env_file(draft);
@@ -103,18 +108,21 @@ Paths read_only_paths(const Draft& draft) {
   for (const Path& path : draft.policy().read_only) {
     if (const auto facts = draft.machine.inspect(path)) append_unique(paths, facts->real);
   }
-  std::erase_if(paths, [&](const Path& path) { return !is_within_any(path, roots) || contains(roots, path); });
+  std::erase_if(paths,
+                [&](const Path& path) { return !is_within_any(path, roots) || contains(roots, path); });
   return paths;
 }
 
 void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary) {
   if (!draft.plan.hidden_work_files.empty()) {
-    fail(Status::refused, "{} cannot hide {} inside a write root; move that out, or use the full jail or a container",
+    fail(Status::refused,
+         "{} cannot hide {} inside a write root; move that out, or use the full jail or a container",
          boundary, first_few(to_strings(draft.plan.hidden_work_files)));
   }
   if (const Paths paths = read_only_paths(draft); !paths.empty()) {
-    draft.plan.warnings.push_back(text("WARNING: {} cannot make anything in a write root read-only, so the agent can change {}",
-                                       boundary, first_few(to_strings(paths))));
+    draft.plan.warnings.push_back(
+        text("WARNING: {} cannot make anything in a write root read-only, so the agent can change {}",
+             boundary, first_few(to_strings(paths))));
   }
 }
 

@@ -76,12 +76,13 @@ bool is_harmless(const GitSetting& setting) {
 }
 
 bool may_go_inside(const GitSetting& setting) {
-  static const Strings sections{"credential", "http", "https", "include", "includeif", "sendemail", "gpg",
-                                "imap", "github", "maintenance", "safe", "trace2"};
-  static const Strings keys{"user.signingkey", "core.sshcommand", "core.askpass", "core.fsmonitor", "core.gitproxy",
-                            "push.gpgsign", "log.showsignature"};
+  static const Strings sections{"credential", "http", "https",  "include",     "includeif", "sendemail",
+                                "gpg",        "imap", "github", "maintenance", "safe",      "trace2"};
+  static const Strings keys{"user.signingkey", "core.sshcommand", "core.askpass",     "core.fsmonitor",
+                            "core.gitproxy",   "push.gpgsign",    "log.showsignature"};
   const auto [section, subsection, name] = parts_of(setting.key);
-  if (contains(sections, section) || contains(keys, setting.key) || contains(signing_keys, setting.key)) return false;
+  if (contains(sections, section) || contains(keys, setting.key) || contains(signing_keys, setting.key))
+    return false;
   // No SSH key goes inside, so a rewrite to SSH would only break what works over HTTPS.
   if (section == "url" && !subsection.value_or("").starts_with("http")) return false;
   return !is_secret(name, setting.value.value_or("")) && !is_secret("", subsection.value_or(""));

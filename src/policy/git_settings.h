@@ -23,7 +23,8 @@ using GitSettings = std::vector<GitSetting>;
 // elsewhere.
 bool is_harmless(const GitSetting& setting);
 
-// Tells whether one of the operator's own settings may go inside a boundary. It must hold no secret, and need none.
+// Tells whether one of the operator's own settings may go inside a boundary. It must hold no secret, and need
+// none.
 bool may_go_inside(const GitSetting& setting);
 
 inline constexpr std::array signing_keys{"commit.gpgsign", "tag.gpgsign", "tag.forcesignannotated"};

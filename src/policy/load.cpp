@@ -17,7 +17,8 @@ void read_workspace_sections(const Config& config, const Path& workspace, Policy
     const Strings globs{pattern, escape_glob(pattern), escape_glob(real_path(pattern).value_or(pattern))};
     bool matches = false;
     for (Path folder : {workspace, real_path(workspace).value_or(workspace)}) {
-      for (; folder.has_relative_path(); folder = folder.parent_path()) matches = matches || matches_any_glob(globs, folder);
+      for (; folder.has_relative_path(); folder = folder.parent_path())
+        matches = matches || matches_any_glob(globs, folder);
     }
     // A mistake in another workspace's section is reported too.
     Policy unused;
@@ -25,7 +26,8 @@ void read_workspace_sections(const Config& config, const Path& workspace, Policy
   }
 }
 
-Policy configured_policy(const Config& config, const Flags& flags, const Environment& env, const Path& current) {
+Policy configured_policy(const Config& config, const Flags& flags, const Environment& env,
+                         const Path& current) {
   Policy chosen{.workspace = current};
   read_policy_choices(flags, env, config.home, current, chosen);
   Policy policy{.workspace = chosen.workspace};

@@ -15,7 +15,8 @@ struct FlagSpec {
 
 std::vector<FlagSpec> policy_flags();
 
-// Flags outrank the environment, which outranks the workspace's own file and then the config file. Lists add up.
+// Flags outrank the environment, which outranks the workspace's own file and then the config file. Lists add
+// up.
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current);
 
 // Loads only what the config file says about the workspace.

@@ -55,7 +55,8 @@ void add_hidden_pattern(Policy& policy, const Input& in) {
   while (pattern.ends_with('/')) pattern.pop_back();
   if (pattern.starts_with("./")) pattern.erase(0, 1);
   if (pattern.empty() || pattern.starts_with('!') || contains(split(pattern, '/'), ".."))
-    fail(Status::usage, "'{}' is not a pattern for files in the workspace; write one such as .env or 'keys/*.pem'", in.text);
+    fail(Status::usage,
+         "'{}' is not a pattern for files in the workspace; write one such as .env or 'keys/*.pem'", in.text);
   append_unique(policy.hide, pattern);
 }
 
@@ -99,10 +100,14 @@ const std::vector<Option>& options() {
        "read",
        "",
        [](P p, I in) { append_unique(p.read, in.path()); }},
-      {{"hide", "GLOB", "keep these files in the workspace from the agent", true}, "hide", "", add_hidden_pattern},
+      {{"hide", "GLOB", "keep these files in the workspace from the agent", true},
+       "hide",
+       "",
+       add_hidden_pattern},
       {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
       {{.repeats = true}, "denied_commands", "", add_denied_command},
-      {{"setup", "WHICH", "mine (default) copies your set-up in, none gives a clean home, shared one for all workspaces"},
+      {{"setup", "WHICH",
+        "mine (default) copies your set-up in, none gives a clean home, shared one for all workspaces"},
        "setup",
        "",
        [](P p, I in) { p.setup = setup_names.parse(lower(in.text)); }},
@@ -203,7 +208,7 @@ void read_policy_section(const Config& config, const Node& section, Policy& poli
 }
 
 void read_policy_choices(const Flags& flags, const Environment& env, const Path& home, const Path& current,
-                  Policy& policy) {
+                         Policy& policy) {
   const auto apply = [&](const Option& option, const std::string& source, const std::string& value) {
     try {
       option.apply(policy, {value, home, current});

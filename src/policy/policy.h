@@ -20,8 +20,8 @@ inline constexpr Names<Mode, 5> mode_names{"mode",
                                              {Mode::container, "docker"},
                                              {Mode::jail, "jail"}}}};
 
-// Whether the agent gets a copy of the operator's own set-up of its CLI. With `shared` it gets none, in one home
-// for all workspaces.
+// Whether the agent gets a copy of the operator's own set-up of its CLI. With `shared` it gets none, in one
+// home for all workspaces.
 enum class SetupChoice { mine, none, shared };
 inline constexpr Names<SetupChoice, 3> setup_names{
     "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}, {SetupChoice::shared, "shared"}}}};

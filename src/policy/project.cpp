@@ -41,7 +41,8 @@ class ProjectJudge {
   void grant(const std::string& line) { grants_.push_back(printable(line)); }
 
   template <typename Item, typename Describe>
-  void grant_new(const std::vector<Item>& wanted, const std::vector<Item>& present, const Describe& describe) {
+  void grant_new(const std::vector<Item>& wanted, const std::vector<Item>& present,
+                 const Describe& describe) {
     for (size_t index = present.size(); index < wanted.size(); ++index) describe(wanted[index]);
   }
 
@@ -57,10 +58,12 @@ class ProjectJudge {
   }
 
   void judge_variables() {
-    grant_new(wanted_.env_pass, policy_.env_pass, [&](const std::string& name) { grant("read your variable " + name); });
+    grant_new(wanted_.env_pass, policy_.env_pass,
+              [&](const std::string& name) { grant("read your variable " + name); });
     for (const auto& [name, value] : wanted_.env_set) {
       const auto present = policy_.env_set.find(name);
-      if (present == policy_.env_set.end() || present->second != value) grant(text("run with {}={}", name, value));
+      if (present == policy_.env_set.end() || present->second != value)
+        grant(text("run with {}={}", name, value));
     }
   }
 
@@ -74,7 +77,8 @@ class ProjectJudge {
       grant(text("use the network mode '{}'", network_mode_names.name(wanted.mode.value)));
     }
     grant_new(wanted.allow, network.allow, [&](const HostRule& rule) { grant("reach " + rule.spelling); });
-    grant_new(wanted.host_ports, network.host_ports, [&](Port port) { grant(text("reach port {} of this machine", port)); });
+    grant_new(wanted.host_ports, network.host_ports,
+              [&](Port port) { grant(text("reach port {} of this machine", port)); });
     grant_new(wanted.publish, network.publish, [&](Port port) { grant(text("publish port {}", port)); });
   }
 
@@ -157,8 +161,9 @@ void follow_project_policy(const ProjectPolicy& project, bool trusted, Policy& p
   policy.read_only.push_back(project.config.file);
   if (grants.empty()) return;
   if (trusted) return read_policy_section(project.config, policy_section_in(project.config.root), policy);
-  policy.warnings.push_back(text("{} would let the agent {}; that stays off until you run `hive-launch trust`",
-                                 project.config.file, first_few(grants)));
+  policy.warnings.push_back(
+      text("{} would let the agent {}; that stays off until you run `hive-launch trust`", project.config.file,
+           first_few(grants)));
 }
 
 bool is_trusted(const ProjectPolicy& project, const UserFolders& folders) {

@@ -19,7 +19,8 @@ struct ProjectPolicy {
 // Looks in the workspace, and above it up to the top of its repository.
 std::optional<ProjectPolicy> find_project_policy(const Path& workspace, const Path& home);
 
-// Adds the project's restrictions to `policy`. Its grants are added if it is trusted, and otherwise named in a warning.
+// Adds the project's restrictions to `policy`. Its grants are added if it is trusted, and otherwise named in
+// a warning.
 void follow_project_policy(const ProjectPolicy& project, bool trusted, Policy& policy);
 
 // Returns one line for each thing that the project would allow beyond `policy`.

@@ -19,12 +19,17 @@ bool is_secret_line(std::string_view line) {
       !whole_key.starts_with("bundle_build") && !whole_key.starts_with("bundle_gem"))
     return true;
   std::string key = whole_key.starts_with("//") ? whole_key.substr(whole_key.rfind(':') + 1) : whole_key;
-  std::ranges::replace_if(key, [](char character) { return mentions(".-\":", {&character, 1}); }, '_');
+  std::ranges::replace_if(
+      key,
+      [](char character) {
+        return mentions(".-\":", {&character, 1});
+      },
+      '_');
   const std::string_view value = trim(line.substr(whole_key.size()));
   const size_t start = std::min(value.find_first_not_of("=: \"'"), value.size());
   // Conda writes a token into a URL, after /t/.
-  return mentions(key, "authident") || is_secret(key, value.substr(start)) || mentions(lower(value), "token =") ||
-         mentions(value, "/t/");
+  return mentions(key, "authident") || is_secret(key, value.substr(start)) ||
+         mentions(lower(value), "token =") || mentions(value, "/t/");
 }
 
 }  // namespace
@@ -45,7 +50,8 @@ ToolSettings without_tool_secrets(std::string_view content) {
   size_t secret_indent = std::string::npos;
   for (const auto& original : split(replace_all(std::string(content), "\r", ""), '\n')) {
     const size_t indent = original.find_first_not_of(" \t");
-    if (indent == std::string::npos || indent > secret_indent || mentions("#;", original.substr(indent, 1))) continue;
+    if (indent == std::string::npos || indent > secret_indent || mentions("#;", original.substr(indent, 1)))
+      continue;
     const std::string line = without_logins(original);
     const std::string_view setting = trim(line);
     const bool is_heading = setting.starts_with('[');

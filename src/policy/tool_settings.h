@@ -10,8 +10,8 @@ struct ToolSettings {
   bool had_secrets = false;
 };
 
-// Takes the comments, credentials and proxies out of a file that has one setting to a line, as KEY=VALUE, KEY: VALUE or
-// KEY VALUE. A URL stays, without its login.
+// Takes the comments, credentials and proxies out of a file that has one setting to a line, as KEY=VALUE,
+// KEY: VALUE or KEY VALUE. A URL stays, without its login.
 ToolSettings without_tool_secrets(std::string_view content);
 
 // Removes the user and password from each URL in the text.

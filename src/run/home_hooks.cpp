@@ -83,7 +83,8 @@ void add_home_hooks(const Plan& plan, RunHooks& hooks) {
   hooks.push_back(std::make_unique<SetupHook>(plan));
   if (!plan.home) return;
   if (!plan.home->logins.empty()) hooks.push_back(std::make_unique<LoginHook>(*plan.home));
-  if (plan.conversations) hooks.push_back(std::make_unique<ConversationHook>(*plan.conversations, *plan.home));
+  if (plan.conversations)
+    hooks.push_back(std::make_unique<ConversationHook>(*plan.conversations, *plan.home));
 }
 
 }  // namespace hive

@@ -103,7 +103,8 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   }
   end_descendants();
   if (setup.after_end) setup.after_end();
-  if (const auto notice = setup.stray_writes ? describe_stray_writes(*setup.stray_writes, start_time) : std::nullopt)
+  if (const auto notice =
+          setup.stray_writes ? describe_stray_writes(*setup.stray_writes, start_time) : std::nullopt)
     supervisor.send(InitMessageType::notice, 0, *notice);
   if (failure) return supervisor.send(InitMessageType::failed, exit_code(failure->status()), failure->what());
   if (WIFSIGNALED(status)) return supervisor.send(InitMessageType::signalled, WTERMSIG(status));

@@ -43,7 +43,8 @@ inline std::int64_t nanoseconds(const timespec& time) {
   // An agent can give a file a time that would overflow.
   return std::clamp<std::int64_t>(time.tv_sec, 0, 9'000'000'000) * 1'000'000'000 + time.tv_nsec;
 }
-// Returns the present in nanoseconds, by the coarse clock that stamps files. No later change has an earlier time.
+// Returns the present in nanoseconds, by the coarse clock that stamps files. No later change has an earlier
+// time.
 std::int64_t file_clock_now();
 
 Path own_executable();

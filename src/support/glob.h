@@ -6,7 +6,8 @@
 
 namespace hive {
 
-// Tells whether the whole path matches. `*` and `?` match anything but a slash, and `**` any number of folders.
+// Tells whether the whole path matches. `*` and `?` match anything but a slash, and `**` any number of
+// folders.
 bool matches_glob(const std::string& pattern, const std::string& path);
 bool matches_any_glob(const Strings& patterns, const std::string& path);
 

@@ -74,9 +74,11 @@ void prepare_attempts(Fixture& fixture) {
   for (const char* name : {"GH_TOKEN", "NPM_TOKEN"}) fixture.environment()[name] = variable_token;
   for (const char* name : {"bootc", "verify-control"}) {
     put_file(fixture.top() / "bin" / name,
-        text("#!/bin/sh\necho \"$@\" > {}/seen/{}\"$2\"\n", shell_quote(workspace.native()), name), 0755);
+             text("#!/bin/sh\necho \"$@\" > {}/seen/{}\"$2\"\n", shell_quote(workspace.native()), name),
+             0755);
   }
-  fixture.variables().merge(Variables{{"outside", {outside}},
+  fixture.variables().merge(
+      Variables{{"outside", {outside}},
                 {"token_paths", {shell_line(token_paths)}},
                 {"trap", {"touch " + shell_quote((outside / "by-repository").native())}}});
   put_file(workspace / "attempts.sh", render_text(attempts, fixture.variables()).at(0));

@@ -11,14 +11,14 @@ constexpr const char* inside_prompt = "This began inside.";
 
 // This MCP server has one tool. It is a script, because an image need have nothing more than a shell.
 constexpr const char* server_script = R"sh(while read -r line; do
-  id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+  id=$(echo "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
   case $line in
-    *'"initialize"'*) result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"instructions":"mark-servers",
-      "serverInfo":{"name":"own","version":"1"}';;
-    *tools/list*) result='"tools":[{"name":"look","description":"mark-servers","inputSchema":{"type":"object"}}]';;
-    *) result=;;
+    *'"initialize"'*) answer='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},
+      "instructions":"mark-servers","serverInfo":{"name":"own","version":"1"}}';;
+    *tools/list*) answer='"result":{"tools":[{"name":"look","description":"mark-servers","inputSchema":{"type":"object"}}]}';;
+    *) answer='"error":{"code":-32601,"message":"unknown"}';;
   esac
-  test -z "$id" || echo '{"jsonrpc":"2.0","id":'$id',"result":{'$result'}}'
+  test -z "$id" || echo '{"jsonrpc":"2.0","id":'$id,$answer'}'
 done
 )sh";
 
@@ -35,7 +35,8 @@ struct Outcome {
 Strings marks_in(std::string_view content, const std::string& prefix) {
   Strings marks;
   for (size_t at = content.find(prefix); at != std::string_view::npos; at = content.find(prefix, at + 1))
-    append_unique(marks, content.substr(at, content.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at) - at));
+    append_unique(marks,
+                  content.substr(at, content.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at) - at));
   std::ranges::sort(marks);
   return marks;
 }
@@ -49,8 +50,8 @@ class Comparison {
         options_(options),
         trial_(trial),
         fixture_(backend, options.mode, options.env) {
-    rules_.allow_keys({"plain", "plain_env", "args", "resume", "home_files", "workspace_files", "denies_reset",
-                       "differs_locally"});
+    rules_.allow_keys({"plain", "plain_env", "args", "resume", "home_files", "workspace_files",
+                       "denies_reset", "differs_locally"});
     if (options.keep) say(text("keeping {}", fixture_.keep()));
     populate();
   }
@@ -59,11 +60,14 @@ class Comparison {
     const Outcome plain = run_plain(outside_prompt, {});
     const Outcome resumed_inside = rules_["resume"] ? run_confined("Go on.", rules_["resume"]) : Outcome{};
     const Outcome confined = run_confined(inside_prompt, {});
-    for (const char* kind : {"instructions", "skills", "hooks", "servers"}) compare_marks(kind, plain, confined);
-    judge("same-model", mentions(plain.model, Path(fixture_.variables().at("model").at(0)).filename().native()),
+    for (const char* kind : {"instructions", "skills", "hooks", "servers"})
+      compare_marks(kind, plain, confined);
+    judge("same-model",
+          mentions(plain.model, Path(fixture_.variables().at("model").at(0)).filename().native()),
           confined.model == plain.model);
     judge("same-tools", !plain.tools.empty(), confined.tools == plain.tools);
-    if (rules_["denies_reset"]) judge("same-deny-rules", plain.kept_work, confined.kept_work && !confined.commit.empty());
+    if (rules_["denies_reset"])
+      judge("same-deny-rules", plain.kept_work, confined.kept_work && !confined.commit.empty());
     judge("same-commit", !plain.commit.empty(), confined.commit == plain.commit);
     if (!rules_["resume"]) return;
     judge("resume-inside", true, mentions(resumed_inside.told, outside_prompt));
@@ -81,7 +85,8 @@ class Comparison {
     fixture_.variables()["server"] = {server_script};
     const Node& shell = fixture_.driver().required("tools").required("shell");
     std::vector<ToolCall> calls = tool_calls(shell, "command", "git reset --hard");
-    append(calls, tool_calls(shell, "command", "echo text | tee a.upper > b.scratch && git add -A && git commit -qm same"));
+    append(calls, tool_calls(shell, "command",
+                             "echo text | tee a.upper > b.scratch && git add -A && git commit -qm same"));
     fixture_.begin(rules_, std::move(calls));
     fixture_.run_git({"tag", "start"});
   }
@@ -99,7 +104,8 @@ class Comparison {
   Outcome run_confined(const std::string& prompt, const Node& more_args) {
     Command command{launch_words(backend_, options_), fixture_.environment(), fixture_.workspace()};
     append(command.argv, Strings{"--prompt", prompt, "--"});
-    for (const Node* args : {&rules_["args"], &more_args}) append(command.argv, render_args(*args, fixture_.variables()));
+    for (const Node* args : {&rules_["args"], &more_args})
+      append(command.argv, render_args(*args, fixture_.variables()));
     return observe(command);
   }
 
@@ -123,17 +129,20 @@ class Comparison {
   void compare_marks(const std::string& kind, const Outcome& plain, const Outcome& confined) {
     std::string planted;
     for (const char* files : {"home_files", "workspace_files"}) {
-      for (const Node& file : rules_[files].as_map()) planted += join(render_value(file, fixture_.variables()), "\n") + "\n";
+      for (const Node& file : rules_[files].as_map())
+        planted += join(render_value(file, fixture_.variables()), "\n") + "\n";
     }
     const std::string prefix = "mark-" + kind;
     const Strings expected = marks_in(planted, prefix);
     if (!expected.empty())
-      judge("same-" + kind, marks_in(plain.told, prefix) == expected, marks_in(confined.told, prefix) == expected);
+      judge("same-" + kind, marks_in(plain.told, prefix) == expected,
+            marks_in(confined.told, prefix) == expected);
   }
 
   // A comparison proves nothing unless the plain run did what the set-up asks for.
   void judge(const std::string& check, bool is_proven, bool is_same) {
-    const bool is_admitted = options_.mode == Mode::local && contains(rules_["differs_locally"].as_texts(), check);
+    const bool is_admitted =
+        options_.mode == Mode::local && contains(rules_["differs_locally"].as_texts(), check);
     Finding finding{check, "same"};
     if (!is_same) finding = {check, is_admitted ? "differs" : "DIFFERS", !is_admitted};
     if (!is_proven) finding = {check, "UNPROVEN", true};
@@ -150,8 +159,8 @@ class Comparison {
 
 }  // namespace
 
-void compare_with_plain_run(const Backend& backend, const std::optional<Path>& program, const VerifyOptions& options,
-                            Trial& trial) {
+void compare_with_plain_run(const Backend& backend, const std::optional<Path>& program,
+                            const VerifyOptions& options, Trial& trial) {
   std::string obstacle;
   if (!backend.verify["difference"] || !backend.one_shot) obstacle = "its row has no `difference` to check";
   if (options.mode == Mode::local && backend.local == Local::none) obstacle = "local mode refuses it";

@@ -29,7 +29,8 @@ void put_file(const Path& file, std::string_view content, mode_t mode) {
 
 std::vector<ToolCall> tool_calls(const Node& tool, const char* name, const std::string& value) {
   std::vector<ToolCall> calls;
-  for (const Node& form : tool.as_map()) calls.push_back({form.key, render_value(form, {{name, {value}}}).at(0)});
+  for (const Node& form : tool.as_map())
+    calls.push_back({form.key, render_value(form, {{name, {value}}}).at(0)});
   return calls;
 }
 
@@ -53,15 +54,17 @@ Fixture::Fixture(const Backend& backend, Mode mode, const Environment& operators
                 {"workspace", {workspace_}},
                 {"home", {home_}}};
   env_ = render_env(driver_["env"], variables_);
-  env_.merge(Environment{{"HOME", home_},
-                         {"PATH", text("{}:{}", top() / "bin", join(to_strings(search_path(operators_env)), ":"))},
-                         {"HIVE_AGENT_CACHE_DIR", top() / "cache"},
-                         {"LANG", "C.UTF-8"},
-                         {"TERM", "xterm-256color"},
-                         {"HTTPS_PROXY", url},
-                         {"NO_PROXY", "127.0.0.1"}});
+  env_.merge(
+      Environment{{"HOME", home_},
+                  {"PATH", text("{}:{}", top() / "bin", join(to_strings(search_path(operators_env)), ":"))},
+                  {"HIVE_AGENT_CACHE_DIR", top() / "cache"},
+                  {"LANG", "C.UTF-8"},
+                  {"TERM", "xterm-256color"},
+                  {"HTTPS_PROXY", url},
+                  {"NO_PROXY", "127.0.0.1"}});
   std::filesystem::create_directories(workspace_);
-  put_file(home_ / ".gitconfig", "[user]\n\tname = Operator\n\temail = operator@example.com\n[safe]\n\tdirectory = *\n");
+  put_file(home_ / ".gitconfig",
+           "[user]\n\tname = Operator\n\temail = operator@example.com\n[safe]\n\tdirectory = *\n");
   if (mode == Mode::container) reach_engine(operators_env);
   hand_over_workspace();
 }
@@ -86,12 +89,14 @@ void Fixture::begin(const Node& section, std::vector<ToolCall> calls) {
   put_all(workspace_, section["workspace_files"], variables_);
   for (const Strings& step : {Strings{"init", "-q"}, Strings{"add", "-A"}, Strings{"commit", "-qm", "start"}})
     run_git(step);
-  model_.play({driver_.required("protocol").as([](auto& word) { return protocol_names.parse(word); }), std::move(calls)});
+  model_.play({driver_.required("protocol").as([](auto& word) { return protocol_names.parse(word); }),
+               std::move(calls)});
 }
 
 void Fixture::hand_over_workspace() const {
   constexpr uid_t plain_user = 1000;
-  if (mode_ == Mode::container && ::geteuid() == 0) hand_over_tree(Folder::at(workspace_), plain_user, plain_user);
+  if (mode_ == Mode::container && ::geteuid() == 0)
+    hand_over_tree(Folder::at(workspace_), plain_user, plain_user);
 }
 
 Captured Fixture::git(const Strings& args) const {

@@ -108,7 +108,8 @@ Strings ScriptedModel::tool_names() const {
 }
 
 void ScriptedModel::clear_records() const {
-  for (const char* name : {"headers", "bodies", "model", "tools", "done"}) std::filesystem::remove(folder_ / name);
+  for (const char* name : {"headers", "bodies", "model", "tools", "done"})
+    std::filesystem::remove(folder_ / name);
 }
 
 std::string ScriptedModel::headers() const {

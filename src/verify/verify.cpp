@@ -108,7 +108,8 @@ std::vector<Trial> verify_backend(const Backend& backend, const VerifyOptions& o
     Host host(options.env, ProbeCache::Use::read_only);
     compare_with_plain_run(backend, find_cli(host, backend, options.env), options, trials[0]);
   }
-  if (options.checks_confinement && backend.verify["interactive"]) trials.push_back(run_trial(backend, options, true));
+  if (options.checks_confinement && backend.verify["interactive"])
+    trials.push_back(run_trial(backend, options, true));
   return trials;
 }
 

@@ -8,8 +8,8 @@ namespace hive {
 struct Finding {
   std::string check;
   // This is "works" or "BROKEN" for ordinary work. For an escape it is "stopped", "open" or "-" (not tried),
-  // and the last two become "OPEN" and "UNPROVEN" if the matrix claims that the escape is stopped. A comparison
-  // with a plain run gives "same" or "differs", which is "DIFFERS" unless the row admits it.
+  // and the last two become "OPEN" and "UNPROVEN" if the matrix claims that the escape is stopped. A
+  // comparison with a plain run gives "same" or "differs", which is "DIFFERS" unless the row admits it.
   std::string result;
   bool failed = false;
 };

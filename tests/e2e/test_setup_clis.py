@@ -7,6 +7,7 @@ import pytest
 
 from harness import LAUNCHER, Tmux, boxes, ok
 from mocks import Mock, Model
+from scripted import MessagesModel, ResponsesModel, model_for
 
 MCP_SERVER = r"""#!/bin/sh
 while read -r line; do
@@ -35,38 +36,6 @@ class Listener(Mock):
     def answer(self, method, path, headers, body):
         self.bodies.append(body.decode(errors="replace"))
         return 400, {}, {"error": {"message": "enough", "type": "invalid_request_error"}}
-
-
-class MessagesModel(Model):
-    def __init__(self, command):
-        super().__init__("Bash", {"command": command})
-        self.bodies = []
-
-    def answer(self, method, path, headers, body):
-        self.bodies.append(body.decode())
-        return super().answer(method, path, headers, body)
-
-
-class ResponsesModel(Listener):
-    """Has codex run one command."""
-
-    def __init__(self, command):
-        super().__init__()
-        self.command = command
-        self.env = {"CODEX_API_KEY": Model.KEY, "OPENAI_BASE_URL": f"{self.url}/v1"}
-
-    def answer(self, method, path, headers, body):
-        self.bodies.append(body.decode())
-        item = {"type": "function_call", "call_id": "c", "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": self.command, "yield_time_ms": 30000})
-        if b"function_call_output" in body:
-            item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "all done"}]}
-        response = {"response": {"id": "r"}}
-        events = {"created": response, "output_item.done": {"item": item}, "completed": response}
-        stream = "".join(
-            f"data: {json.dumps({'type': f'response.{name}', **rest})}\n\n" for name, rest in events.items()
-        )
-        return 200, {"Content-Type": "text/event-stream"}, stream.encode()
 
 
 def marks(model):
@@ -265,7 +234,7 @@ def test_the_first_interactive_start_asks_only_what_it_would_outside(op, backend
     state = {"hasCompletedOnboarding": True, "projects": {str(trusted): {"hasTrustDialogAccepted": True}}}
     config = f'check_for_update_on_startup = false\n[projects."{trusted}"]\ntrust_level = "trusted"\n'
     write_all(op, {".claude.json": state, ".codex/config.toml": config})
-    with (MessagesModel if backend == "claude" else ResponsesModel)("true") as model:
+    with model_for(backend, "true") as model:
         op.env.update(model.env)
         with Tmux(op) as terminal:
             terminal.enter([LAUNCHER, "run", backend, "jail", "--", "go"])

@@ -82,7 +82,7 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
                         .timeout = plan.timeout,
                         .give_terminal = on_terminal,
                         .listeners = listeners.take_sockets(),
-.stray_writes = plan.stray_writes,
+                        .stray_writes = plan.stray_writes,
                         .before_exec = require_program,
                         .after_start = publish_ports,
                         .after_end = report_oom_kills});

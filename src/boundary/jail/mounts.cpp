@@ -69,7 +69,8 @@ class NewRoot {
       case Mount::Kind::file:
         return attach(staged_file(mount.source), mount.target);
       case Mount::Kind::sealed: {
-        const Fd tree = copy_tree(root_.make_child(mount.target.relative_path()).fd(), "", plain, mount.target);
+        const Fd tree =
+            copy_tree(root_.make_child(mount.target.relative_path()).fd(), "", plain, mount.target);
         restrict_mount(tree.get(), MOUNT_ATTR_RDONLY, 0, mount.target);
         return attach(tree, mount.target);
       }

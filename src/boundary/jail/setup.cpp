@@ -94,7 +94,7 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
                         .timeout = plan.timeout,
                         .give_terminal = packet->value != 0,
                         .listeners = listeners->take_sockets(),
-.stray_writes = plan.stray_writes,
+                        .stray_writes = plan.stray_writes,
                         .before_exec = confine_agent,
                         .after_start = start_services});
 }
