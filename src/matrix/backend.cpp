@@ -67,7 +67,7 @@ Setting parse_setting(const Node& node) {
 
 NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   node.allow_keys({"helpers", "network", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore",
-                   "repository_config", "harmless_config", "hides_home"});
+                   "repository_config", "harmless_config", "drops_git_settings"});
   node["pin"].allow_keys({"variable", "postures"});
   NativeSandbox sandbox;
   sandbox.helpers = node["helpers"].as_texts();
@@ -75,7 +75,7 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   sandbox.network = node["network"].as_texts();
   sandbox.flag_probe = node["flag_probe"].as_texts();
   sandbox.insists = parse_switch(node["insists"]);
-  sandbox.hides_home = parse_switch(node["hides_home"]);
+  sandbox.drops_git_settings = parse_switch(node["drops_git_settings"]);
   sandbox.off_name = node["off_name"].text_or("no sandbox of its own");
   sandbox.pin_variable = variable_name(node["pin"]["variable"]);
   for (const Node& choice : node["pin"]["postures"].as_map()) {

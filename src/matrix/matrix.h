@@ -68,8 +68,8 @@ struct NativeSandbox {
   Strings flag_probe;
   // The sandbox is kept on a host where its probe fails, and inside a container where its probe passes.
   bool insists = false;
-  // Of the home folder, commands see only the write roots and what is on PATH.
-  bool hides_home = false;
+  // The sandbox gives commands none of the operator's global git settings but the name.
+  bool drops_git_settings = false;
   // This is the CLI's own name for running without the sandbox.
   std::string off_name;
   std::string pin_variable;

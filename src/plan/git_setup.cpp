@@ -71,19 +71,6 @@ void keep_hidden_files_out_of_commits(const Draft& draft, GitPreferences& prefer
   preferences.settings.push_back({"filter.hive-hidden.clean", "git cat-file blob :0:%f"});
 }
 
-// This is for a CLI's sandbox that shows a folder in the home only if it is on PATH.
-void copy_git_settings_to_path(Draft& draft, GitPreferences preferences) {
-  GitSettings& settings = preferences.settings;
-  std::erase_if(settings, [](const GitSetting& setting) { return !may_go_inside(setting); });
-  require_filters(settings);
-  const Path lists = add_own_files(draft, {{"ignore", preferences.ignores}, {"attributes", preferences.attributes}});
-  append(settings, GitSettings{{"core.excludesfile", lists / "ignore"}, {"core.attributesfile", lists / "attributes"}});
-  const Path config = add_own_files(draft, {{"gitconfig", show_git_config(settings)}});
-  Environment& env = draft.plan.command.env;
-  env.emplace("GIT_CONFIG_GLOBAL", config / "gitconfig");
-  env["PATH"] += text(":{}:{}", lists, config);
-}
-
 }  // namespace
 
 std::string own_git_config() {
@@ -122,11 +109,17 @@ void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_worksp
 void adjust_local_git(Draft& draft) {
   GitPreferences preferences = draft.machine.git_preferences(draft.workspace);
   if (preferences.signs) turn_signing_off(draft);
+  const auto is_filter = [](const GitSetting& setting) { return setting.key.starts_with("filter."); };
+  if (draft.backend().sandbox.drops_git_settings &&
+      (!preferences.ignores.empty() || !preferences.attributes.empty() || std::ranges::any_of(preferences.settings, is_filter))) {
+    draft.plan.reminders.push_back(text("the sandbox of {0} drops your global git settings, such as filters and ignored files, "
+                                        "so its commits may differ from yours; `hive-launch run {0} jail` keeps them",
+                                        draft.plan.backend));
+  }
   const std::string own_ignores = preferences.ignores;
   for (const auto& name : draft.backend().sandbox.git_ignore) preferences.ignores += "\n" + name;
   keep_hidden_files_out_of_commits(draft, preferences);
   Environment& env = draft.plan.command.env;
-  if (draft.backend().sandbox.hides_home) return copy_git_settings_to_path(draft, std::move(preferences));
   if (preferences.ignores != own_ignores)
     add_git_setting(env, "core.excludesFile", add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
 }

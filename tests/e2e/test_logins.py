@@ -4,6 +4,7 @@ import json
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ def agent(op):
 
 
 def inside_file(op):
-    return op.home / ".local/state/hive/homes/claude" / FILE
+    return Path(op.plan("claude", "jail")["home"]) / FILE
 
 
 def login(access, refresh, **more):

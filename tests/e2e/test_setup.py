@@ -31,7 +31,8 @@ def settings(op, content, path=".claude/settings.json"):
 
 
 def backend_home(op):
-    return op.home / ".local/state/hive/homes/claude"
+    (home,) = op.home.glob(".local/state/hive/homes/claude.workspaces/*")
+    return home
 
 
 def all_text(folder):

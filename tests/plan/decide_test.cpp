@@ -171,7 +171,7 @@ TEST(Local, TheDenyListIsRenderedInEachSyntax) {
   const Plan opencode = local_plan("opencode");
   EXPECT_THAT(
       opencode.command.env.at("OPENCODE_PERMISSION"),
-      AllOf(testing::StartsWith(R"({"bash":{"*":"allow","sudo":"deny")"), HasSubstr(R"("bootc *":"deny")")));
+      AllOf(testing::StartsWith(R"({"bash":{"sudo":"deny")"), HasSubstr(R"("bootc *":"deny")")));
   EXPECT_THAT(opencode.warnings, ElementsAre(HasSubstr("not a filesystem boundary")));
 }
 
@@ -215,11 +215,11 @@ TEST(Local, FormsTakeDifferentFlags) {
   FakeMachine machine;
   Request request = request_for("codex", Mode::local);
   EXPECT_THAT(decide(request, machine).command.argv,
-              AllOf(Not(Contains("exec")), Not(Contains("--ignore-rules"))));
+              AllOf(Not(Contains("exec")), Contains("--no-daemon")));
   request.prompt = "-x";
   EXPECT_THAT(
       command_line(decide(request, machine)),
-      AllOf(testing::StartsWith("codex exec "), HasSubstr("--ignore-rules"), testing::EndsWith(" -- -x")));
+      AllOf(testing::StartsWith("codex exec "), Not(HasSubstr("--no-daemon")), testing::EndsWith(" -- -x")));
 }
 
 TEST(Local, NothingPassedAlongCanLoosenIt) {

@@ -28,7 +28,7 @@ TEST(Profiles, TheOperatorsRunHasTheOperatorsSetUp) {
   for (const Mode mode : {Mode::jail, Mode::container}) {
     const Plan plan = plan_for_profile({}, mode);
     EXPECT_EQ(plan.command.cwd, "/home/u/ws");
-    EXPECT_EQ(plan.home.value().folder, "/home/u/.local/state/hive/homes/claude");
+    EXPECT_EQ(plan.home.value().folder.parent_path(), "/home/u/.local/state/hive/homes/claude.workspaces");
     EXPECT_THAT(plan.home.value().logins, Not(IsEmpty()));
     EXPECT_THAT(plan.repositories.work_folders, ElementsAre("/home/u/ws"));
     for (const char* name : {"GIT_CONFIG_GLOBAL", "CLAUDE_CODE_OAUTH_TOKEN", "GOCACHE"})
