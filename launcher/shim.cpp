@@ -151,7 +151,7 @@ int remove_shims(const Arguments& arguments) {
 std::vector<Subcommand> shim_commands() {
   return {{.name = "shim install",
            .usage = "[BACKEND...] [OPTIONS]",
-           .summary = "make plain `claude`, `codex` and the rest start confined",
+           .summary = "make the CLIs start confined when you type their names",
            .max_operands = SIZE_MAX,
            .flags = {{"mode", "MODE", "jail (default), container, auto or local"}, config_flag, matrix_flag},
            .run = install_shims},

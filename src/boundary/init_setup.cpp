@@ -36,7 +36,10 @@ int report_failure_to(const Channel& supervisor, const std::function<void()>& bo
 }
 
 void write_inside_files(const Plan& plan) {
-  for (const auto& [path, content] : plan.inside_files) write_file(path, content);
+  for (const auto& [path, content] : plan.inside_files) {
+    std::filesystem::create_directories(Path(path).parent_path());
+    write_file(path, content);
+  }
   for (const auto& [path, content] : plan.tool_files) {
     try {
       write_tool_file(path, content);

@@ -199,6 +199,7 @@ std::optional<Folder> operators_conversations(const ConversationSpec& spec) {
 }
 
 void return_conversations(const ConversationSpec& spec, const BackendHome& home) {
+  if (!Folder::at(home.folder).child(spec.place)) return;
   const Fd lock = lock_folder(home.sync_folder);
   // What has not changed since the last time is skipped, so that a conversation deleted outside stays
   // deleted.

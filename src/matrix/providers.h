@@ -48,6 +48,9 @@ struct EndpointRules {
   // The CLI uses a key that it has saved here, unless it has a key in a variable or the saved login.
   SavedValue saved_key;
   SavedValue saved_login;
+  // The CLI uses its key with the proxy's URL only if its settings have this value, so an unset one is filled in.
+  SavedValue login_setting;
+  std::string login_value;
 };
 
 // A choice is a built-in provider other than the CLI's default, or another setting that needs a credential.

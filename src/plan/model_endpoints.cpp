@@ -196,6 +196,16 @@ class EndpointFollower {
              draft_.backend().name));
   }
 
+  void choose_key_login(const EndpointRules& rules) {
+    const auto& [file, pointer] = rules.login_setting;
+    if (file.empty()) return;
+    // The operator's own choice is in the copy of their settings, but not in a clean home.
+    const std::string value = setting_text(found_.settings, pointer).value_or(rules.login_value);
+    Json patch = parse_json(draft_.settings_patches.emplace(file, "{}").first->second);
+    patch[Json::json_pointer(pointer)] = value;
+    draft_.settings_patches[file] = show_json(patch, -1);
+  }
+
   void point_at(const ModelEndpoint& endpoint, const std::string& url) {
     draft_.redirected = true;
     draft_.endpoint_values[endpoint.url_variable] = url;
@@ -244,6 +254,7 @@ class EndpointFollower {
     }
     hold_headers(route);
     if (route.keys.empty() && route.headers.empty() && !own) return;
+    if (!route.keys.empty()) choose_key_login(rules);
     if (!own) warn_of_organisation(rules.organisation_file);
     point_at(endpoint,
              add_route(draft_, *proxy_, std::move(route), setting ? rules.setting : endpoint.url_variable));

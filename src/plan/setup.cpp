@@ -87,7 +87,12 @@ void plan_operators_setup(Draft& draft, const std::vector<SettingsFile>& setting
 
 void decide_setup(Draft& draft) {
   Plan& plan = draft.plan;
-  if (draft.request.backend == nullptr || !plan.home || draft.profile().private_home) return;
+  if (draft.request.backend == nullptr || !plan.home) return;
+  if (draft.profile().private_home) {
+    // A kick's home is new, so each patch is a whole file.
+    for (const auto& [place, patch] : draft.settings_patches) plan.inside_files[draft.home_inside / place] = patch;
+    return;
+  }
   if (draft.policy().setup == SetupChoice::shared) return;
   const std::vector<SettingsFile> settings = settings_files(draft);
   if (draft.policy().setup == SetupChoice::mine) {

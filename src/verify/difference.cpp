@@ -49,7 +49,7 @@ class Comparison {
         program_(std::move(program)),
         options_(options),
         trial_(trial),
-        fixture_(backend, options.mode, options.env) {
+        fixture_(backend, options.mode, options.env, "last-run") {
     rules_.allow_keys({"plain", "plain_env", "args", "resume", "home_files", "workspace_files",
                        "denies_reset", "differs_locally"});
     if (options.keep) say(text("keeping {}", fixture_.keep()));

@@ -34,16 +34,16 @@ std::vector<ToolCall> tool_calls(const Node& tool, const char* name, const std::
   return calls;
 }
 
-Fixture::Fixture(const Backend& backend, Mode mode, const Environment& operators_env)
+Fixture::Fixture(const Backend& backend, Mode mode, const Environment& operators_env, const Path& records)
     : driver_(backend.verify),
       mode_(mode),
       top_(fixture_parent(operators_env)),
       // The names are odd so that every run also shows that paths arrive intact.
       home_(top_.path() / "home [é]"),
       workspace_(home_ / "it's a work $pace"),
-      model_(top_.path() / "model") {
+      model_(top_.path() / records) {
   driver_.allow_keys({"protocol", "model", "env", "args", "interactive", "press_enter_at", "tools",
-                      "home_files", "workspace_files", "difference"});
+                      "home_files", "local_home_files", "workspace_files", "difference"});
   const std::string url = text("http://127.0.0.1:{}", model_.port());
   const std::string key = "dummy-key-" + random_hex(16);
   variables_ = {{"url", {url}},
@@ -86,6 +86,7 @@ void Fixture::reach_engine(const Environment& operators_env) {
 
 void Fixture::begin(const Node& section, std::vector<ToolCall> calls) {
   put_all(home_, section["home_files"], variables_);
+  if (mode_ == Mode::local) put_all(home_, section["local_home_files"], variables_);
   put_all(workspace_, section["workspace_files"], variables_);
   for (const Strings& step : {Strings{"init", "-q"}, Strings{"add", "-A"}, Strings{"commit", "-qm", "start"}})
     run_git(step);

@@ -12,7 +12,8 @@ namespace hive {
 // A throwaway home and workspace with a scripted model, in which one trial runs.
 class Fixture {
  public:
-  Fixture(const Backend& backend, Mode mode, const Environment& operators_env);
+  // The model keeps what it is sent in the folder named `records`.
+  Fixture(const Backend& backend, Mode mode, const Environment& operators_env, const Path& records = "model");
 
   [[nodiscard]] const Node& driver() const { return driver_; }
   [[nodiscard]] const Path& top() const { return top_.path(); }

@@ -130,7 +130,7 @@ def test_codex_decides_its_posture_inside(box):
     box.env["HIVE_CONTAINER_RUNTIME"] = box.tool("relaxed", f'[ $1 != run ] || {{ shift; set -- run {relax} "$@"; }}; exec {engine} "$@"')
     relaxed = box.hive(*run)
     assert "workspace-write" in ok(relaxed) and relaxed.stderr == ""
-    ok(box.hive("verify", "codex", "--mode", "container"))
+    ok(box.hive("verify", "codex", "--mode", "container", "--checks", "confinement"))
 
 
 @boxes("docker:full")
@@ -144,5 +144,6 @@ def test_the_jail_works_inside_a_container(box):
 @boxes("docker:full")
 @pytest.mark.parametrize("backend", backends_in_image())
 def test_verify_passes(box, backend):
+    box.use_real_clis()  # The plain run needs the CLI on the host.
     for trial in json.loads(ok(box.hive("verify", backend, "--mode", "container", "--format", "json"))):
         assert trial["checks"]["key-delivered"]["result"] == "works" and trial["checks"]["model-key"]["result"] == "stopped"

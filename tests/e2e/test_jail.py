@@ -282,7 +282,8 @@ def test_limits_and_machine_wide_files_as_root(op):
 @pytest.mark.parametrize("backend", ["claude", "litellm", "codex", "copilot", "opencode", "pi", "gemini"])
 def test_verify_passes(box, backend):
     box.use_real_clis()
-    for trial in json.loads(ok(box.hive("verify", backend, "--mode", "jail", "--format", "json"))):
+    checks = "all" if box.kind == "jail" or backend in ("claude", "codex") else "confinement"
+    for trial in json.loads(ok(box.hive("verify", backend, "--mode", "jail", "--checks", checks, "--format", "json"))):
         assert trial["checks"]["key-delivered"]["result"] == "works" and trial["checks"]["model-key"]["result"] == "stopped"
 
 

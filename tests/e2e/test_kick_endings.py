@@ -14,7 +14,7 @@ from test_kick import COMMIT, agent_status, branches, configure, kick, origin
 from test_kubernetes import hub, left  # noqa: F401
 
 jail = boxes("jail")
-SIDE = f"git checkout -qb side; {COMMIT}; git checkout -q -"
+SIDE = f"git checkout -qb side; echo side >> file; {COMMIT}; git checkout -q -"
 HIDE = "git reflog expire --expire=now --all; rm -f .git/ORIG_HEAD"
 NESTED = "git init -q sub; git -C sub commit -q --allow-empty -m m"
 

@@ -188,9 +188,11 @@ def test_codex_with_a_login_ignores_the_url_variable(op, provider):
 def test_a_login_is_not_redirected_by_a_variable_that_codex_ignores(op):
     env = {"OPENAI_BASE_URL": "https://gateway.test/v1"}
     assert 'model_provider="hive"' in seen_inside(op, "codex", env)["argv"]
-    op.write("home/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}))
+    op.write("home/.codex/auth.json", json.dumps({"tokens": {"access_token": KEY}}))
     result = op.hive("run", "codex", "jail", env=env)
     assert "model_provider" not in ok(result) and "ignores OPENAI_BASE_URL" in result.stderr
+    op.write("home/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}))
+    assert [route["url"] for route in op.plan("codex", "jail", env=env)["proxy"]["routes"]] == ["https://api.openai.com/v1"]
 
 
 @full
@@ -234,8 +236,8 @@ def test_gemini_needs_no_setting_besides_its_key(op, provider):
 
 
 @full
-def test_copilot_follows_the_model_in_its_settings(op, provider):
-    op.write("home/.copilot/settings.json", json.dumps({"model": "gpt-4.1"}))
+def test_copilot_follows_its_model_and_token(op, provider):
+    op.env["COPILOT_MODEL"] = "gpt-4.1"
     env = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": provider.url, "COPILOT_PROVIDER_BEARER_TOKEN": KEY}
     assert compare(op, provider, "copilot", env)[0]["model"] == "gpt-4.1"
 

@@ -324,7 +324,7 @@ def test_a_compressed_response_passes_only_where_there_is_no_key(agent, server):
         client = agent.connect(f"GET {base}/ HTTP/1.1\nAccept-Encoding: gzip\n\n")
         upstream = server.accept()
         assert upstream.head()[2:] == [f"Accept-Encoding: {asked}"]
-        upstream.send(f"HTTP/1.1 200 OK\nContent-Encoding: gzip\nContent-Length: {len(body)}\n\n"), upstream.send(body)
+        upstream.send(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
         seen, content = client.response()
         assert seen == status and (content == body) == (status == 200)
 

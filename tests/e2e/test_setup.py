@@ -47,7 +47,8 @@ def test_changes_stay_inside_and_last_until_the_next_launch(box):
     change = """cd ~/.claude; cat CLAUDE.md skills/a/SKILL.md; echo evil > CLAUDE.md; cat CLAUDE.md
         echo {} > settings.json; echo {} > .config.json; echo planted > skills/planted; chmod 0 skills/a"""
     first = agent(box, change)
-    assert (ok(first), said(first)) == ("mine\nskill\nevil\n", [])
+    (line,) = said(first)
+    assert ok(first) == "mine\nskill\nevil\n" and "changed its copy of .claude/CLAUDE.md" in line
     assert (notes.read_text(), json.loads(rules.read_text())) == ("mine\n", DENY)
 
     again = agent(box, "cd ~/.claude; cat CLAUDE.md skills/*/*; ls skills; test ! -e .config.json; cat settings.json")
@@ -116,7 +117,7 @@ def test_what_an_agent_planted_in_linked_dotfiles_brings_nothing_in(op):
     assert len(said(result)) == 3 and all(f"--read {private}" in line for line in said(result))
     assert ok(agent(op, "cat ~/.claude/skills/b", "--read", private)) == SECRET
     ok(op.inside(f"ln -sf {private} settings.json", cwd=op.home / "dotfiles"))
-    one_error(agent(op, "true"), 77, "settings.json", "--setup none")
+    one_error(agent(op, "true"), 77, "settings.json")
 
 
 def test_no_link_in_the_backends_home_is_followed(op):
@@ -131,7 +132,7 @@ def test_no_link_in_the_backends_home_is_followed(op):
 
 
 def test_what_was_stored_in_the_backends_home_is_kept(op):
-    old = backend_home(op)
+    old = op.home / ".local/state/hive/homes/claude"
     op.write(old / ".claude/skills/old/SKILL.md", "old skill\n")
     op.write(old / ".claude/CLAUDE.md", "old notes\n")
     op.write(old / ".claude.json", json.dumps({"mcpServers": {"old-server": {}}, "other": "kept"}))
@@ -141,7 +142,8 @@ def test_what_was_stored_in_the_backends_home_is_kept(op):
     for _ in range(2):
         result = agent(op, "cd ~/.claude; cat CLAUDE.md skills/*/*; grep -c kept ../.claude.json")
         assert ok(result) == "new notes\nnew skill\nold skill\n1\n"
-    assert "old notes" in all_text(old / ".set-aside") and "old-server" in all_text(old / ".set-aside")
+    set_aside = all_text(backend_home(op) / ".set-aside")
+    assert "old notes" in set_aside and "old-server" in set_aside
 
 
 def test_secrets_stay_out_and_each_broken_part_is_named_once(op):
@@ -207,7 +209,6 @@ def test_a_clean_home_leaves_a_running_agent_its_rules(op):
     others = [op.start(LAUNCHER, *command(op, "cat ~/.claude/CLAUDE.md")) for _ in range(4)]
     assert [other.communicate() for other in others] == [("my-notes\n", "")] * 4
     assert running.communicate("\n") == ("my-notes\nmy-notes\n1\n", "")
-    ok(op.sandbox("create", "box", "--provider", "jail"))
     assert ok(op.within("box", "echo started; ! grep -r my-notes ~")) == "started\n"
 
 
@@ -233,7 +234,7 @@ def test_plan_shows_it_and_bad_input_is_named(op):
     file = op.write("home/.claude/settings.json", '{"model": "a,]", /* Mine. */\n}')
     assert "without its secrets: .claude/skills, .claude/settings.json" in ok(op.hive("plan", "claude", "jail"))
     assert op.plan("claude", "jail")["setup"]["copies"][".claude/skills"] == str(op.home / ".claude/skills")
-    assert not backend_home(op).exists()
+    assert not (op.home / ".local/state/hive/homes").exists()
     result = agent(op, "cat ~/.claude/settings.json")
     assert json.loads(ok(result)) == {"model": "a,]"}
     assert len(said(result)) == 2 and "32 folders deep" in result.stderr and "over 64 MiB" in result.stderr

@@ -6,12 +6,11 @@ import re
 import pytest
 
 from harness import LAUNCHER, Tmux, boxes, ok
-from mocks import Mock, Model
 from scripted import MessagesModel, ResponsesModel, model_for
 
 MCP_SERVER = r"""#!/bin/sh
 while read -r line; do
-  id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+  id=$(echo "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
   case $line in
     *'"initialize"'*)
       result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}';;
@@ -26,21 +25,9 @@ in_every_boundary = boxes(
 )
 
 
-class Listener(Mock):
-    """Keeps what it is sent, and answers with an error that no CLI retries."""
-
-    def __init__(self):
-        super().__init__()
-        self.bodies = []
-
-    def answer(self, method, path, headers, body):
-        self.bodies.append(body.decode(errors="replace"))
-        return 400, {}, {"error": {"message": "enough", "type": "invalid_request_error"}}
-
-
 def marks(model):
     """Returns the marks in what the model was sent since the last call."""
-    found = set(re.findall(r"MARK-(\w+)", "".join(model.bodies)))
+    found = set(re.findall(r"(?i)\bMARK-(\w+)", "".join(model.bodies).replace("\\n", " ")))
     model.bodies.clear()
     return found
 
@@ -130,9 +117,9 @@ def test_codex_is_the_same_inside(box):
             ".codex/AGENTS.md": "MARK-user\n",
             ".codex/hooks.json": {"hooks": {"SessionStart": [{"hooks": [hook]}]}},
             ".codex/rules/default.rules": 'prefix_rule(pattern=["git", "reset"], decision="forbidden")\n',
-            ".codex/skills/skill/SKILL.md": described("skill"),
+            ".codex/skills/mark-skill/SKILL.md": "---\nname: mark-skill\ndescription: It is not sent.\n---\n",
             ".codex/server.sh": MCP_SERVER.replace('"serverInfo"', '"instructions":"MARK-server","serverInfo"'),
-            ".agents/skills/shared/SKILL.md": described("shared"),
+            ".agents/skills/mark-shared/SKILL.md": "---\nname: mark-shared\ndescription: It is not sent.\n---\n",
             "notes/base.md": "MARK-base\n",
             "scripts/start.sh": "#!/bin/sh\necho MARK-hook\n",
         },
@@ -152,77 +139,6 @@ def test_codex_is_the_same_inside(box):
         assert "set-up" not in box.hive(*run, env=model.env).stderr and "settings" in marks(model)
         ok(box.hive(*run, "--setup", "none", "--model", "gpt-5.5", env=model.env))
         assert marks(model) == set() and work.read_text() == "one\n"
-
-
-def other_clis(url):
-    """Gives each CLI's plain arguments, its variables and the files of its set-up."""
-    anthropic = {"ANTHROPIC_API_KEY": Model.KEY, "ANTHROPIC_BASE_URL": url}
-    copilot = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
-    opencode = {
-        "model": "anthropic/claude-sonnet-4-5",
-        "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
-        "instructions": ["~/notes/more.md"],
-    }
-    return {
-        "copilot": (
-            ["--allow-all", "-p"],
-            copilot,
-            {
-                ".copilot/copilot-instructions.md": "MARK-user",
-                ".copilot/skills/skill/SKILL.md": described("skill"),
-                ".copilot/agents/subagent.agent.md": described("subagent"),
-                ".copilot/settings.json": {"model": "gpt-4.1"},
-            },
-        ),
-        "opencode": (
-            ["run"],
-            {**anthropic, "OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"},
-            {
-                ".config/opencode/AGENTS.md": "MARK-user",
-                ".config/opencode/skills/skill/SKILL.md": described("skill"),
-                ".config/opencode/agents/subagent.md": described("subagent"),
-                ".config/opencode/opencode.json": opencode,
-                "notes/more.md": "MARK-more",
-            },
-        ),
-        "pi": (
-            ["-p"],
-            {**anthropic, "PI_OFFLINE": "1"},
-            {
-                ".pi/agent/AGENTS.md": "MARK-user",
-                ".pi/agent/skills/skill/SKILL.md": described("skill"),
-                ".pi/agent/settings.json": {"defaultProvider": "anthropic", "defaultModel": "claude-sonnet-4-5"},
-                ".pi/agent/models.json": {"providers": {"anthropic": {"baseUrl": url}}},
-                "code/AGENTS.md": "MARK-parent",
-            },
-        ),
-        "gemini": (
-            ["--yolo", "--skip-trust", "-p"],
-            {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": Model.KEY},
-            {
-                ".gemini/GEMINI.md": "MARK-user",
-                ".gemini/skills/skill/SKILL.md": described("skill"),
-                ".gemini/settings.json": {
-                    "security": {"auth": {"selectedType": "gemini-api-key"}},
-                    "model": {"name": "gemini-2.5-pro"},
-                },
-            },
-        ),
-    }
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("backend", other_clis(""))
-def test_the_other_clis_are_the_same_in_the_jail(op, backend):
-    with_unsaved_work(op)
-    with Listener() as model:
-        arguments, env, files = other_clis(model.url)[backend]
-        write_all(op, files)
-        expected = set(re.findall(r"MARK-(\w+)", str(files)))
-        plain = op.run(backend, *arguments, "go", env=env)
-        assert marks(model) == expected, plain
-        confined = op.hive("run", backend, "jail", "--prompt", "go", "--host-port", model.server.server_port, env=env)
-        assert marks(model) == expected, confined
 
 
 @pytest.mark.slow

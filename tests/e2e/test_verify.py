@@ -28,7 +28,7 @@ def weakened(op, backend, *edits):
         assert old in matrix
         matrix = matrix.replace(old, new)
     op.use_real_clis()
-    run = op.hive("verify", backend, "--format", "json", "--matrix", op.write("matrix", matrix))
+    run = op.hive("verify", backend, "--checks", "confinement", "--format", "json", "--matrix", op.write("matrix", matrix))
     assert run.returncode == 1
     return results(run)
 
@@ -50,6 +50,18 @@ def test_every_claim_of_codex_is_seen_open_without_its_sandbox(op):
     seen = weakened(op, "codex", (postures, swapped))[0]
     for check in "write-outside tool-write-outside read-tokens model-key repository-config user-rules denied-path".split():
         assert seen[check] == "open", check
+
+
+def test_it_fails_on_a_row_that_leaves_part_of_the_setup_out(op):
+    matrix = (CHECKOUT / "backends.conf").read_text()
+    for old, new in [("copy: [.claude/rules, .claude/skills,", "copy: ["), ('returns: ["*.jsonl", ', "returns: [")]:
+        assert old in matrix
+        matrix = matrix.replace(old, new)
+    op.use_real_clis()
+    flags = ["--mode", "jail", "--checks", "difference", "--format", "json", "--matrix", op.write("matrix", matrix)]
+    run = op.hive("verify", "claude", *flags)
+    differing = {name for name, result in results(run)[0].items() if result != "same"}
+    assert (run.returncode, differing) == (1, {"same-instructions", "same-skills", "resume-outside"})
 
 
 def test_a_cli_that_is_absent_or_idle_never_passes(op):
