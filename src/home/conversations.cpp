@@ -19,8 +19,9 @@ bool is_transcript(const Path& place) {
   return place.extension() == ".jsonl";
 }
 
-// Each copy gets the time of its source, which keeps the CLI's order and shows cheaply that neither has changed. A copy
-// with renamed values is one nanosecond later, so that a launch which needs the other names makes it again.
+// Each copy gets the time of its source, which keeps the CLI's order and shows cheaply that neither has
+// changed. A copy with renamed values is one nanosecond later, so that a launch which needs the other names
+// makes it again.
 std::int64_t time_offset(const ConversationSpec& spec) {
   return spec.renames_inward ? 1 : 0;
 }
@@ -99,8 +100,10 @@ class ConversationReturn {
     if (tails.inside.empty()) return;
     if (!tails.outside.empty()) return say_kept_inside(place, "it no longer continues the one outside");
     // The operator's CLI may have the file open, so it is not replaced.
-    const Fd file(::openat(to.fd(), name.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600));
-    if (!file || !try_write_all(file.get(), is_transcript(place) ? for_outside(spec_, tails.inside) : *content))
+    const Fd file(
+        ::openat(to.fd(), name.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (!file ||
+        !try_write_all(file.get(), is_transcript(place) ? for_outside(spec_, tails.inside) : *content))
       fail_to_write(spec_.outside / place);
     set_time(to, name, nanoseconds(info.st_mtim) - time_offset(spec_));
     announce(place.stem());
@@ -181,7 +184,8 @@ void ConversationImport::import_file(const Folder& from, const Path& place, cons
   if (!content) return;
   bytes_ += content->size();
   const std::string old = to.read(name, max_transcript_size).value_or("");
-  const TranscriptTails tails = is_transcript(place) ? compare_transcripts(spec_, old, *content) : TranscriptTails{};
+  const TranscriptTails tails =
+      is_transcript(place) ? compare_transcripts(spec_, old, *content) : TranscriptTails{};
   if (!tails.inside.empty()) {
     // The copy inside has only gone further, and comes out at the end of the run.
     if (tails.outside.empty()) return;

@@ -55,8 +55,9 @@ std::string line_for_outside(const ConversationSpec& spec, std::string_view line
 std::string line_for_inside(const ConversationSpec& spec, std::string_view line) {
   Json record = mentions_any_key(line, spec.renames.keys) ? parse_json(line) : Json();
   if (!record.is_object()) return std::string(line);
-  change_objects(record,
-                 [&](Json& object) { rename_values(object, spec.renames.keys, spec.renames.outside, spec.renames.inside); });
+  change_objects(record, [&](Json& object) {
+    rename_values(object, spec.renames.keys, spec.renames.outside, spec.renames.inside);
+  });
   return show_json(record, -1) + "\n";
 }
 
@@ -80,7 +81,8 @@ std::string for_inside(const ConversationSpec& spec, std::string_view lines) {
   return converted;
 }
 
-TranscriptTails compare_transcripts(const ConversationSpec& spec, std::string_view inside, std::string_view outside) {
+TranscriptTails compare_transcripts(const ConversationSpec& spec, std::string_view inside,
+                                    std::string_view outside) {
   while (!inside.empty() && !outside.empty()) {
     TranscriptTails rest{inside, outside};
     const std::string_view one = take_line(rest.inside);

@@ -6,7 +6,8 @@
 
 namespace hive {
 
-// In a transcript, the keys that have the value `outside` get the value `inside` on the way in, and the reverse.
+// In a transcript, the keys that have the value `outside` get the value `inside` on the way in, and the
+// reverse.
 struct Renaming {
   Strings keys;
   std::string outside;

@@ -27,11 +27,13 @@ SavedValue parse_saved_value(const Node& node) {
 }
 
 EndpointRules parse_endpoint_rules(const Node& node) {
-  node.allow_keys({"setting", "suffix", "needs_key", "organisation_file", "saved_key", "saved_login", "login_setting", "login_value"});
+  node.allow_keys({"setting", "suffix", "needs_key", "organisation_file", "saved_key", "saved_login",
+                   "login_setting", "login_value"});
   const Node& file = node["organisation_file"];
-  return {parse_pointer(node["setting"]),       node["suffix"].text_or(""),
-          parse_switch(node["needs_key"]),      file ? inner_path(file.as_text(), file) : Path(),
-          parse_saved_value(node["saved_key"]), parse_saved_value(node["saved_login"]), parse_saved_value(node["login_setting"]), node["login_value"].text_or("")};
+  return {parse_pointer(node["setting"]),           node["suffix"].text_or(""),
+          parse_switch(node["needs_key"]),          file ? inner_path(file.as_text(), file) : Path(),
+          parse_saved_value(node["saved_key"]),     parse_saved_value(node["saved_login"]),
+          parse_saved_value(node["login_setting"]), node["login_value"].text_or("")};
 }
 
 ProviderChoice parse_provider_choice(const Node& node) {

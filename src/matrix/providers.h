@@ -48,7 +48,8 @@ struct EndpointRules {
   // The CLI uses a key that it has saved here, unless it has a key in a variable or the saved login.
   SavedValue saved_key;
   SavedValue saved_login;
-  // The CLI uses its key with the proxy's URL only if its settings have this value, so an unset one is filled in.
+  // The CLI uses its key with the proxy's URL only if its settings have this value, so an unset one is filled
+  // in.
   SavedValue login_setting;
   std::string login_value;
 };

@@ -20,12 +20,14 @@ bool has_resume_argument(const Draft& draft) {
 std::optional<Command> announcement(const Draft& draft) {
   const Backend& backend = draft.backend();
   const Environment& own = draft.request.own_env;
-  const auto program = backend.conversations.announce.empty() ? std::nullopt : find_cli(draft.machine, backend, own);
+  const auto program =
+      backend.conversations.announce.empty() ? std::nullopt : find_cli(draft.machine, backend, own);
   if (!program) return std::nullopt;
   Command command{{*program}, {}, "/"};
   append(command.argv, backend.conversations.announce);
   for (const auto& [name, value] : own) {
-    if (name == "HOME" || name == "PATH" || contains(backend.local_variables, name)) command.env[name] = value;
+    if (name == "HOME" || name == "PATH" || contains(backend.local_variables, name))
+      command.env[name] = value;
   }
   return command;
 }
@@ -38,10 +40,11 @@ void decide_conversations(Draft& draft) {
   ConversationSpec spec{.folder_file = rules.folder_file,
                         .folder_at = rules.folder_at,
                         .returns = rules.returns,
-.strips = rules.strips,
-.renames = rules.renames,
-.renames_inward = !rules.renames_when.empty() && !render_text(rules.renames_when, draft.variables).empty(),
-.announce = announcement(draft),
+                        .strips = rules.strips,
+                        .renames = rules.renames,
+                        .renames_inward = !rules.renames_when.empty() &&
+                                          !render_text(rules.renames_when, draft.variables).empty(),
+                        .announce = announcement(draft),
                         .projects = {draft.workspace, plan.command.cwd},
                         .is_resuming = has_resume_argument(draft)};
   if (spec.is_resuming) draft.variables["resuming"] = {"yes"};

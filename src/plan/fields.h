@@ -18,7 +18,8 @@ HIVE_FIELDS(CgroupLimit, home, controller, settings);
 HIVE_FIELDS(Command, argv, env, cwd);
 HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_socket, commit_as, nested,
             when_not_found, mounts);
-HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, strips, renames, renames_inward, announce, projects, is_resuming);
+HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, strips, renames,
+            renames_inward, announce, projects, is_resuming);
 HIVE_FIELDS(FileContent, text, mode);
 HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
 HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys, headers);

@@ -111,17 +111,20 @@ void adjust_local_git(Draft& draft) {
   if (preferences.signs) turn_signing_off(draft);
   const auto is_filter = [](const GitSetting& setting) { return setting.key.starts_with("filter."); };
   if (draft.backend().sandbox.drops_git_settings &&
-      (!preferences.ignores.empty() || !preferences.attributes.empty() || std::ranges::any_of(preferences.settings, is_filter))) {
-    draft.plan.reminders.push_back(text("the sandbox of {0} drops your global git settings, such as filters and ignored files, "
-                                        "so its commits may differ from yours; `hive-launch run {0} jail` keeps them",
-                                        draft.plan.backend));
+      (!preferences.ignores.empty() || !preferences.attributes.empty() ||
+       std::ranges::any_of(preferences.settings, is_filter))) {
+    draft.plan.reminders.push_back(
+        text("the sandbox of {0} drops your global git settings, such as filters and ignored files, "
+             "so its commits may differ from yours; `hive-launch run {0} jail` keeps them",
+             draft.plan.backend));
   }
   const std::string own_ignores = preferences.ignores;
   for (const auto& name : draft.backend().sandbox.git_ignore) preferences.ignores += "\n" + name;
   keep_hidden_files_out_of_commits(draft, preferences);
   Environment& env = draft.plan.command.env;
   if (preferences.ignores != own_ignores)
-    add_git_setting(env, "core.excludesFile", add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
+    add_git_setting(env, "core.excludesFile",
+                    add_own_files(draft, {{"ignore", preferences.ignores + "\n"}}) / "ignore");
 }
 
 }  // namespace hive

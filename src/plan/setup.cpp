@@ -90,7 +90,8 @@ void decide_setup(Draft& draft) {
   if (draft.request.backend == nullptr || !plan.home) return;
   if (draft.profile().private_home) {
     // A kick's home is new, so each patch is a whole file.
-    for (const auto& [place, patch] : draft.settings_patches) plan.inside_files[draft.home_inside / place] = patch;
+    for (const auto& [place, patch] : draft.settings_patches)
+      plan.inside_files[draft.home_inside / place] = patch;
     return;
   }
   if (draft.policy().setup == SetupChoice::shared) return;

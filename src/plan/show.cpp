@@ -121,7 +121,8 @@ Json network_as_json(const ProxySpec& proxy) {
 // Returns those of the operator's variables that steer this backend and hold no secret.
 Environment backend_choices(const Request& request) {
   const Backend& backend = *request.backend;
-  Strings names{backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable, "AGENT_BACKEND", "AGENT_MODEL"};
+  Strings names{backend.escape_hatch, backend.host_state_hatch, backend.sandbox.pin_variable, "AGENT_BACKEND",
+                "AGENT_MODEL"};
   for (const ModelEndpoint& endpoint : backend.endpoints) names.push_back(endpoint.url_variable);
   for (const Setting& setting : backend.settings) names.push_back(setting.variable);
   Environment env;

@@ -192,7 +192,9 @@ def test_a_login_is_not_redirected_by_a_variable_that_codex_ignores(op):
     result = op.hive("run", "codex", "jail", env=env)
     assert "model_provider" not in ok(result) and "ignores OPENAI_BASE_URL" in result.stderr
     op.write("home/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}))
-    assert [route["url"] for route in op.plan("codex", "jail", env=env)["proxy"]["routes"]] == ["https://api.openai.com/v1"]
+    assert [route["url"] for route in op.plan("codex", "jail", env=env)["proxy"]["routes"]] == [
+        "https://api.openai.com/v1"
+    ]
 
 
 @full

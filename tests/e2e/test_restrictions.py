@@ -29,11 +29,11 @@ def test_claude_writes_nothing_in_plan_mode(project, mode):
     op, made = project, project.ws / "made"
     with MessagesModel("touch made") as model:
         run = ["run", "claude", mode, "--prompt", "go"]
-        ok(op.hive(*run, "--", "--permission-mode", "plan", env=model.env))
-        assert model.results and not made.exists()
+        op.hive(*run, "--", "--permission-mode", "plan", env=model.env)
+        assert len(model.results) == 1 and not made.exists()
         file = op.write("home/.claude/settings.json", json.dumps({"permissions": {"defaultMode": "plan"}}))
-        ok(op.hive(*run, env=model.env))
-        assert not made.exists()
+        op.hive(*run, env=model.env)
+        assert len(model.results) == 2 and not made.exists()
         file.unlink()
         ok(op.hive(*run, env=model.env))
         assert made.exists()

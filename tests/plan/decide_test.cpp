@@ -169,9 +169,8 @@ TEST(Local, TheDenyListIsRenderedInEachSyntax) {
               HasSubstr("--disallowed-tools Bash(sudo:*),Bash(pkexec:*),"));
   EXPECT_THAT(local_plan("copilot").command.argv, Contains("--deny-tool=shell(efibootmgr:*)"));
   const Plan opencode = local_plan("opencode");
-  EXPECT_THAT(
-      opencode.command.env.at("OPENCODE_PERMISSION"),
-      AllOf(testing::StartsWith(R"({"bash":{"sudo":"deny")"), HasSubstr(R"("bootc *":"deny")")));
+  EXPECT_THAT(opencode.command.env.at("OPENCODE_PERMISSION"),
+              AllOf(testing::StartsWith(R"({"bash":{"sudo":"deny")"), HasSubstr(R"("bootc *":"deny")")));
   EXPECT_THAT(opencode.warnings, ElementsAre(HasSubstr("not a filesystem boundary")));
 }
 
@@ -214,8 +213,7 @@ TEST(Local, OnlyTheBackendsOwnCredentialsGoIn) {
 TEST(Local, FormsTakeDifferentFlags) {
   FakeMachine machine;
   Request request = request_for("codex", Mode::local);
-  EXPECT_THAT(decide(request, machine).command.argv,
-              AllOf(Not(Contains("exec")), Contains("--no-daemon")));
+  EXPECT_THAT(decide(request, machine).command.argv, AllOf(Not(Contains("exec")), Contains("--no-daemon")));
   request.prompt = "-x";
   EXPECT_THAT(
       command_line(decide(request, machine)),
