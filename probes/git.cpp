@@ -95,12 +95,6 @@ GitPreferences probe_git_preferences(const Path& workspace, const Environment& e
     append(preferences.settings, settings);
     if (!settings.empty()) preferences.files.push_back(real_path(file).value_or(file));
   }
-  const auto content = [&](std::string_view key, const Path& usual) {
-    const auto chosen = last_git_value(preferences.settings, key).value_or("");
-    return read_file(chosen.empty() ? usual : resolve_path(chosen, folders.home, "/")).value_or("");
-  };
-  preferences.ignores = content("core.excludesfile", xdg / "ignore");
-  preferences.attributes = content("core.attributesfile", xdg / "attributes");
   GitSettings all = preferences.settings;
   append(all, signing_settings(workspace, env));
   preferences.signs = std::ranges::any_of(
@@ -110,15 +104,19 @@ GitPreferences probe_git_preferences(const Path& workspace, const Environment& e
 
 Paths probe_known_to_git(const Path& folder, const Paths& paths, const Environment& env) {
   Strings names;
-  // The repository is untrusted, and these options keep its settings from running a program.
+  // The repository is untrusted. These variables and options keep its settings from running a program, which
+  // a partial clone could otherwise do by fetching a missing object.
+  Environment offline = env;
+  offline["GIT_ALLOW_PROTOCOL"] = "none";
+  offline["GIT_NO_LAZY_FETCH"] = "1";
   for (Strings argv : {Strings{"ls-files", "-z"},
                        Strings{"log", "--all", "--format=", "--name-only", "--relative", "--no-renames",
                                "--no-show-signature", "--no-ext-diff", "--no-textconv", "-z"}}) {
     argv.insert(argv.begin(), {"git", "-C", folder, "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c",
-                               "protocol.allow=never"});
+                               "safe.bareRepository=explicit"});
     argv.emplace_back("--");
     append(argv, to_strings(paths));
-    append(names, split(ask(argv, env).out, '\0'));
+    append(names, split(ask(argv, offline).out, '\0'));
   }
   Paths known;
   for (const Path& path : paths) {

@@ -68,8 +68,8 @@ std::optional<ConversationUnit> UnitWalker::next() {
     level.names.pop_back();
     if (open_.size() < globs_.size()) {
       enter(level.folder.child(name), level.place / name);
-    } else if (auto parent = level.folder.child("")) {
-      return ConversationUnit{std::move(*parent), level.place, std::move(name)};
+    } else {
+      return ConversationUnit{level.folder, level.place, std::move(name)};
     }
   }
   return std::nullopt;

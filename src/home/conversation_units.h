@@ -11,9 +11,9 @@ namespace hive {
 
 // A unit is a file or folder that belongs to one project, such as a conversation with its subagents.
 struct ConversationUnit {
-  Folder parent;
+  const Folder& parent;
   // This is the parent's path below the top of all conversations.
-  Path place;
+  const Path& place;
   std::string name;
 };
 
@@ -22,6 +22,7 @@ struct ConversationUnit {
 class UnitWalker {
  public:
   UnitWalker(std::optional<Folder> top, const Strings& levels);
+  // The unit is valid until the next call.
   std::optional<ConversationUnit> next();
 
  private:

@@ -105,7 +105,11 @@ class ConversationReturn {
     if (!file ||
         !try_write_all(file.get(), is_transcript(place) ? for_outside(spec_, tails.inside) : *content))
       fail_to_write(spec_.outside / place);
-    set_time(to, name, nanoseconds(info.st_mtim) - time_offset(spec_));
+    // The agent chose that time, and a CLI deletes the conversations that look old.
+    const std::int64_t earliest = old_info ? nanoseconds(old_info->st_mtim) : 0;
+    const std::int64_t time =
+        std::min(nanoseconds(info.st_mtim), nanoseconds(info.st_ctim)) - time_offset(spec_);
+    set_time(to, name, std::max(earliest, time));
     announce(place.stem());
   }
 

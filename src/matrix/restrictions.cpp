@@ -22,16 +22,15 @@ RestrictionChoice parse_restriction_choice(const Node& node) {
 }  // namespace
 
 RestrictionRules parse_restrictions(const Node& node) {
-  node.allow_keys({"choices", "rules", "variables"});
-  RestrictionRules rules;
+  node.allow_keys({"choices", "rules", "variables", "restricting_values"});
+  RestrictionRules rules{.restricting_values = node["restricting_values"].as_texts()};
   for (const Node& choice : node["choices"].as_map()) {
     rules.choices.push_back(parse_restriction_choice(choice));
     rules.placeholders.push_back(choice.key);
   }
   for (const Node& list : node["rules"].as_map()) {
-    list.allow_keys({"at", "prefix", "where"});
-    rules.lists.push_back({list.key, parse_pointer(list.required("at")), list["prefix"].text_or(""),
-                           list["where"].text_or("")});
+    list.allow_keys({"at", "prefix"});
+    rules.lists.push_back({list.key, parse_pointer(list.required("at")), list["prefix"].text_or("")});
     rules.placeholders.push_back(list.key);
   }
   for (const Node& variable : node["variables"].as_map())

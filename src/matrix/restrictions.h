@@ -35,15 +35,16 @@ struct RestrictionList {
   std::string at;
   // Only the rules that start with this are taken.
   std::string prefix;
-  // If this is set, the setting is a map, and the keys that have this value are taken.
-  std::string where;
 };
 
 struct RestrictionRules {
   std::vector<RestrictionChoice> choices;
   std::vector<RestrictionList> lists;
-  // Each of these variables holds JSON, which counts as the setting at the pointer that it maps to.
+  // Each of these variables holds JSON, which counts as the setting at the pointer that it maps to. Where a
+  // posture sets the variable, it adds to the user's value. In local mode it also adds to the project's
+  // settings at that pointer, of which only these values are taken.
   StringMap variables;
+  Strings restricting_values;
   // The row's templates may use these placeholders too.
   Strings placeholders;
 };

@@ -30,6 +30,8 @@ struct Draft {
   bool redirected = false;
   // These placeholder keys and base URLs outrank every other source of variables.
   Environment endpoint_values;
+  // A posture's JSON in one of these variables is merged into the user's, which is given here.
+  Environment json_below_variables;
   // In the jail and in containers, the agent sees its home folder and the run's own files at these paths.
   Path home_inside;
   Path files_folder;
@@ -164,7 +166,7 @@ void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts);
 // grant_roots().
 void find_workspace_secrets(Draft& draft);
 // Returns the paths that --read names inside a write root.
-Paths read_only_paths(const Draft& draft);
+Paths read_only_paths(Draft& draft);
 // For a boundary that cannot take anything out of a write root, this refuses --hide and warns of --read.
 void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary);
 

@@ -1,4 +1,4 @@
-#include "plan/draft.h"
+#include "plan/operator_files.h"
 #include "plan/setup_sources.h"
 #include "support/files.h"
 #include "support/glob.h"
@@ -9,6 +9,38 @@ namespace {
 void give_default_git_identity(Draft& draft, const Path& temp) {
   draft.plan.inside_files[temp / ".gitconfig"] = own_git_config();
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
+}
+
+// These are the operator's git settings, with the content of the lists that they name.
+struct GitSetup : GitPreferences {
+  std::string ignores;
+  std::string attributes;
+};
+
+GitSetup read_git_setup(Draft& draft) {
+  GitSetup setup{draft.machine.git_preferences(draft.workspace)};
+  const auto content = [&](std::string_view key, const Path& usual) {
+    const std::string chosen = last_git_value(setup.settings, key).value_or("");
+    return chosen.empty()
+               ? read_file_to_copy(draft, operators_path(draft, usual))
+               : read_file_to_copy(draft, resolve_path(chosen, draft.folders.home, "/"), setup.files);
+  };
+  setup.ignores = content("core.excludesfile", ".config/git/ignore");
+  setup.attributes = content("core.attributesfile", ".config/git/attributes");
+  return setup;
+}
+
+// A filter that stays outside is replaced by one that fails, so that nothing is committed unfiltered.
+void leave_secrets_out(Draft& draft, GitSettings& settings) {
+  for (GitSetting& setting : settings) {
+    if (!setting.key.starts_with("filter.") || may_go_inside(setting)) continue;
+    setting.value = "false";
+    draft.plan.warnings.push_back(
+        text("git's {} may hold a secret and stays outside, so git fails on its files; move the command into "
+             "a script on PATH",
+             setting.key));
+  }
+  std::erase_if(settings, [](const GitSetting& setting) { return !may_go_inside(setting); });
 }
 
 // A repository's own setting outranks the global config, and these variables outrank both.
@@ -54,11 +86,13 @@ void show_named_paths(Draft& draft, GitPreferences& preferences) {
 
 // A hidden file looks empty. Git must not add it, and where it is tracked, a filter gives git what it has
 // already.
-void keep_hidden_files_out_of_commits(const Draft& draft, GitPreferences& preferences) {
+void keep_hidden_files_out_of_commits(const Draft& draft, GitSetup& preferences) {
   if (draft.plan.hidden_work_files.empty()) return;
   for (const Path& path : draft.plan.hidden_work_files) {
-    if (!is_within(path, draft.workspace)) continue;
-    std::string pattern = "/" + escape_glob(path.lexically_relative(draft.workspace));
+    Path top = path.parent_path();
+    while (is_within_any(top.parent_path(), draft.plan.write_roots) && !draft.machine.exists(top / ".git"))
+      top = top.parent_path();
+    std::string pattern = "/" + escape_glob(path.lexically_relative(top));
     std::ranges::replace_if(
         pattern,
         [](char character) {
@@ -82,9 +116,9 @@ std::string own_git_config() {
 
 void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_workspace) {
   if (!draft.profile().shares_operator_setup) return give_default_git_identity(draft, temp);
-  GitPreferences preferences = draft.machine.git_preferences(draft.workspace);
+  GitSetup preferences = read_git_setup(draft);
   GitSettings& settings = preferences.settings;
-  std::erase_if(settings, [](const GitSetting& setting) { return !may_go_inside(setting); });
+  leave_secrets_out(draft, settings);
   if (preferences.signs) turn_signing_off(draft);
   show_named_paths(draft, preferences);
   keep_hidden_files_out_of_commits(draft, preferences);
@@ -107,7 +141,7 @@ void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_worksp
 // patterns are set through the environment, which leaves the repository as it is. They replace the operator's
 // global patterns, so those are copied.
 void adjust_local_git(Draft& draft) {
-  GitPreferences preferences = draft.machine.git_preferences(draft.workspace);
+  GitSetup preferences = read_git_setup(draft);
   if (preferences.signs) turn_signing_off(draft);
   const auto is_filter = [](const GitSetting& setting) { return setting.key.starts_with("filter."); };
   if (draft.backend().sandbox.drops_git_settings &&

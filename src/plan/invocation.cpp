@@ -1,6 +1,7 @@
 #include "plan/draft.h"
 #include "plan/program.h"
 #include "support/files.h"
+#include "support/json.h"
 
 namespace hive {
 namespace {
@@ -162,6 +163,11 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   append(command.argv, args);
   add_args(form.last);
   if (draft.request.runs_other_command) command.argv = draft.request.args;
+  for (const auto& [name, users] : draft.json_below_variables) {
+    Json merged = parse_json(users);
+    merged.merge_patch(parse_json(lookup(command.env, name).value_or("{}")));
+    command.env[name] = show_json(merged, -1);
+  }
   for (const auto& [name, value] : draft.endpoint_values) command.env[name] = value;
   return command;
 }

@@ -155,6 +155,11 @@ std::vector<Mount> reduced_grants(Draft& draft, const HostView& view, const Path
 void decide_jail(Draft& draft) {
   Plan& plan = draft.plan;
   plan.mode = Mode::jail;
+  if (draft.request.backend != nullptr && !draft.is_read_only &&
+      pinned_posture(draft) == postures::read_only) {
+    draft.is_read_only = true;
+    withdraw_write_access(draft);
+  }
   JailSpec& jail = plan.jail.emplace();
   choose_tier(draft, jail);
   choose_limits(draft, jail);

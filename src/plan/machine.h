@@ -44,8 +44,6 @@ enum class FlagSupport { accepted, rejected, no_answer };
 // These come from the operator's global git config.
 struct GitPreferences {
   GitSettings settings;
-  std::string ignores;
-  std::string attributes;
   // These are the real paths of the files that the settings came from.
   Paths files;
   // The settings of the operator or of the workspace's repository ask for signed commits or tags.

@@ -1,5 +1,6 @@
 #include "plan/operator_files.h"
 
+#include "plan/setup_sources.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "support/settings.h"
@@ -18,6 +19,21 @@ Path operators_path(const Draft& draft, const Path& relative) {
       result = tidy(*folder / place.lexically_relative(variable) / relative.lexically_relative(usual));
   }
   return result;
+}
+
+std::string read_file_to_copy(Draft& draft, const Path& path, const Paths& named_in) {
+  const auto facts = draft.machine.inspect(path);
+  if (!facts || !facts->is_small_file) return {};
+  if (facts->real == path && named_in.empty()) return draft.machine.read(path);
+  const SourceLimits limits = source_limits(draft);
+  SourceResolver resolver(limits, draft.machine);
+  SetupSource source = resolver.resolve_settings(path);
+  for (const Path& file : named_in) {
+    if (source.refusal.empty()) source = resolver.resolve(path, file);
+  }
+  if (source.refusal.empty()) return draft.machine.read(source.real);
+  draft.plan.warnings.push_back(text("{} stays outside, because {}", path, source.refusal));
+  return {};
 }
 
 Json read_operators_settings(const Draft& draft, const Path& relative) {

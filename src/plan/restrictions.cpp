@@ -103,15 +103,33 @@ void follow_restriction(Draft& draft, const RestrictionChoice& choice, const Res
 }
 
 void gather_rules(const Json& settings, const RestrictionList& list, Strings& rules) {
-  const Json found = setting_at(settings, list.at);
-  if (list.where.empty()) {
-    for (const auto& rule : strings_in(found)) {
-      if (rule.starts_with(list.prefix)) append_unique(rules, rule);
+  for (const auto& rule : strings_in(setting_at(settings, list.at))) {
+    if (rule.starts_with(list.prefix)) append_unique(rules, rule);
+  }
+}
+
+Json with_only_values(const Json& settings, const Strings& values) {
+  Json kept = Json::object();
+  if (!settings.is_object()) return kept;
+  for (const auto& entry : settings.items()) {
+    const Json& value = entry.value();
+    if (value.is_string() && contains(values, value.get<std::string>())) kept[entry.key()] = value;
+    if (Json inner = with_only_values(value, values); !inner.empty()) kept[entry.key()] = std::move(inner);
+  }
+  return kept;
+}
+
+void keep_rules_for_variables(Draft& draft, const RestrictingSettings& settings) {
+  const RestrictionRules& rules = draft.backend().restrictions;
+  for (const auto& [name, pointer] : rules.variables) {
+    Json kept = Json::object();
+    for (const Json& layer : settings.projects) {
+      if (draft.request.mode == Mode::local)
+        kept.merge_patch(with_only_values(setting_at(layer, pointer), rules.restricting_values));
     }
-  } else if (found.is_object()) {
-    for (const auto& entry : found.items()) {
-      if (entry.value() == list.where) append_unique(rules, entry.key());
-    }
+    if (draft.profile().shares_operator_setup)
+      kept.merge_patch(parse_layer_text(lookup(draft.request.env, name).value_or(""), name));
+    if (!kept.empty()) draft.json_below_variables[name] = show_json(kept, -1);
   }
 }
 
@@ -122,6 +140,7 @@ void read_restrictions(Draft& draft) {
   if (rules.placeholders.empty()) return;
   const RestrictingSettings settings = read_restricting_settings(draft);
   for (const RestrictionChoice& choice : rules.choices) follow_restriction(draft, choice, settings);
+  keep_rules_for_variables(draft, settings);
   for (const RestrictionList& list : rules.lists) {
     Strings& gathered = draft.variables[list.name];
     for (const Json& layer : settings.operators) gather_rules(layer, list, gathered);

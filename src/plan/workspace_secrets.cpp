@@ -1,7 +1,7 @@
 // This file finds the files in a workspace that the agent may not read, or may not write. hiding.cpp and
 // mounts.cpp enforce that.
 
-#include "plan/draft.h"
+#include "plan/secret_paths.h"
 #include "policy/secrets.h"
 #include "support/files.h"
 #include "support/glob.h"
@@ -53,13 +53,16 @@ void find_hidden_files(Draft& draft, const Path& folder) {
     if (is_within(facts->real, folder)) append_unique(hidden, facts->real);
   }
   if (hidden.empty()) return;
-  if (const Paths known = draft.machine.known_to_git(folder, hidden); !known.empty()) {
-    plan.warnings.push_back(
-        text("WARNING: --hide cannot keep git's copy of {} from the agent, which can read what is staged or "
-             "was ever "
-             "committed; change those secrets, and keep the new ones untracked",
-             first_few(to_strings(known))));
-  }
+  const Paths known = draft.machine.known_to_git(folder, hidden);
+  if (known.empty()) return;
+  const auto is_folder = [&](const Path& path) { return draft.machine.exists(path / "."); };
+  plan.warnings.push_back(text(
+      "WARNING: --hide cannot keep git's copy of {} from the agent, which can read what is staged or was "
+      "ever committed{}",
+      first_few(to_strings(known)),
+      std::ranges::any_of(known, is_folder)
+          ? ", and could commit a hidden folder's files as deleted; hide them with a pattern such as FOLDER/*"
+          : "; change those secrets, and keep the new ones untracked"));
 }
 
 bool sets_a_secret(const std::string& content) {
@@ -102,7 +105,7 @@ void find_workspace_secrets(Draft& draft) {
   if (draft.request.backend != nullptr && !draft.profile().has_managed_workspace) mention_env_file(draft);
 }
 
-Paths read_only_paths(const Draft& draft) {
+Paths read_only_paths(Draft& draft) {
   const Paths& roots = draft.plan.write_roots;
   Paths paths = draft.plan.read_roots;
   for (const Path& path : draft.policy().read_only) {
@@ -110,6 +113,12 @@ Paths read_only_paths(const Draft& draft) {
   }
   std::erase_if(paths,
                 [&](const Path& path) { return !is_within_any(path, roots) || contains(roots, path); });
+  if (paths.empty()) return paths;
+  // Its mount would uncover a hidden path. Those that the operator has granted by name are shown by
+  // hiding.cpp.
+  for (const SecretPath& secret : find_secret_paths(draft))
+    std::erase_if(paths,
+                  [&](const Path& path) { return !secret.is_readable && is_within(path, secret.real); });
   return paths;
 }
 

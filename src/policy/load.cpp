@@ -10,11 +10,17 @@
 namespace hive {
 namespace {
 
+// Resolves the symlinks in as much of a glob as names a folder that exists.
+std::string with_real_start(const Path& pattern) {
+  if (const auto real = real_path(pattern)) return escape_glob(*real);
+  return Path(with_real_start(pattern.parent_path())) / pattern.filename();
+}
+
 // Each key is a folder or a glob, and covers the folders below it too.
 void read_workspace_sections(const Config& config, const Path& workspace, Policy& policy) {
   for (const Node& entry : config.root["workspaces"].as_map()) {
     const Path pattern = resolve_path(entry.key, config.home, config.file.parent_path());
-    const Strings globs{pattern, escape_glob(pattern), escape_glob(real_path(pattern).value_or(pattern))};
+    const Strings globs{pattern, escape_glob(pattern), with_real_start(pattern)};
     bool matches = false;
     for (Path folder : {workspace, real_path(workspace).value_or(workspace)}) {
       for (; folder.has_relative_path(); folder = folder.parent_path())
@@ -41,8 +47,8 @@ Policy configured_policy(const Config& config, const Flags& flags, const Environ
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
   const Config config = load_config(flags, env, current);
   Policy policy = configured_policy(config, flags, env, current);
-  if (const auto project = find_project_policy(policy.workspace, config.home))
-    follow_project_policy(*project, is_trusted(*project, user_folders(env)), policy);
+  for (const ProjectPolicy& project : find_project_policies(policy.workspace, config.home))
+    follow_project_policy(project, is_trusted(project, user_folders(env)), policy);
   read_policy_choices(flags, env, config.home, current, policy);
   return policy;
 }

@@ -1,5 +1,7 @@
 #include "policy/project.h"
 
+#include <unistd.h>
+
 #include "policy/options.h"
 #include "support/files.h"
 #include "support/units.h"
@@ -127,27 +129,29 @@ class ProjectJudge {
 
 }  // namespace
 
-std::optional<ProjectPolicy> find_project_policy(const Path& workspace, const Path& home) {
+std::vector<ProjectPolicy> find_project_policies(const Path& workspace, const Path& home) {
   Paths candidates;
-  Path folder = real_path(workspace).value_or(workspace);
-  for (; !is_within(home, folder); folder = folder.parent_path()) {
-    candidates.push_back(folder);
-    if (real_path(folder / ".git")) break;
+  size_t in_repository = 1;
+  // An agent can add a `.git` or a policy to its own folder, so neither ends the search.
+  for (Path folder = real_path(workspace).value_or(workspace); !is_within(home, folder);
+       folder = folder.parent_path()) {
+    candidates.insert(candidates.begin(), folder);
+    if (::access((folder / ".git").c_str(), F_OK) == 0) in_repository = candidates.size();
   }
-  // Outside a repository, only the workspace itself counts.
-  if (is_within(home, folder)) candidates.resize(std::min<size_t>(candidates.size(), 1));
-  for (const Path& candidate : candidates) {
-    const auto opened = Folder::open(candidate);
-    if (!opened || !opened->status(project_policy_name)) continue;
-    const Path file = candidate / project_policy_name;
-    auto content = opened->read(project_policy_name, max_project_policy_size);
+  std::vector<ProjectPolicy> projects;
+  for (size_t index = candidates.size() - std::min(in_repository, candidates.size());
+       index < candidates.size(); ++index) {
+    const auto folder = Folder::open(candidates[index]);
+    if (!folder || !folder->status(project_policy_name)) continue;
+    const Path file = candidates[index] / project_policy_name;
+    auto content = folder->read(project_policy_name, max_project_policy_size);
     if (!content) {
       fail(Status::usage, "{} must be a readable file of at most {} KiB, and not a link; replace it", file,
            max_project_policy_size >> 10);
     }
-    return ProjectPolicy{{file, home, parse_yaml(*content, file)}, std::move(*content)};
+    projects.push_back({{file, home, parse_yaml(*content, file)}, std::move(*content)});
   }
-  return std::nullopt;
+  return projects;
 }
 
 Strings project_grants(const ProjectPolicy& project, const Policy& policy) {
@@ -160,7 +164,15 @@ void follow_project_policy(const ProjectPolicy& project, bool trusted, Policy& p
   // Otherwise the agent could lift the restrictions for its next run.
   policy.read_only.push_back(project.config.file);
   if (grants.empty()) return;
-  if (trusted) return read_policy_section(project.config, policy_section_in(project.config.root), policy);
+  if (trusted) {
+    const Paths granted = policy.read;
+    read_policy_section(project.config, policy_section_in(project.config.root), policy);
+    // These were never shown as grants, so they must not become any.
+    std::erase_if(policy.read, [&](const Path& path) {
+      return contains(policy.read_only, path) && !contains(granted, path);
+    });
+    return;
+  }
   policy.warnings.push_back(
       text("{} would let the agent {}; that stays off until you run `hive-launch trust`", project.config.file,
            first_few(grants)));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/config.h"
 #include "policy/policy.h"
@@ -16,8 +16,9 @@ struct ProjectPolicy {
   std::string content;
 };
 
-// Looks in the workspace, and above it up to the top of its repository.
-std::optional<ProjectPolicy> find_project_policy(const Path& workspace, const Path& home);
+// Looks in the workspace, and above it up to the top of the outermost repository. The outermost file comes
+// first.
+std::vector<ProjectPolicy> find_project_policies(const Path& workspace, const Path& home);
 
 // Adds the project's restrictions to `policy`. Its grants are added if it is trusted, and otherwise named in
 // a warning.

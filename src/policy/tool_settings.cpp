@@ -1,7 +1,9 @@
 #include "policy/tool_settings.h"
 
+#include <utility>
+
 #include "policy/secrets.h"
-#include "support/text.h"
+#include "support/environment.h"
 
 namespace hive {
 namespace {
@@ -14,9 +16,9 @@ std::string_view key_of_line(std::string_view line) {
 
 bool is_secret_line(std::string_view line) {
   const std::string whole_key = lower(key_of_line(line));
-  // Bundler names a credential after its host.
-  if (whole_key.starts_with("bundle_") && mentions(whole_key, "__") && !mentions(line, "://") &&
-      !whole_key.starts_with("bundle_build") && !whole_key.starts_with("bundle_gem"))
+  // Bundler names a credential after its host, with two underscores for each dot.
+  if (whole_key.starts_with("bundle_") && mentions(whole_key, "__") &&
+      !matches_any(whole_key, {"bundle_build__*", "bundle_mirror__*"}))
     return true;
   std::string key = whole_key.starts_with("//") ? whole_key.substr(whole_key.rfind(':') + 1) : whole_key;
   std::ranges::replace_if(
@@ -28,8 +30,8 @@ bool is_secret_line(std::string_view line) {
   const std::string_view value = trim(line.substr(whole_key.size()));
   const size_t start = std::min(value.find_first_not_of("=: \"'"), value.size());
   // Conda writes a token into a URL, after /t/.
-  return mentions(key, "authident") || is_secret(key, value.substr(start)) ||
-         mentions(lower(value), "token =") || mentions(value, "/t/");
+  return mentions(key, "authident") || key.ends_with("pass") || key.ends_with("pwd") ||
+         is_secret(key, value.substr(start)) || mentions(value, "/t/");
 }
 
 }  // namespace
@@ -46,17 +48,20 @@ std::string without_logins(std::string value) {
 ToolSettings without_tool_secrets(std::string_view content) {
   if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
   ToolSettings kept;
-  // The value of a secret may go on in lines that are indented further.
+  // The value of a secret may go on in lines that are indented further, or after a backslash.
   size_t secret_indent = std::string::npos;
+  bool secret_goes_on = false;
   for (const auto& original : split(replace_all(std::string(content), "\r", ""), '\n')) {
     const size_t indent = original.find_first_not_of(" \t");
-    if (indent == std::string::npos || indent > secret_indent || mentions("#;", original.substr(indent, 1)))
+    if (std::exchange(secret_goes_on, secret_goes_on && original.ends_with('\\')) ||
+        indent == std::string::npos || indent > secret_indent || mentions("#;", original.substr(indent, 1)))
       continue;
     const std::string line = without_logins(original);
     const std::string_view setting = trim(line);
     const bool is_heading = setting.starts_with('[');
     const bool holds_secret = !is_heading && is_secret_line(setting);
     secret_indent = holds_secret ? indent : std::string::npos;
+    secret_goes_on = holds_secret && line.ends_with('\\');
     kept.had_secrets = kept.had_secrets || holds_secret || line != original;
     // The launcher's proxy takes the place of the operator's.
     const std::string key = lower(key_of_line(setting));

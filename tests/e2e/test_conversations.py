@@ -142,3 +142,10 @@ def test_claudes_saved_key_stays_outside(op):
     op.write("home/.claude.json", json.dumps({"primaryApiKey": key, "theme": "dark"}))
     seen = ok(agent(op, "cat ~/.claude.json; echo $ANTHROPIC_API_KEY"))
     assert "dark" in seen and seen.endswith("-stands-for-your-key\n") and key not in seen
+
+
+def test_the_agent_cannot_make_a_conversation_look_old(op):
+    file = op.write(f"home/{project(op.ws)}/a.jsonl", "{}\n")
+    before = file.stat().st_mtime
+    ok(agent(op, f"cd ~/{project(op.ws)}; echo {{}} >> a.jsonl; touch -d 2000-01-01 a.jsonl"))
+    assert file.read_text() == "{}\n{}\n" and file.stat().st_mtime >= before

@@ -179,3 +179,40 @@ def test_an_untracked_env_file_with_secrets_is_mentioned_once(op):
     assert op.hive("run", "claude", "jail", "--hide", ".env").stderr == ""
     (line,) = op.hive("run", "claude", "jail").stderr.splitlines()
     assert "--hide .env" in line and op.hive("run", "claude", "jail").stderr == ""
+
+
+@with_mounts
+def test_a_projects_read_never_uncovers_a_hidden_file(box):
+    box.write(box.ws / "secrets/prod/key", SECRET)
+    box.write(box.ws / FILE, "read: [secrets/prod/key, missing]\nenv: {set: {A: b}}\n")
+    for _ in ("untrusted", "trusted"):
+        box.fails("cat secrets/prod/key", "--hide", "secrets", saying="No such file")
+        ok(box.hive("trust", "--yes"))
+    assert ok(box.inside("cat secrets/prod/key")) == SECRET
+
+
+def test_the_agent_cannot_shadow_the_policy_above_its_workspace(op):
+    op.write(op.repository() / FILE, "hide: [.env]\n")
+    inner = op.write(op.ws / "pkg/.env", SECRET).parent
+    ok(op.inside(f"echo {{}} > {FILE}; mkdir -p .git", cwd=inner))
+    assert ok(op.inside("echo started; cat .env", cwd=inner)) == "started\n"
+
+
+def test_a_glob_in_the_config_is_followed_through_a_link(op):
+    real = op.folder("data/work/app")
+    op.sh(f"ln -s {real.parent} ~/work")
+    op.configure(workspaces={"~/work/*": {"env": {"set": {"A": "work"}}}})
+    assert ok(op.inside("echo $A", cwd=real)) == "work\n"
+
+
+def test_asking_git_about_a_file_runs_nothing_of_the_repositorys(op):
+    op.tool("claude", "true")
+    op.repository()
+    op.write(op.ws / ".env", f"API_TOKEN={SECRET}\n")
+    op.sh(f"""git remote add origin {op.top}; git config remote.origin.promisor true; git config protocol.file.allow always
+        git config remote.origin.uploadpack 'touch {op.home}/ran; false'
+        rm .git/objects/$(git rev-parse HEAD^{{tree}} | sed 's,..,&/,')""")
+    ok(op.hive("run", "claude", "jail"))
+    assert not (op.home / "ran").exists()
+    op.run("git", "log", "--name-only", env={"GIT_NO_LAZY_FETCH": "0"})
+    assert (op.home / "ran").exists()

@@ -120,12 +120,19 @@ def test_arguments_outrank_files_but_a_project_cannot_undo_the_operators_choice(
     assert arguments(op, "claude", "jail", flags=["--setup", "shared"])[-1] == skip
 
 
-def test_opencode_keeps_a_blanket_rule(op):
+def test_opencode_keeps_the_users_and_the_projects_rules(op):
     op.tool("opencode")
-    op.write("home/.config/opencode/opencode.json", json.dumps({"permission": {"bash": "ask", "webfetch": "deny"}}))
-    seen = json.loads(ok(op.hive("run", "opencode", "jail")))
+    op.write("home/.config/opencode/opencode.json", json.dumps({"permission": {"bash": "ask"}}))
+    op.write(op.ws / "opencode.json", json.dumps({"permission": {"read": {"*.env": "deny", "*": "allow"}}}))
+    seen = json.loads(ok(op.hive("run", "opencode", "local", env={"OPENCODE_PERMISSION": '{"webfetch": "deny"}'})))
     rules = json.loads(seen["env"]["OPENCODE_PERMISSION"])
-    assert (rules["bash"]["*"], rules["webfetch"]) == ("ask", "deny") and "--auto" not in seen["argv"]
+    assert (rules["bash"]["*"], rules["webfetch"], rules["read"]) == ("ask", "deny", {"*.env": "deny"})
+    assert rules["bash"]["sudo"] == "deny" and "--auto" not in seen["argv"]
+
+
+def test_hives_read_only_variable_holds_in_the_jail(op):
+    op.fails("touch made", "--backend", "codex", env={"HIVE_CODEX_SANDBOX_MODE": "read-only"}, saying="Read-only")
+    ok(op.inside("touch made", "--backend", "codex"))
 
 
 def test_subcommands_are_passed_on(op):

@@ -109,3 +109,39 @@ def test_a_change_to_the_copy_of_the_setup_is_named(op):
     op.write("home/.claude/settings.json", json.dumps({"model": "mine"}))
     result = op.inside("echo {} > ~/.claude/settings.json", "--backend", "claude")
     assert "changed its copy of .claude/settings.json" in result.stderr
+
+
+def test_secrets_of_every_shape_stay_out_and_the_rest_stays_valid(op):
+    op.write("home/.bundle/config", f'---\nBUNDLE_GEMS__HOUSE__TEST: "me:{SECRET}"\nBUNDLE_JOBS: "kept-1"\n')
+    key = f"signingKey=-----BEGIN PGP PRIVATE KEY BLOCK-----\\\n{SECRET}\\\n{SECRET}"
+    op.write("home/.gradle/gradle.properties", f"{key}\nnexusPass={SECRET}\nown=kept-2\n")
+    op.write("home/.bunfig.toml", f'[install.scopes]\nown = {{ token = "{SECRET}", url = "https://kept-3.test" }}\n')
+    op.write("home/.yarnrc.yml", f"npmScopes:\n  own:\n    npmAuthToken: {SECRET}\n    npmRegistryServer: kept-4\n")
+    seen = ok(op.inside("cd; cat .bundle/config $GRADLE_USER_HOME/gradle.properties .bunfig.toml .yarnrc.yml"))
+    assert SECRET not in seen and all(f"kept-{number}" in seen for number in range(1, 5))
+
+
+def test_a_filter_that_looks_like_a_secret_is_never_skipped(op):
+    op.repository()
+    op.sh(
+        "git config --global filter.scrub.clean 'sed s/password=.*/password=X/'; echo '*.ini filter=scrub' > .gitattributes"
+    )
+    op.stops("echo password=real > a.ini; git add a.ini", saying="stays outside")
+
+
+def test_a_link_that_an_agent_put_in_the_dotfiles_brings_nothing_in(op):
+    private = op.write("home/private/config", f"own={SECRET}\n")
+    dotfiles = op.write("home/dotfiles/git/ignore", "mine\n").parents[1]
+    op.write(dotfiles / "bundle/config", "mine\n")
+    op.sh("mkdir ~/.config; ln -s ~/dotfiles/git ~/.config/git; ln -s ~/dotfiles/bundle ~/.bundle")
+    show = "cat ~/.bundle/config $(git config core.excludesFile) </dev/null || true"
+    assert ok(op.inside(show)).count("mine") == 2
+    ok(op.inside(f"ln -sf {private} git/ignore; rm -r bundle; ln -s {private.parent} bundle", cwd=dotfiles))
+    result = op.inside(show)
+    assert ok(result) == "" and result.stderr.count("stays outside") == 2
+
+
+def test_settings_arrive_in_a_home_that_is_behind_a_link(op):
+    op.write("home/.npmrc", "ignore-scripts=true\n")
+    op.sh(f"ln -s home {op.top}/linked")
+    assert "ignore-scripts" in ok(op.inside("cat ~/.npmrc", env={"HOME": op.top / "linked"}))
