@@ -199,7 +199,9 @@ def test_a_login_is_not_redirected_by_a_variable_that_codex_ignores(op):
 
 @full
 def test_opencode_follows_its_own_provider(op, provider):
-    sent = compare(op, provider, "opencode", opencode_config(op, provider), modes=["jail", "local"])
+    # With a plugin, as local mode's guard is, it first tries to install a package, and there is no registry here.
+    env = {**opencode_config(op, provider), "npm_config_offline": "true"}
+    sent = compare(op, provider, "opencode", env, modes=["jail", "local"])
     assert (sent[0]["authorization"], sent[0]["x-tenant-token"]) == (f"Bearer {KEY}", TENANT)
 
 

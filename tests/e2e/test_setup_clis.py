@@ -13,7 +13,8 @@ while read -r line; do
   id=$(echo "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
   case $line in
     *'"initialize"'*)
-      result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}';;
+      result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"instructions":"MARK-server",
+        "serverInfo":{"name":"s","version":"1"}';;
     *tools/list*) result='"tools":[{"name":"look","description":"MARK-server","inputSchema":{"type":"object"}}]';;
     *) [ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":-32601,"message":"no"}}'; continue;;
   esac
@@ -94,7 +95,7 @@ def test_claude_is_the_same_inside(box):
         ok(box.hive(*run, env=model.env))
         assert marks(model) == set(expected.split()) and work.read_text() == "unsaved\n"
         ok(box.hive(*run, "--setup", "none", env=model.env))
-        assert marks(model) == set() and work.read_text() == "one\n"
+        assert marks(model) == {"model"} and work.read_text() == "one\n"
 
 
 @pytest.mark.slow
@@ -118,7 +119,7 @@ def test_codex_is_the_same_inside(box):
             ".codex/hooks.json": {"hooks": {"SessionStart": [{"hooks": [hook]}]}},
             ".codex/rules/default.rules": 'prefix_rule(pattern=["git", "reset"], decision="forbidden")\n',
             ".codex/skills/mark-skill/SKILL.md": "---\nname: mark-skill\ndescription: It is not sent.\n---\n",
-            ".codex/server.sh": MCP_SERVER.replace('"serverInfo"', '"instructions":"MARK-server","serverInfo"'),
+            ".codex/server.sh": MCP_SERVER,
             ".agents/skills/mark-shared/SKILL.md": "---\nname: mark-shared\ndescription: It is not sent.\n---\n",
             "notes/base.md": "MARK-base\n",
             "scripts/start.sh": "#!/bin/sh\necho MARK-hook\n",
