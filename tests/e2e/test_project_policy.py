@@ -209,7 +209,8 @@ def test_asking_git_about_a_file_runs_nothing_of_the_repositorys(op):
     op.tool("claude", "true")
     op.repository()
     op.write(op.ws / ".env", f"API_TOKEN={SECRET}\n")
-    op.sh(f"""git remote add origin {op.top}; git config remote.origin.promisor true; git config protocol.file.allow always
+    op.sh(f"""git remote add origin {op.top}; git config remote.origin.promisor true
+        git config protocol.file.allow always
         git config remote.origin.uploadpack 'touch {op.home}/ran; false'
         rm .git/objects/$(git rev-parse HEAD^{{tree}} | sed 's,..,&/,')""")
     ok(op.hive("run", "claude", "jail"))

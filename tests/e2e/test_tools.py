@@ -123,9 +123,8 @@ def test_secrets_of_every_shape_stay_out_and_the_rest_stays_valid(op):
 
 def test_a_filter_that_looks_like_a_secret_is_never_skipped(op):
     op.repository()
-    op.sh(
-        "git config --global filter.scrub.clean 'sed s/password=.*/password=X/'; echo '*.ini filter=scrub' > .gitattributes"
-    )
+    op.sh("git config --global filter.scrub.clean 'sed s/password=.*/password=X/'")
+    op.write(op.ws / ".gitattributes", "*.ini filter=scrub\n")
     op.stops("echo password=real > a.ini; git add a.ini", saying="stays outside")
 
 
