@@ -21,6 +21,7 @@ Subcommand sandbox_publish_command();
 std::vector<Subcommand> snapshot_commands();
 std::vector<Subcommand> shim_commands();
 Subcommand trust_command();
+Subcommand adopt_command();
 Subcommand mcp_command();
 Subcommand kick_command();
 Subcommand push_command();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <deque>
 #include <functional>
 #include <set>
 
@@ -18,13 +19,13 @@ using EntryVisitor = std::function<bool(const Folder&, const std::string&, const
 void visit_entries(const Folder& folder, const Path& top, const std::string& place, int depth,
                    const EntryVisitor& visit) {
   if (depth > max_tree_depth)
-    fail(Status::refused, "{} has folders over {} deep, which --hide cannot search; remove them", top,
+    fail(Status::refused, "{} has folders over {} deep, which is too deep to search for --hide and --protect; remove them", top,
          max_tree_depth);
   // The agent could open a folder of ours again. It has no more rights than we have to someone else's.
   if (::faccessat(folder.fd(), ".", R_OK | X_OK, AT_EACCESS) < 0) {
     struct stat info {};
     if (::fstat(folder.fd(), &info) == 0 && info.st_uid != ::geteuid()) return;
-    fail(Status::refused, "--hide cannot search {0}; run `chmod u+rx {0}`",
+    fail(Status::refused, "{0} cannot be searched for --hide and --protect; run `chmod u+rx {0}`",
          shell_quote((top / place).native()));
   }
   for (const auto& entry : folder.entries()) {
@@ -40,7 +41,7 @@ void visit_entries(const Folder& folder, const Path& top, const std::string& pla
 Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
   const Folder top = Folder::at(folder);
   Strings names;
-  for (const auto& glob : globs) names.push_back(glob.substr(glob.rfind('/') + 1));
+  for (const auto& glob : globs) append_unique(names, glob.substr(glob.rfind('/') + 1));
   Paths found;
   std::set<std::pair<dev_t, ino_t>> linked;
   const auto note_links = [&](const Folder& parent, const std::string& /*place*/,
@@ -69,6 +70,31 @@ Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
                   if (info && linked.contains({info->st_dev, info->st_ino})) found.push_back(folder / place);
                   return true;
                 });
+  return found;
+}
+
+Paths search_git_folders(const Path& folder, size_t limit) {
+  constexpr int repository_depth = 2;
+  const auto top = Folder::open(folder);
+  if (!top) return {};
+  Paths found;
+  // Each entry is a place to look at, with the number of levels that are left below it.
+  std::deque<std::pair<Path, int>> queue{{"", repository_depth}};
+  for (size_t count = 0; count < limit && !queue.empty(); ++count, queue.pop_front()) {
+    const auto& [place, levels_left] = queue.front();
+    const auto current = top->child(place);
+    if (!current) continue;
+    if (current->status("HEAD") && current->child("objects")) {
+      found.push_back(folder / place);
+      if (current->child("modules")) queue.emplace_back(place / "modules", max_tree_depth);
+      continue;
+    }
+    if (current->child(".git")) queue.emplace_back(place / ".git", 0);
+    for (const auto& entry : levels_left > 0 ? current->entries() : std::vector<Folder::Entry>{}) {
+      if (entry.is_folder && entry.name != ".git" && entry.name != "node_modules" && queue.size() < limit)
+        queue.emplace_back(place / entry.name, levels_left - 1);
+    }
+  }
   return found;
 }
 

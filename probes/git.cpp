@@ -2,7 +2,10 @@
 
 #include "probes/ask.h"
 #include "support/files.h"
+#include "plan/plan.h"
 #include "support/git_links.h"
+#include "support/store.h"
+#include "support/trees.h"
 
 namespace hive {
 namespace {
@@ -61,12 +64,31 @@ std::string list_config(const Path& file, const Path& workspace, const Environme
   return std::move(listed.out);
 }
 
-// Returns the repository's own settings, but only if they say anything about signing.
-GitSettings signing_settings(const Path& workspace, const Environment& env) {
-  const auto repository = probe_repository(workspace, env);
-  const auto folder = repository ? Folder::open(repository->git_folder) : std::nullopt;
+// Returns a repository's own settings. Asking git takes a while, so this does it only if one of the words occurs.
+GitSettings own_settings(const Folder& git_folder, const Strings& words) {
+  const auto folder = config_folder_of(git_folder);
   const std::string content = folder ? folder->read("config").value_or("") : "";
-  return mentions(lower(content), "sign") ? parse_git_config(content).value_or(GitSettings{}) : GitSettings{};
+  const auto occurs = [plain = lower(content)](const std::string& word) { return mentions(plain, word); };
+  return std::ranges::any_of(words, occurs) ? parse_git_config(content).value_or(GitSettings{}) : GitSettings{};
+}
+
+GitSettings signing_settings(const Path& workspace, const Environment& env) {
+  for (Path top = workspace; top.has_relative_path(); top = top.parent_path()) {
+    const auto repository = probe_repository(top, env);
+    if (const auto folder = repository ? Folder::open(repository->git_folder) : std::nullopt)
+      return own_settings(*folder, {"sign"});
+  }
+  return {};
+}
+
+// The repository is untrusted. These variables and options keep its settings from running a program, which a partial
+// clone could otherwise do by fetching a missing object.
+Captured ask_about_repository(const Path& folder, const Strings& args, Environment env) {
+  env["GIT_ALLOW_PROTOCOL"] = "none";
+  env["GIT_NO_LAZY_FETCH"] = "1";
+  Strings argv{"git", "-C", folder, "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"};
+  append(argv, args);
+  return ask(argv, env);
 }
 
 }  // namespace
@@ -102,21 +124,52 @@ GitPreferences probe_git_preferences(const Path& workspace, const Environment& e
   return preferences;
 }
 
+bool has_config_link(const Folder& git_folder) {
+  const auto info = git_folder.status("config");
+  return info && S_ISLNK(info->st_mode) && read_link_in(git_folder, "config") == config_link_target;
+}
+
+std::optional<Folder> config_folder_of(const Folder& git_folder) {
+  return git_folder.child(has_config_link(git_folder) ? config_holder : "");
+}
+
+std::optional<Paths> probe_untracked(const Path& top, const Path& except, const Environment& env) {
+  const Captured listed = ask_about_repository(top, {"ls-files", "-z", "--others", "--directory", "--no-empty-directory"}, env);
+  if (!listed.ok()) return std::nullopt;
+  Paths paths;
+  for (const auto& name : split(listed.out, '\0')) {
+    if (const Path path = tidy(top / name); !is_within(path, except)) paths.push_back(path);
+  }
+  return paths;
+}
+
+Paths probe_used_by_git(const Path& git_folder, const Path& top) {
+  const auto folder = Folder::open(git_folder);
+  if (!folder) return {};
+  Paths named{git_folder / "hooks"};
+  for (const auto& name : names_in(git_folder / "hooks")) {
+    if (!name.ends_with(".sample")) named.push_back(git_folder / "hooks" / name);
+  }
+  for (const GitSetting& setting : own_settings(*folder, {"hookspath", "[include"})) {
+    const std::string value = setting.value.value_or("");
+    if (setting.key == "core.hookspath" && !value.empty()) named.push_back(top / value);
+    if (setting.key.starts_with("include") && !value.empty()) named.push_back(git_folder / value);
+  }
+  Paths used;
+  for (const Path& path : named) {
+    if (const Path real = real_path(path).value_or(tidy(path)); !is_within(real, git_folder)) append_unique(used, real);
+  }
+  return used;
+}
+
 Paths probe_known_to_git(const Path& folder, const Paths& paths, const Environment& env) {
   Strings names;
-  // The repository is untrusted. These variables and options keep its settings from running a program, which
-  // a partial clone could otherwise do by fetching a missing object.
-  Environment offline = env;
-  offline["GIT_ALLOW_PROTOCOL"] = "none";
-  offline["GIT_NO_LAZY_FETCH"] = "1";
-  for (Strings argv : {Strings{"ls-files", "-z"},
+  for (Strings args : {Strings{"ls-files", "-z"},
                        Strings{"log", "--all", "--format=", "--name-only", "--relative", "--no-renames",
                                "--no-show-signature", "--no-ext-diff", "--no-textconv", "-z"}}) {
-    argv.insert(argv.begin(), {"git", "-C", folder, "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c",
-                               "safe.bareRepository=explicit"});
-    argv.emplace_back("--");
-    append(argv, to_strings(paths));
-    append(names, split(ask(argv, offline).out, '\0'));
+    args.emplace_back("--");
+    append(args, to_strings(paths));
+    append(names, split(ask_about_repository(folder, args, env).out, '\0'));
   }
   Paths known;
   for (const Path& path : paths) {

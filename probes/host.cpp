@@ -71,6 +71,18 @@ std::optional<Repository> Host::repository(const Path& folder) {
   return probe_repository(folder, env_);
 }
 
+Paths Host::inner_git_folders(const Path& folder, size_t limit) {
+  return search_git_folders(folder, limit);
+}
+
+std::optional<Paths> Host::untracked(const Path& top, const Path& except) {
+  return probe_untracked(top, except, env_);
+}
+
+Paths Host::used_by_git(const Path& git_folder, const Path& top) {
+  return probe_used_by_git(git_folder, top);
+}
+
 GitPreferences Host::git_preferences(const Path& workspace) {
   return probe_git_preferences(workspace, env_, cache_);
 }
@@ -124,6 +136,10 @@ int Host::landlock_abi() {
 std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
   if (!own_cgroups_) own_cgroups_ = read("/proc/self/cgroup");
   return probe_cgroup(*own_cgroups_, controller);
+}
+
+bool Host::can_write(const Path& path) {
+  return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0;
 }
 
 bool Host::exists(const Path& path) {

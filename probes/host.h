@@ -23,6 +23,9 @@ class Host : public Machine {
   Answer user_namespaces() override;
   Answer contributor_marker() override;
   std::optional<Repository> repository(const Path& folder) override;
+  Paths inner_git_folders(const Path& folder, size_t limit) override;
+  std::optional<Paths> untracked(const Path& top, const Path& except) override;
+  Paths used_by_git(const Path& git_folder, const Path& top) override;
   GitPreferences git_preferences(const Path& workspace) override;
   Paths known_to_git(const Path& folder, const Paths& paths) override;
   Paths find_files(const Path& folder, const Strings& globs, size_t limit) override;
@@ -31,6 +34,7 @@ class Host : public Machine {
   Answer jail_namespaces() override;
   int landlock_abi() override;
   std::optional<CgroupHome> cgroup(std::string_view controller) override;
+  bool can_write(const Path& path) override;
   bool exists(const Path& path) override;
   std::optional<Path> read_link(const Path& path) override;
   Paths links_in(const Path& folder) override;

@@ -74,6 +74,14 @@ void LoginSharing::exchange(Phase phase) {
   }
 }
 
+void LoginSharing::watch_files(Watcher& watcher) const {
+  for (const SharedLogin& shared : home_.logins) {
+    if (shares_only_some_keys(shared.login)) continue;
+    watcher.watch_file(home_.folder / shared.login.file);
+    watcher.watch_file(real_path(shared.outside).value_or(shared.outside));
+  }
+}
+
 void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   const std::string content = read_file(shared.outside, max_login_size).value_or("");
   const auto whole = parse_operators_login(content);

@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "support/json_fwd.h"
+#include "support/watcher.h"
 
 namespace hive {
 
@@ -18,6 +19,8 @@ class LoginSharing {
   // At the start and the end, this names each file that it cannot use. While the agent runs it skips such a
   // file, which may just be half written.
   void exchange(Phase phase);
+  // Watches the files that an exchange is needed for while the agent runs.
+  void watch_files(Watcher& watcher) const;
 
  private:
   void exchange_file(const SharedLogin& shared, Phase phase);

@@ -152,11 +152,11 @@ ConversationImport::ConversationImport(const ConversationSpec& spec, std::option
       home_(Folder::at(home_path_)),
       walker_(std::move(source), spec.levels) {}
 
-void ConversationImport::go_on(size_t max_units, size_t max_bytes) {
+bool ConversationImport::go_on(size_t max_units, size_t max_bytes) {
   bytes_ = 0;
   for (size_t count = 0; count < max_units && bytes_ < max_bytes; ++count) {
     const auto unit = walker_.next();
-    if (!unit) return;
+    if (!unit) return false;
     try {
       if (belongs_to_workspace(spec_, unit->parent, unit->name))
         import_entry(unit->parent, spec_.place / unit->place / unit->name, 0);
@@ -167,6 +167,7 @@ void ConversationImport::go_on(size_t max_units, size_t max_bytes) {
       }
     }
   }
+  return true;
 }
 
 void ConversationImport::import_entry(const Folder& from, const Path& place, int depth) {

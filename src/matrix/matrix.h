@@ -190,6 +190,8 @@ struct Common {
   Strings denied_commands;
   // These paths are relative to the home folder.
   Paths token_files;
+  // These are relative to any folder of a workspace.
+  Paths autorun;
   Strings variables;
   Strings toolchain_variables;
   Strings local_variables;

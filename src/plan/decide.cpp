@@ -55,6 +55,7 @@ Draft new_draft(const Request& request, Machine& machine) {
   draft.plan.timeout = request.policy.timeout;
   draft.plan.run_id = request.run_id;
   draft.plan.log_folder = log_folder(draft.folders);
+  draft.plan.repositories.record = draft.folders.state / "git" / request.run_id;
   draft.plan.control_socket = draft.folders.state / "control" / request.run_id;
   return draft;
 }

@@ -19,6 +19,9 @@ struct Draft {
   UserFolders folders;
   Plan plan;
   Path workspace;
+  // If the workspace is a part of a repository, these are that repository's top and the untracked paths around it.
+  std::optional<Path> enclosing_top;
+  Paths untracked_around;
   // These are the request's arguments, without the choices that a posture passes on.
   Strings args = request.args;
   // The user has told the CLI to write nothing.
@@ -162,21 +165,26 @@ void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts);
 
 // workspace_secrets.cpp
 
-// Finds the files that --hide names, or mentions one that it should. The caller must have called
+// Finds the files that --hide and --protect name, or mentions one that --hide should. The caller must have called
 // grant_roots().
 void find_workspace_secrets(Draft& draft);
-// Returns the paths that --read names inside a write root.
+// Returns the paths inside a write root that --protect or --read makes read-only.
 Paths read_only_paths(Draft& draft);
-// For a boundary that cannot take anything out of a write root, this refuses --hide and warns of --read.
+// For a boundary that cannot take anything out of a write root, this refuses --hide and --protect, and warns of --read.
 void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary);
 
 // mounts.cpp
 
-// Returns the mounts for the write roots, with git's hooks read-only and `.git` held in place. `may_stack`
+// Returns the mounts for the write roots, with git's settings separate and `.git` held in place. `may_stack`
 // says that the boundary accepts several mounts on one target, which container engines do not.
 std::vector<Mount> write_mounts(Draft& draft, bool may_stack);
 // Puts each folder before the paths inside it.
 void sort_by_target(std::vector<Mount>& mounts);
+
+// separate_git.cpp
+
+// Chooses the git folders for which the agent gets settings of its own, and returns their mounts.
+std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links);
 
 // limits.cpp
 

@@ -28,11 +28,12 @@ HIVE_FIELDS(Login, file, folder_variable, keys, refreshed);
 HIVE_FIELDS(Mount, kind, target, source);
 HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
 HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
-HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots);
+HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders, holds_links, record, autorun, protected_globs, protected_paths, placeholders);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
             proxy_program, agent_can_replace_proxy, known_mirrors);
 HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
+HIVE_FIELDS(SeparateGit, git_folder, copy, has_hooks, has_worktrees, shared_worktrees);
 HIVE_FIELDS(SharedLogin, outside, login, is_made_inside);
 HIVE_FIELDS(StrayWriteSpec, home, ignored, kept_in);
 HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths,
@@ -41,14 +42,15 @@ HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, 
             run_folder, inside_files, tool_files, warnings, reminders, notes, dropped_variables,
             secret_variables);
 
-inline constexpr Names<Mount::Kind, 7> mount_kind_names{"kind of mount",
+inline constexpr Names<Mount::Kind, 8> mount_kind_names{"kind of mount",
                                                         {{{Mount::Kind::read, "read"},
                                                           {Mount::Kind::write, "write"},
                                                           {Mount::Kind::scratch, "scratch"},
                                                           {Mount::Kind::symlink, "symlink"},
                                                           {Mount::Kind::hidden, "hidden"},
                                                           {Mount::Kind::file, "file"},
-                                                          {Mount::Kind::sealed, "sealed"}}}};
+                                                          {Mount::Kind::sealed, "sealed"},
+{Mount::Kind::held_link, "held"}}}};
 inline constexpr Names<ListenerSpec::Kind, 3> listener_kind_names{
     "kind of listener",
     {{{ListenerSpec::Kind::proxy_only, "proxy-only"},

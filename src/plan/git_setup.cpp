@@ -87,11 +87,12 @@ void show_named_paths(Draft& draft, GitPreferences& preferences) {
 // A hidden file looks empty. Git must not add it, and where it is tracked, a filter gives git what it has
 // already.
 void keep_hidden_files_out_of_commits(const Draft& draft, GitSetup& preferences) {
-  if (draft.plan.hidden_work_files.empty()) return;
-  for (const Path& path : draft.plan.hidden_work_files) {
+  Paths hidden = draft.plan.hidden_work_files;
+  append(hidden, draft.untracked_around);
+  if (hidden.empty()) return;
+  for (const Path& path : hidden) {
     Path top = path.parent_path();
-    while (is_within_any(top.parent_path(), draft.plan.write_roots) && !draft.machine.exists(top / ".git"))
-      top = top.parent_path();
+    while (top.has_relative_path() && !draft.machine.exists(top / ".git")) top = top.parent_path();
     std::string pattern = "/" + escape_glob(path.lexically_relative(top));
     std::ranges::replace_if(
         pattern,

@@ -167,6 +167,19 @@ void grant_cache_and_temp(Draft& draft) {
   draft.variables["temp"] = {temp};
 }
 
+void list_placeholders(Draft& draft) {
+  ProtectedRepositories& repositories = draft.plan.repositories;
+  Paths paths;
+  for (const auto& name : draft.backend().sandbox.git_ignore) {
+    for (const Path& folder : repositories.work_folders) paths.push_back(tidy(folder / name));
+  }
+  for (const Repository& repository : repositories.at_top) {
+    for (const char* name : {"config.lock", "config.worktree", "commondir"}) paths.push_back(repository.git_folder / name);
+  }
+  std::erase_if(paths, [&](const Path& path) { return draft.machine.exists(path); });
+  repositories.placeholders = std::move(paths);
+}
+
 // A row that does not tell its sandbox of these paths cannot keep them from the agent.
 void pass_exceptions(Draft& draft, const LocalSetup& setup) {
   draft.variables["read_only_paths"] = to_strings(read_only_paths(draft));
@@ -240,10 +253,11 @@ bool decide_local(Draft& draft) {
   if (setup.confinement == Confinement::native) {
     hide_with_native_sandbox(draft);
     adjust_local_git(draft);
+    list_placeholders(draft);
     pass_network_rules(draft);
   } else {
     // Without a boundary around it, the agent could undo any check of the repositories.
-    plan.repositories = {};
+    plan.repositories = {.record = plan.repositories.record};
   }
   if (setup.confinement == Confinement::native || setup.confinement == Confinement::denylist) {
     plan.notes.push_back("Not bounded: " + backend.leaves_open);

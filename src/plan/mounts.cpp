@@ -12,7 +12,7 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
     if (std::ranges::none_of(plan.write_roots, holds_it)) roots.push_back({Mount::Kind::write, root, root});
   }
   std::vector<Mount> pins;
-  std::vector<Mount> locks;
+  std::vector<Mount> locks = separate_git_mounts(draft, may_stack);
   const auto lock = [&](const Path& path, bool as_folder) {
     const auto facts = draft.machine.inspect(path);
     if (!facts || facts->real != path || facts->is_folder != as_folder) return;
@@ -24,12 +24,14 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
     if (!contains(roots, Mount{Mount::Kind::write, repository.git_folder, repository.git_folder})) {
       append_unique(pins, Mount{Mount::Kind::write, repository.git_folder, repository.git_folder});
     }
+    if (repository.worktree_folder) lock(*repository.worktree_folder / "commondir", false);
+    const auto& separate = plan.repositories.separate;
+    if (std::ranges::find(separate, repository.git_folder, &SeparateGit::git_folder) != separate.end()) continue;
     lock(repository.git_folder / "hooks", true);
     // A worktree that cannot be seen looks stale, and `git worktree prune` would delete its index and reflog.
     for (const auto& [part, dot_git] : repository.worktrees) {
       if (!is_within_any(dot_git, plan.write_roots)) lock(part, true);
     }
-    if (repository.worktree_folder) lock(*repository.worktree_folder / "commondir", false);
   }
   for (const Path& folder : plan.repositories.work_folders) lock(folder / ".git", false);
   for (const Path& path : read_only_paths(draft)) {

@@ -45,12 +45,39 @@ inline constexpr Names<Confinement, 6> confinement_names{"confinement",
                                                            {Confinement::container, "container"},
                                                            {Confinement::none, "none"}}}};
 
+// The agent gets its own config, hooks and list of worktrees for this git folder. docs/git.md describes how.
+struct SeparateGit {
+  Path git_folder;
+  // This folder of the run's holds a folder for each of those parts.
+  Path copy;
+  bool has_hooks = false;
+  bool has_worktrees = false;
+  // The agent can see the files of these linked worktrees, so it shares their parts of the git folder.
+  Strings shared_worktrees;
+};
+// While a run has separate settings, the real config lies in this folder of the git folder, behind a symlink.
+inline constexpr const char* config_holder = "hive-launch";
+inline constexpr const char* config_link_target = "hive-launch/config";
+
 // The operator's own git may later run in these places, so the agent must not leave hooks or config there.
 struct ProtectedRepositories {
   Paths work_folders;
-  // These are the repositories whose top is one of the work folders.
+  // These are the repositories whose top is one of the work folders, or lies above the workspace.
   std::vector<Repository> at_top;
   Paths write_roots;
+  std::vector<SeparateGit> separate;
+  // The boundary keeps the agent from replacing a work folder's `.git`, and a link to a config.
+  bool holds_git_folders = false;
+  bool holds_links = false;
+  // This folder remembers the run until its clean-up is finished. Those of other runs lie beside it.
+  Path record;
+
+  Paths autorun;
+  // Whatever newly matches one of the globs of its work folder is set aside. The paths match now, and are read-only.
+  std::map<Path, Strings> protected_globs;
+  Paths protected_paths;
+  // The CLI's own sandbox creates these, and leaves them behind if it is killed.
+  Paths placeholders;
 };
 
 struct FileContent {
@@ -110,8 +137,8 @@ struct StrayWriteSpec {
 
 // A mount is one step in building what a boundary shows. Later steps lie on top of earlier ones.
 struct Mount {
-  // A sealed folder becomes read-only, while the mounts inside it stay as they are.
-  enum class Kind { read, write, scratch, symlink, hidden, file, sealed };
+  // A sealed folder becomes read-only, while the mounts inside it stay as they are. A held link cannot be replaced.
+  enum class Kind { read, write, scratch, symlink, hidden, file, sealed, held_link };
   Kind kind;
   Path target;
   // Depending on the kind, this is a path on the host, a symlink's target or a file's content.

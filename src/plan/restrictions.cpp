@@ -156,7 +156,7 @@ void withdraw_write_access(Draft& draft) {
          plan.backend);
   }
   for (const Path& root : std::exchange(plan.write_roots, {})) append_unique(plan.read_roots, root);
-  plan.repositories = {};
+  plan.repositories = {.record = plan.repositories.record};
   plan.warnings.push_back(
       text("you chose read-only for {}, so the workspace cannot be written in this run, and only "
            "the model's hosts and those of --allow can be reached",

@@ -24,31 +24,54 @@ Path grant_folder(Draft& draft, const Path& spelled, std::string_view role) {
   return facts->real;
 }
 
+void grant_repository(Draft& draft, const Repository& repository) {
+  draft.plan.repositories.at_top.push_back(repository);
+  if (!is_within_any(repository.git_folder, draft.plan.write_roots)) {
+    refuse_too_wide(draft, repository.git_folder, "the git folder");
+    draft.plan.write_roots.push_back(repository.git_folder);
+  }
+  append_unique(draft.variables["git_folders"], repository.git_folder.native());
+  if (repository.worktree_folder) draft.variables["worktree_folders"].push_back(*repository.worktree_folder);
+}
+
 void protect_repositories_in(Draft& draft, const Path& folder) {
   ProtectedRepositories& repositories = draft.plan.repositories;
   if (contains(repositories.work_folders, folder)) return;
   repositories.work_folders.push_back(folder);
-  const auto repository = draft.machine.repository(folder);
-  if (!repository) return;
-  repositories.at_top.push_back(*repository);
-  if (!is_within_any(repository->git_folder, draft.plan.write_roots)) {
-    grant_folder(draft, repository->git_folder, "the git folder");
-  }
-  append_unique(draft.variables["git_folders"], repository->git_folder.native());
-  if (repository->worktree_folder)
-    draft.variables["worktree_folders"].push_back(*repository->worktree_folder);
+  if (const auto repository = draft.machine.repository(folder)) grant_repository(draft, *repository);
 }
 
-void warn_of_enclosing_repository(Draft& draft) {
+// Git takes a file that it cannot see for a deleted one, so the rest of the tree is shown read-only. What is tracked could
+// be read from the git folder anyway, and what is not is hidden. Returns why that cannot be done, if it cannot.
+std::string grant_enclosing_repository(Draft& draft, const Path& top) {
+  constexpr size_t max_untracked = 1000;
+  if (draft.policy().git_settings == GitSettingsChoice::shared) return "--git-settings is shared";
+  const auto repository = draft.machine.repository(top);
+  if (!repository) return "its git folder does not point back at it";
+  if (draft.request.mode != Mode::local) {
+    auto untracked = draft.machine.untracked(top, draft.workspace);
+    if (!untracked) return "git cannot list its files";
+    if (untracked->size() > max_untracked) return text("it has over {} untracked paths to hide", max_untracked);
+    draft.untracked_around = std::move(*untracked);
+    draft.plan.read_roots.push_back(top);
+  }
+  draft.enclosing_top = top;
+  grant_repository(draft, *repository);
+  return {};
+}
+
+void find_enclosing_repository(Draft& draft) {
   if (draft.machine.exists(draft.workspace / ".git")) return;
-  for (Path folder = draft.workspace.parent_path(); !is_within(draft.folders.home, folder);
-       folder = folder.parent_path()) {
-    if (is_within_any(folder, draft.plan.write_roots) || !draft.machine.exists(folder / ".git")) continue;
-    draft.plan.warnings.push_back(
-        text("the workspace is only a part of the repository {0}, so commits will fail; pass --workspace {0} "
+  const Path home = resolved(draft.machine, draft.folders.home);
+  for (Path folder = draft.workspace.parent_path(); !is_within(home, folder); folder = folder.parent_path()) {
+    if (!draft.machine.exists(folder / ".git")) continue;
+    if (is_within_any(folder, draft.plan.write_roots)) return;
+    const std::string obstacle = grant_enclosing_repository(draft, folder);
+    if (obstacle.empty()) return;
+    return draft.plan.warnings.push_back(
+        text("the workspace is only a part of the repository {0}, and {1}, so commits will fail; pass --workspace {0} "
              "for all of it",
-             folder));
-    return;
+             folder, obstacle));
   }
 }
 
@@ -82,10 +105,12 @@ void grant_roots(Draft& draft) {
     // The operator's git never runs in a named sandbox's files.
     if (profile.protects_workspace || folder != draft.workspace) protect_repositories_in(draft, folder);
   }
-  if (!profile.has_managed_workspace) warn_of_enclosing_repository(draft);
+  if (!profile.has_managed_workspace) find_enclosing_repository(draft);
 
   for (const Path& path : policy.read) {
     const auto facts = draft.machine.inspect(path);
+    // Such a path is protected instead.
+    if (!facts && is_within_any(resolved(draft.machine, path), plan.repositories.work_folders)) continue;
     if (!facts) fail(Status::usage, "the read path {} does not exist; correct it or leave it out", path);
     refuse_link_out_of_workspace(draft, path, facts->real);
     if (draft.request.mode != Mode::local) refuse_too_wide(draft, facts->real, "the read path");

@@ -13,7 +13,7 @@ using Role = SecretPath::Role;
 // Whoever reaches a socket in these folders can steer a run, or receive another container's plan.
 constexpr std::array socket_folders{"control", "running"};
 constexpr std::array private_state_folders{"homes",     "logins", "logs",    "probes", "sandboxes",
-                                           "snapshots", "kicks",  "publish", "trusted"};
+                                           "snapshots", "kicks",  "publish", "trusted", "git"};
 // These hold no secret, and local mode's commands must read `files`. Later launches trust their content.
 constexpr std::array generated_state_folders{"files", "accounts", "masks"};
 
@@ -74,8 +74,15 @@ class SecretFinder {
     }
     for (const Path& path : draft_.profile().secrets) add_if_there(path, Role::token);
     for (const Path& path : plan_.hidden_work_files) found_.push_back({path, Role::token, true, false, {}});
+    for (const Path& path : draft_.untracked_around) add_untracked(path);
     if (plan_.mode == Mode::local || machine_.account().uid != 0) return;
     for (const auto& path : draft_.common().jail.root_secrets) add(path, Role::token);
+  }
+
+  // An engine would follow a link, which shows nothing by itself.
+  void add_untracked(const Path& path) {
+    if (!contains(plan_.write_roots, path) && !contains(plan_.read_roots, path) && !machine_.read_link(path))
+      found_.push_back({path, Role::token, true, false, {}});
   }
 
   // Programs keep their tokens in the XDG folders wherever the operator has moved those.

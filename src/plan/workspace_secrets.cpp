@@ -13,15 +13,16 @@ namespace {
 constexpr size_t max_hidden_files = 1000;
 
 // A pattern without a slash matches at any depth. Returns the patterns relative to `folder`.
-Strings globs_below(const Policy& policy, const Path& folder, const Path& workspace) {
+Strings globs_below(const Draft& draft, const Strings& patterns, const Path& folder) {
+  const Path& workspace = draft.workspace;
   Strings globs;
-  for (const auto& pattern : policy.hide) {
+  for (const auto& pattern : patterns) {
     if (!mentions(pattern, "/")) {
       globs.push_back("**/" + pattern);
     } else if (pattern.starts_with("**/") || (!pattern.starts_with('/') && folder == workspace)) {
       globs.push_back(pattern);
     } else if (pattern.starts_with('/')) {
-      const Path spelling = folder == workspace ? policy.workspace : folder;
+      const Path spelling = folder == workspace ? draft.policy().workspace : folder;
       for (const auto& start : {escape_glob(folder), escape_glob(spelling), folder.native()}) {
         if (pattern.starts_with(start + "/")) append_unique(globs, pattern.substr(start.size() + 1));
       }
@@ -34,7 +35,7 @@ Strings globs_below(const Policy& policy, const Path& folder, const Path& worksp
 
 void find_hidden_files(Draft& draft, const Path& folder) {
   Plan& plan = draft.plan;
-  const Paths matches = draft.machine.find_files(folder, globs_below(draft.policy(), folder, draft.workspace),
+  const Paths matches = draft.machine.find_files(folder, globs_below(draft, draft.policy().hide, folder),
                                                  max_hidden_files + 1);
   if (matches.size() > max_hidden_files) {
     fail(Status::refused, "--hide matches over {} paths in {}; name their folders, or use a narrower pattern",
@@ -63,6 +64,49 @@ void find_hidden_files(Draft& draft, const Path& folder) {
       std::ranges::any_of(known, is_folder)
           ? ", and could commit a hidden folder's files as deleted; hide them with a pattern such as FOLDER/*"
           : "; change those secrets, and keep the new ones untracked"));
+}
+
+// Returns the matrix's list, and the paths in the work folders that a repository at the top uses for its hooks or config.
+void list_autorun_paths(Draft& draft) {
+  ProtectedRepositories& repositories = draft.plan.repositories;
+  repositories.autorun = draft.common().autorun;
+  for (const Repository& repository : repositories.at_top) {
+    const Path top = draft.enclosing_top.value_or(repository.worktree_folder ? draft.workspace : repository.git_folder.parent_path());
+    for (const Path& path : draft.machine.used_by_git(repository.git_folder, top)) {
+      if (is_within_any(path, repositories.work_folders) && !contains(repositories.work_folders, path))
+        append_unique(repositories.autorun, path);
+    }
+  }
+}
+
+Strings patterns_to_protect(Draft& draft) {
+  Strings patterns = draft.policy().protect;
+  if (std::erase(patterns, "autorun") > 0) {
+    for (const Path& path : draft.plan.repositories.autorun)
+      patterns.push_back((path.is_absolute() ? "" : "**/") + escape_glob(path));
+  }
+  for (const Paths* paths : {&draft.policy().read, &draft.policy().read_only}) {
+    for (const Path& path : *paths) {
+      const Path real = resolved(draft.machine, path);
+      if (!draft.machine.exists(real) && is_within_any(real, draft.plan.repositories.work_folders))
+        patterns.push_back(escape_glob(real));
+    }
+  }
+  return patterns;
+}
+
+void find_protected_paths(Draft& draft, const Strings& patterns, const Path& folder) {
+  ProtectedRepositories& repositories = draft.plan.repositories;
+  const Strings& globs = repositories.protected_globs[folder] = globs_below(draft, patterns, folder);
+  const Paths matches = draft.machine.find_files(folder, globs, max_hidden_files + 1);
+  if (matches.size() > max_hidden_files) {
+    fail(Status::refused, "--protect matches over {} paths in {}; name their folders, or use a narrower pattern",
+         max_hidden_files, folder);
+  }
+  for (const Path& match : matches) {
+    const auto facts = draft.machine.inspect(match);
+    if (facts && is_within_any(facts->real, draft.plan.write_roots)) append_unique(repositories.protected_paths, facts->real);
+  }
 }
 
 bool sets_a_secret(const std::string& content) {
@@ -102,12 +146,20 @@ void find_workspace_secrets(Draft& draft) {
            "--hide is not for a kick or a named sandbox; leave those files out of it instead");
     for (const Path folder : draft.variables["work_folders"]) find_hidden_files(draft, folder);
   }
+  // Nothing of the operator's runs by itself in a workspace that the launcher made.
+  if (!draft.profile().has_managed_workspace) list_autorun_paths(draft);
+  if (!draft.policy().protect.empty() && !draft.profile().protects_workspace)
+    fail(Status::refused, "--protect is not for a named sandbox; leave it out");
+  if (const Strings patterns = patterns_to_protect(draft); !patterns.empty()) {
+    for (const Path& folder : draft.plan.repositories.work_folders) find_protected_paths(draft, patterns, folder);
+  }
   if (draft.request.backend != nullptr && !draft.profile().has_managed_workspace) mention_env_file(draft);
 }
 
 Paths read_only_paths(Draft& draft) {
   const Paths& roots = draft.plan.write_roots;
   Paths paths = draft.plan.read_roots;
+  for (const Path& path : draft.plan.repositories.protected_paths) append_unique(paths, path);
   for (const Path& path : draft.policy().read_only) {
     if (const auto facts = draft.machine.inspect(path)) append_unique(paths, facts->real);
   }
@@ -127,6 +179,10 @@ void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary) {
     fail(Status::refused,
          "{} cannot hide {} inside a write root; move that out, or use the full jail or a container",
          boundary, first_few(to_strings(draft.plan.hidden_work_files)));
+  }
+  if (const Paths& paths = draft.plan.repositories.protected_paths; !paths.empty()) {
+    fail(Status::refused, "{} cannot make {} read-only; leave out --protect, or use the full jail or a container", boundary,
+         first_few(to_strings(paths)));
   }
   if (const Paths paths = read_only_paths(draft); !paths.empty()) {
     draft.plan.warnings.push_back(

@@ -15,7 +15,7 @@ void reject_lookalike(const Node& section) {
     section.reject(
         text("this is almost the section '{}'; type the line again, in small letters and with plain spaces",
              plain));
-  if (contains(Strings{"write", "read", "hide", "network", "resources", "denied_commands"}, plain))
+  if (contains(Strings{"write", "read", "hide", "protect", "network", "resources", "denied_commands"}, plain))
     section.reject(text("'{}' belongs under 'policy'; indent it, with plain spaces", plain));
 }
 

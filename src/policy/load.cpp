@@ -62,7 +62,7 @@ Policy load_own_policy(const Config& config, const Node& section, const Flags& f
   Policy policy;
   read_policy_section(config, config.root["policy"], policy);
   policy.write = policy.read = {};
-  policy.env_pass = policy.hide = {};
+  policy.env_pass = policy.hide = policy.protect = {};
   read_policy_section(config, section, policy);
   read_policy_choices(flags, env, config.home, "/", policy);
   policy.start_folder = policy.cache_root = std::nullopt;
@@ -94,6 +94,8 @@ Strings policy_arguments(const Policy& policy) {
   for (const Path& path : policy.write) add("--write", path);
   for (const Path& path : policy.read) add("--read", path);
   for (const auto& pattern : policy.hide) add("--hide", pattern);
+  for (const auto& pattern : policy.protect) add("--protect", pattern);
+  if (policy.git_settings != GitSettingsChoice::separate) add("--git-settings", git_settings_names.name(policy.git_settings));
   for (const auto& name : policy.env_pass) add("--env", name);
   for (const auto& [name, value] : policy.env_set) {
     add("--env", is_secret(name, value) ? name : text("{}={}", name, value));

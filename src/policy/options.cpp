@@ -50,14 +50,15 @@ void add_denied_command(Policy& policy, const Input& in) {
   append_unique(policy.denied_commands, in.text);
 }
 
-void add_hidden_pattern(Policy& policy, const Input& in) {
+template <Strings Policy::*List>
+void add_pattern(Policy& policy, const Input& in) {
   std::string pattern(in.text.starts_with("~/") ? in.path().native() : in.text);
   while (pattern.ends_with('/')) pattern.pop_back();
   if (pattern.starts_with("./")) pattern.erase(0, 1);
   if (pattern.empty() || pattern.starts_with('!') || contains(split(pattern, '/'), ".."))
     fail(Status::usage,
          "'{}' is not a pattern for files in the workspace; write one such as .env or 'keys/*.pem'", in.text);
-  append_unique(policy.hide, pattern);
+  append_unique(policy.*List, pattern);
 }
 
 void add_variable(Policy& policy, const Input& in) {
@@ -103,7 +104,11 @@ const std::vector<Option>& options() {
       {{"hide", "GLOB", "keep these files in the workspace from the agent", true},
        "hide",
        "",
-       add_hidden_pattern},
+       add_pattern<&Policy::hide>},
+      {{"protect", "GLOB", "make these paths in the workspace read-only; autorun names all that the host runs", true},
+       "protect", "", add_pattern<&Policy::protect>},
+      {{"git-settings", "WHICH", "separate (default) gives the agent git settings and hooks of its own; shared does not"},
+       "git_settings", "", [](P p, I in) { p.git_settings = git_settings_names.parse(lower(in.text)); }},
       {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
       {{.repeats = true}, "denied_commands", "", add_denied_command},
       {{"setup", "WHICH",
@@ -187,7 +192,7 @@ void read_security(const Node& node, Security& security) {
 
 void read_policy_section(const Config& config, const Node& section, Policy& policy) {
   section.allow_keys(
-      {"write", "read", "hide", "env", "denied_commands", "setup", "network", "resources", "security"});
+      {"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup", "network", "resources", "security"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});

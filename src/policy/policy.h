@@ -26,6 +26,12 @@ enum class SetupChoice { mine, none, shared };
 inline constexpr Names<SetupChoice, 3> setup_names{
     "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}, {SetupChoice::shared, "shared"}}}};
 
+// With `separate`, the agent gets git settings and hooks of its own where the boundary can give them. With `shared` it
+// uses the operator's, which are watched.
+enum class GitSettingsChoice { separate, shared };
+inline constexpr Names<GitSettingsChoice, 2> git_settings_names{
+    "choice", {{{GitSettingsChoice::separate, "separate"}, {GitSettingsChoice::shared, "shared"}}}};
+
 enum class NetworkMode { none, restricted, open };
 inline constexpr Names<NetworkMode, 3> network_mode_names{
     "network mode",
@@ -88,6 +94,9 @@ struct Policy {
   Paths read_only;
   // These globs name files in the write roots that the agent may not read.
   Strings hide;
+  // These name the paths there that it may not write. `autorun` stands for the matrix's list.
+  Strings protect;
+  GitSettingsChoice git_settings = GitSettingsChoice::separate;
   Strings env_pass;
   Environment env_set;
   // These are denied in addition to the matrix's list.

@@ -50,6 +50,9 @@ class ProjectJudge {
 
   void judge_files() {
     policy_.hide = wanted_.hide;
+    policy_.protect = wanted_.protect;
+    if (wanted_.git_settings != policy_.git_settings)
+      grant(text("have {} git settings", git_settings_names.name(wanted_.git_settings)));
     const auto real = [](const Path& path) { return real_path(path).value_or(path); };
     grant_new(wanted_.write, policy_.write, [&](const Path& path) { grant(text("write {}", real(path))); });
     // Inside the project, this only takes away the right to write.

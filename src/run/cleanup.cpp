@@ -17,7 +17,10 @@ enum class CleanupMessageType {
   not_begun,  // The text is the error.
   ended,      // The value is nonzero if every hook ended well.
 };
-constexpr Duration check_interval{100};
+// A check waits this long after a change, so that it seldom meets git in the middle of a command. A command that ends
+// sooner than that needs no watches at all.
+constexpr Duration settling_time{25};
+constexpr Duration polling_interval{250};
 constexpr std::chrono::seconds init_exit_timeout{20};
 
 // One hook's failure must not keep the others from their turn. Returns the errors.
@@ -33,14 +36,28 @@ Strings call_each(const RunHooks& hooks, void (RunHook::*step)()) {
   return errors;
 }
 
-// Returns once the agent is gone.
-void follow_run(const Channel& launcher, const RunHooks& hooks) {
-  Fd init;
-  for (;;) {
-    if (!wait_readable({launcher.fd()}, deadline_after(check_interval))) {
-      call_each(hooks, &RunHook::check_periodically);
+// Returns when the next check is due, if one is without a change.
+Deadline check_all(const RunHooks& hooks, Watcher& watcher) {
+  bool has_work_left = false;
+  for (const auto& hook : hooks) {
+    try {
+      has_work_left = hook->check(watcher) || has_work_left;
+    } catch (const std::exception&) {
       continue;
     }
+  }
+  if (has_work_left) return deadline_after(settling_time);
+  return watcher.is_incomplete() ? deadline_after(polling_interval) : std::nullopt;
+}
+
+// Returns once the agent is gone.
+void follow_run(const Channel& launcher, const RunHooks& hooks, Watcher& watcher) {
+  Fd init;
+  for (Deadline next_check = deadline_after(settling_time);;) {
+    if (has_passed(next_check)) next_check = check_all(hooks, watcher);
+    const auto ready = wait_readable({launcher.fd(), watcher.fd()}, next_check);
+    if (ready == watcher.fd() && watcher.take_events() && !next_check) next_check = deadline_after(settling_time);
+    if (ready != launcher.fd()) continue;
     auto packet = launcher.receive();
     if (!packet) break;
     if (packet->is(CleanupMessageType::finish)) return;
@@ -52,33 +69,38 @@ void follow_run(const Channel& launcher, const RunHooks& hooks) {
   if (init) wait_readable({init.get()}, deadline_after(init_exit_timeout));
 }
 
-int run_cleanup_process(const Channel& launcher, const RunHooks& hooks) {
+int run_cleanup_process(const Channel& launcher, const RunHooks& hooks, std::vector<int> kept) {
   block_all_signals();
   check(::setsid(), "start the clean-up process's session");
   // With another name, it is spared by `pkill hive-launch`.
   ::prctl(PR_SET_NAME, "hive-warden");
   check(::prctl(PR_SET_DUMPABLE, 0), "close the clean-up process to tracing");
-  close_all_except({launcher.fd()});
+  kept.push_back(launcher.fd());
+  close_all_except(kept);
 
   const Strings not_begun = call_each(hooks, &RunHook::begin);
   if (not_begun.empty()) launcher.send(CleanupMessageType::begun);
   if (!not_begun.empty()) launcher.send(CleanupMessageType::not_begun, 0, not_begun.front());
   // Even if the agent will not start, the hooks must not end while the boundary is still being set up.
-  follow_run(launcher, hooks);
+  Watcher watcher;
+  follow_run(launcher, hooks, watcher);
 
   const Strings not_ended = call_each(hooks, &RunHook::end);
   for (const auto& error : not_ended) say(error);
   launcher.send(CleanupMessageType::ended, not_ended.empty() ? 1 : 0);
+  // The kernel takes milliseconds to drop the watches, and whoever reads our output must not wait for that.
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) ::close(fd);
   return 0;
 }
 
 }  // namespace
 
-CleanupProcess::CleanupProcess(const RunHooks& hooks) : CleanupProcess(Channel::pair(), hooks) {}
+CleanupProcess::CleanupProcess(const RunHooks& hooks, const std::vector<int>& kept)
+    : CleanupProcess(Channel::pair(), hooks, kept) {}
 
-CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks)
+CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks, const std::vector<int>& kept)
     : channel_(std::move(ends.first)),
-      process_(fork_child([&] { return run_cleanup_process(ends.second, hooks); })) {}
+      process_(fork_child([&] { return run_cleanup_process(ends.second, hooks, kept); })) {}
 
 void CleanupProcess::watch(const Child& init) const {
   channel_.send(CleanupMessageType::watch_init, 0, {}, {init.watch().get()});

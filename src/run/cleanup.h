@@ -5,10 +5,11 @@
 
 #include "ipc/channel.h"
 #include "support/process.h"
+#include "support/watcher.h"
 
 namespace hive {
 
-// Work that must be done around a run, however that ends. All of it runs in the clean-up process.
+// Work that must be done around a run, however that ends. It runs in the clean-up process.
 class RunHook {
  public:
   RunHook() = default;
@@ -16,10 +17,14 @@ class RunHook {
   RunHook& operator=(const RunHook&) = delete;
   virtual ~RunHook() = default;
 
+  // This alone is called in the launcher, before the boundary is built. The descriptors that it returns stay open in the
+  // clean-up process.
+  virtual std::vector<int> prepare() { return {}; }
   // This is called before the agent starts. If it throws, the agent never does.
   virtual void begin() {}
-  // This is called ten times a second. It races with the agent, so what it throws is ignored.
-  virtual void check_periodically() {}
+  // This is called soon after the start, and then whenever something changes that a hook has given the watcher. It
+  // returns whether it has work left for another call. It races with the agent, so what it throws is ignored.
+  virtual bool check(Watcher& /*watcher*/) { return false; }
   // This is called if the launcher dies. It must end whatever would not end by itself.
   virtual void launcher_died() {}
   // This is always called last, when none of the agent's processes is left, even if begin() was never called.
@@ -30,7 +35,7 @@ using RunHooks = std::vector<std::unique_ptr<RunHook>>;
 // A process in a session of its own, which runs the hooks even if the launcher is killed.
 class CleanupProcess {
  public:
-  explicit CleanupProcess(const RunHooks& hooks);
+  explicit CleanupProcess(const RunHooks& hooks, const std::vector<int>& kept = {});
   CleanupProcess(const CleanupProcess&) = delete;
   CleanupProcess& operator=(const CleanupProcess&) = delete;
   ~CleanupProcess() { finish(); }
@@ -45,7 +50,7 @@ class CleanupProcess {
   Ending finish() noexcept;
 
  private:
-  CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks);
+  CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks, const std::vector<int>& kept);
   Channel channel_;
   Child process_;
 };

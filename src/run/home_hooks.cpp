@@ -35,8 +35,11 @@ class LoginHook : public RunHook {
     sharing_.exchange(LoginSharing::Phase::start);
     has_begun_ = true;
   }
-  void check_periodically() override {
-    if (has_begun_) sharing_.exchange(LoginSharing::Phase::running);
+  bool check(Watcher& watcher) override {
+    if (!has_begun_) return false;
+    sharing_.watch_files(watcher);
+    sharing_.exchange(LoginSharing::Phase::running);
+    return false;
   }
   void end() override {
     if (has_begun_) sharing_.exchange(LoginSharing::Phase::end);
@@ -56,9 +59,7 @@ class ConversationHook : public RunHook {
     ConversationImport& import = import_.emplace(spec_, operators_conversations(spec_), home_.folder);
     spec_.is_resuming ? import.go_on() : import.go_on(units_at_start, bytes_at_a_time);
   }
-  void check_periodically() override {
-    if (import_) import_->go_on(units_at_a_time, bytes_at_a_time);
-  }
+  bool check(Watcher& /*watcher*/) override { return import_ && import_->go_on(units_at_a_time, bytes_at_a_time); }
   void end() override {
     try {
       if (import_) return_conversations(spec_, home_);

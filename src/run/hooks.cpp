@@ -10,41 +10,40 @@ namespace {
 
 class GitProtectionHook : public RunHook {
  public:
-  explicit GitProtectionHook(const ProtectedRepositories& repositories) : repositories_(repositories) {}
+  explicit GitProtectionHook(const ProtectedRepositories& repositories) : protection_(repositories) {}
 
-  void begin() override { protection_ = protect_repositories(repositories_); }
-  void check_periodically() override {
-    if (protection_) protection_->check_during_run();
-  }
+  std::vector<int> prepare() override { return protection_.prepare(); }
+  void begin() override { protection_.begin(); }
+  bool check(Watcher& watcher) override { return protection_.check(watcher); }
   void end() override {
     try {
-      if (protection_) protection_->check_after_run();
+      protection_.finish();
     } catch (const std::exception& error) {
       fail(Status::boundary_failed, "WARNING: {}: {}", unchecked_git_warning, error.what());
     }
   }
 
  private:
-  const ProtectedRepositories& repositories_;
-  std::unique_ptr<GitProtection> protection_;
+  GitProtection protection_;
 };
 
 // The kernel drops a mount when its file is replaced from outside, as an editor does when it saves.
-class HiddenFilesHook : public RunHook {
+class ReplacedFilesHook : public RunHook {
  public:
-  explicit HiddenFilesHook(const Paths& paths) : paths_(paths) {}
+  ReplacedFilesHook(const Paths& paths, std::string_view lost) : paths_(paths), lost_(lost) {}
 
   void begin() override {
     for (const Path& path : paths_) inodes_[path] = inode_of(path);
   }
-  void check_periodically() override {
-    std::erase_if(inodes_, [](const auto& entry) {
+  bool check(Watcher& watcher) override {
+    std::erase_if(inodes_, [&](const auto& entry) {
+      watcher.watch_file(entry.first);
       const ino_t now = inode_of(entry.first);
       if (now == 0 || now == entry.second) return false;
-      say(text("WARNING: {} was replaced from outside, so it is no longer hidden; start the agent again",
-               entry.first));
+      say(text("WARNING: {} was replaced from outside, so it is no longer {}; start the agent again", entry.first, lost_));
       return true;
     });
+    return false;
   }
 
  private:
@@ -54,6 +53,7 @@ class HiddenFilesHook : public RunHook {
   }
 
   const Paths& paths_;
+  std::string_view lost_;
   std::map<Path, ino_t> inodes_;
 };
 
@@ -78,7 +78,8 @@ class RemovalHook : public RunHook {
 RunHooks hooks_for(const Plan& plan, Boundary& boundary) {
   RunHooks hooks;
   hooks.push_back(std::make_unique<GitProtectionHook>(plan.repositories));
-  hooks.push_back(std::make_unique<HiddenFilesHook>(plan.hidden_work_files));
+  hooks.push_back(std::make_unique<ReplacedFilesHook>(plan.hidden_work_files, "hidden"));
+  hooks.push_back(std::make_unique<ReplacedFilesHook>(plan.repositories.protected_paths, "read-only"));
   add_home_hooks(plan, hooks);
   hooks.push_back(std::make_unique<RemovalHook>(plan, boundary));
   return hooks;

@@ -12,6 +12,7 @@
 #include "run/supervisor.h"
 #include "support/files.h"
 #include "support/units.h"
+#include "workspace/git_protection.h"
 
 namespace hive {
 namespace {
@@ -25,7 +26,7 @@ std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedIni
 class Launch {
  public:
   Launch(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early)
-      : plan_(plan), observer_(observer), boundary_(boundary_for(plan, std::move(early))) {}
+      : plan_(plan), observer_(observer), boundary_(boundary_for(plan, std::move(early))), hooks_(hooks_for(plan, *boundary_)) {}
 
   // Throws if the run broke down, after it has cleaned up.
   RunResult carry_out() {
@@ -35,6 +36,8 @@ class Launch {
     } catch (...) {
       boundary_->stop(false);
       const Error error = current_error();
+      // What the hooks have prepared must be undone.
+      start_cleanup();
       if (run_) run_->end(SetupError{error.what(), error.status()});
       // Another plan may be tried, and its init must be able to write its own uid_map.
       check(::prctl(PR_SET_DUMPABLE, 1), "prepare for another try");
@@ -48,6 +51,7 @@ class Launch {
 
  private:
   Supervisor::Ending run_agent() {
+    for (const auto& hook : hooks_) append(kept_descriptors_, hook->prepare());
     // The clean-up process must exist before anything that it would have to remove. If there will be nothing
     // of that kind yet, init goes first, because it takes longer.
     if (plan_.run_folder || (plan_.jail && !plan_.jail->cgroups.empty())) start_cleanup();
@@ -71,7 +75,7 @@ class Launch {
   }
 
   const CleanupProcess& start_cleanup() {
-    return cleanup_ ? *cleanup_ : cleanup_.emplace(hooks_for(plan_, *boundary_));
+    return cleanup_ ? *cleanup_ : cleanup_.emplace(hooks_, kept_descriptors_);
   }
 
   // Turns what init and the boundary saw into the result, and says whatever the agent has not said itself.
@@ -104,6 +108,8 @@ class Launch {
   const Plan& plan_;
   const EventSink& observer_;
   std::unique_ptr<Boundary> boundary_;
+  RunHooks hooks_;
+  std::vector<int> kept_descriptors_;
   std::optional<CleanupProcess> cleanup_;
   std::optional<Run> run_;
 };
@@ -112,6 +118,7 @@ RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<F
   prepare_host(plan);
   if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
     // There is nothing to enforce and nothing to check afterwards, so the agent takes this process's place.
+    finish_interrupted_runs(plan.repositories);
     Run run(plan, observer);
     run.announce_warnings();
     exec(plan.command);

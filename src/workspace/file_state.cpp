@@ -63,4 +63,18 @@ void restore_file_state(const Folder& folder, const std::string& name, const Fil
   }
 }
 
+std::string pack_file_state(const FileState& item) {
+  Strings parts{text("{}", item.mode), item.content, item.restorable ? "1" : ""};
+  for (const auto& [name, child] : item.children) append(parts, Strings{name, pack_file_state(child)});
+  return pack(parts);
+}
+
+FileState unpack_file_state(std::string_view packed) {
+  const Strings parts = unpack(packed);
+  if (parts.size() < 3) return {};
+  FileState item{whole_number<mode_t>(parts[0]).value_or(0), parts[1], !parts[2].empty()};
+  for (size_t index = 3; index + 1 < parts.size(); index += 2) item.children[parts[index]] = unpack_file_state(parts[index + 1]);
+  return item;
+}
+
 }  // namespace hive

@@ -22,4 +22,8 @@ struct FileState {
 FileState read_file_state(const Folder& folder, const std::string& name);
 void restore_file_state(const Folder& folder, const std::string& name, const FileState& item);
 
+// These turn a state into one string and back. Damaged text gives an empty state.
+std::string pack_file_state(const FileState& item);
+FileState unpack_file_state(std::string_view packed);
+
 }  // namespace hive

@@ -1,380 +1,315 @@
 #include "workspace/git_protection.h"
 
 #include <fcntl.h>
-
-#include <cstdio>
-#include <ctime>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "probes/git.h"
-#include "support/git_links.h"
-#include "workspace/repository_finder.h"
+#include "support/store.h"
+#include "workspace/config_file.h"
+#include "workspace/separate_git.h"
+#include "workspace/work_files.h"
 
 namespace hive {
 namespace {
 
-constexpr std::array<const char*, 2> config_files{"config", "config.worktree"};
-constexpr size_t max_reports = 50;
-
-using GitFolderState = std::map<std::string, FileState>;
-
-Paths roots_of(const ProtectedRepositories& repositories) {
-  Paths roots = repositories.work_folders;
-  for (const Repository& repository : repositories.at_top) append_unique(roots, repository.git_folder);
-  return roots;
+// Every git folder is kept open, and the usual limit is 1,024 descriptors.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-class SetAsideProtection : public GitProtection {
- public:
-  explicit SetAsideProtection(const ProtectedRepositories& repositories)
-      : work_folders_(repositories.work_folders),
-        write_roots_(repositories.write_roots),
-        roots_(roots_of(repositories)),
-        finder_(roots_, RepositoryFinder::before_the_run) {
-    for (const Repository& repository : repositories.at_top) granted_.push_back(repository.git_folder);
-    timespec start{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &start);  // This is the clock that stamps files.
-    for (const Path& root : roots_) announce_run_in(root);
-    note_other_runs();
-    record_repositories();
-    note_other_runs();
-    finder_ = RepositoryFinder(roots_, start);
+Fd open_for_lock(const Folder& folder, const char* name) {
+  return Fd(::openat(folder.fd(), name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+void watch_shared_parts(const SharedGitCheck& check, Watcher& watcher) {
+  for (const Path& path : check.repositories()) {
+    if (const auto folder = check.finder().open(path)) watcher.watch(*folder, {".git"});
   }
-
-  // New repositories are left alone until the end, because a test suite's own may need their hooks.
-  void check_during_run() override { check_repositories(known_); }
-
-  void check_after_run() override {
-    is_final_ = true;
-    accepted_.clear();
-    check_repositories(all_repositories());
-    // What was put back may be a link to something that changed.
-    if (!reports_.empty()) check_repositories(all_repositories());
-    for (const auto& report : reports_) say(report);
-    if (!failures_.empty()) fail(Status::boundary_failed, "{}", join(failures_, "; "));
-  }
-
- private:
-  void record_repositories() {
-    known_ = all_repositories();
-    for (const Path& repository : known_) {
-      if (auto link = finder_.dot_git(repository)) links_.emplace(repository, std::move(*link));
+  for (const Path& path : check.git_folders()) {
+    const auto folder = check.finder().open(path);
+    if (!folder) continue;
+    watcher.watch(*folder, {"config", "config.worktree", "commondir", "hooks", "modules", "worktrees", config_holder});
+    for (const char* name : {"hooks", "modules", "worktrees"}) {
+      if (const auto inner = folder->child(name)) watcher.watch(*inner, {});
     }
-    const RepositoryFinder::GitFolders found = finder_.git_folders(known_, granted_);
-    for (const Path& path : found.symlinks) symlinks_[path] = real_path(path);
-    for (const Path& path : found.folders) {
-      const auto folder = finder_.open(path);
-      if (!folder) continue;
-      GitFolderState& state = states_[id_of(*folder)];
-      for (const char* name : {"config", "config.worktree", "commondir"})
-        state[name] = read_file_state(*folder, name);
-      state["hooks"] = read_hooks(*folder, path);
-    }
+    if (const auto holder = folder->child(config_holder)) watcher.watch(*holder, {"config"});
   }
+}
 
-  // A read lock tells other runs that this one works here. A folder cannot take a write lock, so it blocks
-  // nobody.
-  void announce_run_in(const Path& root) {
-    const Fd& folder = locks_.emplace_back(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct flock shared {
-      .l_type = F_RDLCK
-    };
-    ::fcntl(folder.get(), F_OFD_SETLK, &shared);
-  }
-
-  // If another run works here, what we record may be its agent's work, which is about to be set aside. So in
-  // that case nothing is put back.
-  void note_other_runs() {
-    for (const Fd& folder : locks_) {
-      struct flock others {
-        .l_type = F_WRLCK
-      };
-      if (::fcntl(folder.get(), F_OFD_GETLK, &others) == 0 && others.l_type != F_UNLCK) restores_ = false;
-    }
-  }
-
-  [[nodiscard]] Paths all_repositories() const {
-    Paths found;
-    for (const Path& folder : work_folders_) append(found, finder_.repositories(folder));
-    return found;
-  }
-
-  template <typename Step>
-  void attempt(const Path& path, const Step& step) {
-    try {
-      step();
-    } catch (const std::exception& error) {
-      failures_.push_back(text("{}: {}", path, error.what()));
-    }
-  }
-
-  void check_repositories(const Paths& repositories) {
-    failures_.clear();
-    for (const Path& path : repositories) attempt(path, [&] { check_dot_git(path); });
-    const RepositoryFinder::GitFolders found = finder_.git_folders(repositories, granted_);
-    checked_folders_ = found.folders;
-    for (const Path& path : found.symlinks) {
-      const auto known = symlinks_.find(path);
-      if (known != symlinks_.end() && known->second == real_path(path)) continue;
-      attempt(path, [&] { set_aside(path, path.parent_path(), "a link to another git folder"); });
-    }
-    for (const Path& path : found.folders) attempt(path, [&] { check_git_folder(path); });
-  }
-
-  void report(const std::string& line) {
-    if (reports_.size() < max_reports) reports_.push_back(line);
-    if (reports_.size() == max_reports)
-      reports_.emplace_back("set aside more; look for names with 'set-aside'");
-  }
-
-  [[nodiscard]] Folder to_change(const Path& path) const {
-    auto folder = finder_.open_to_change(path);
-    if (!folder) fail(Status::boundary_failed, "cannot open {}", path);
-    return std::move(*folder);
-  }
-
-  static std::string aside_name(const Path& path) {
-    return text("{}.set-aside-{}", path.filename().native().substr(0, 200), random_hex(4));
-  }
-
-  void set_aside(const Path& path, const Path& into, std::string_view what) {
-    const std::string name = aside_name(path);
-    [[maybe_unused]] const auto movable = finder_.open_to_change(path);  // Moving a folder rewrites its `..`.
-    check(::renameat(to_change(path.parent_path()).fd(), path.filename().c_str(), to_change(into).fd(),
-                     name.c_str()),
-          "set aside {}", what);
-    report(text("set aside {}: {} is now {}", what, path, into / name));
-  }
-
-  void put_back(const Path& path, const FileState& before) {
-    if (!restores_) return keep_earlier_version(path, before);
-    restore_file_state(to_change(path.parent_path()), path.filename(), before);
-  }
-
-  void keep_earlier_version(const Path& path, const FileState& before) {
-    if (!before) return;
-    const Path folder =
-        path.parent_path().filename() == "hooks" ? path.parent_path().parent_path() : path.parent_path();
-    const std::string name = "earlier-" + aside_name(path);
-    restore_file_state(to_change(folder), name, before);
-    report(text("another run shares this workspace, so {} was not put back; it is {}", path, folder / name));
-  }
-
-  // A hook may be a link into the working tree, so its target is recorded as a part of it.
-  [[nodiscard]] FileState read_hooks(const Folder& git_folder, const Path& path) const {
-    const auto add_target = [&](FileState& item, const Path& link) {
-      const auto target = S_ISLNK(item.mode) ? real_path(link) : std::nullopt;
-      const auto folder = target ? finder_.open(target->parent_path()) : std::nullopt;
-      if (folder) item.children[*target] = read_file_state(*folder, target->filename());
-    };
-    FileState hooks = read_file_state(git_folder, "hooks");
-    for (auto& [name, hook] : hooks.children) add_target(hook, path / "hooks" / name);
-    add_target(hooks, path / "hooks");
-    return hooks;
-  }
-
-  static bool is_same_link(const FileState& now, const FileState& before) {
-    return S_ISLNK(now.mode) && S_ISLNK(before.mode) && now.content == before.content;
-  }
-
-  // `git worktree add` and `git submodule update` write such files. Their targets get checked in turn.
-  [[nodiscard]] bool is_ordinary_link(const Path& repository, const DotGit& link) const {
-    return S_ISREG(link.link.mode) && link.target && finder_.open(*link.target) &&
-           !contains(work_folders_, repository) &&
-           (contains(*link.target, Path("modules")) || contains(*link.target, Path("worktrees")));
-  }
-
-  [[nodiscard]] std::optional<std::string> find_folder(const Path& parent, FileId id) const {
-    const auto folder = finder_.open(parent);
-    for (const auto& entry : folder ? folder->entries() : std::vector<Folder::Entry>{}) {
-      const auto inner = entry.is_folder ? folder->child(entry.name) : std::nullopt;
-      if (inner && id_of(*inner) == id) return entry.name;
-    }
-    return std::nullopt;
-  }
-
-  void check_dot_git(const Path& repository) {
-    const auto now = finder_.dot_git(repository);
-    if (!now) return;
-    const auto known = links_.find(repository);
-    const DotGit* before = known == links_.end() ? nullptr : &known->second;
-    if (before != nullptr && now->link == before->link && (now->target == before->target || !now->target) &&
-        (now->link || now->id == before->id)) {
-      return;
-    }
-    const auto moved =
-        before != nullptr && !before->link ? find_folder(repository, before->id) : std::nullopt;
-    // A fresh clone is fine, unless it displaces a repository that is still there or that was the
-    // workspace's.
-    const bool displaces = moved || (before != nullptr && contains(work_folders_, repository));
-    if (!displaces && (!now->link || is_ordinary_link(repository, *now) || is_moved_link(*now))) return;
-    set_aside(repository / ".git", repository, "a swapped .git");
-    if (moved) {
-      const Folder folder = to_change(repository);
-      check(::renameat(folder.fd(), moved->c_str(), folder.fd(), ".git"), "move .git back");
-    } else if (before != nullptr && before->link != now->link) {
-      put_back(repository / ".git", before->link);
-    }
-  }
-
-  // Whether this is the operator's own link, in a folder that has been renamed.
-  [[nodiscard]] bool is_moved_link(const DotGit& link) const {
-    return std::ranges::any_of(links_, [&](const auto& known) {
-      return known.second.link == link.link && known.second.target == link.target && link.target;
-    });
-  }
-
-  void check_git_folder(const Path& path) {
-    const auto folder = finder_.open(path);
-    if (!folder) return;
-    GitFolderState& before = states_[id_of(*folder)];
-    check_commondir(path, read_file_state(*folder, "commondir"), before["commondir"]);
-    check_hooks(path, read_hooks(*folder, path), before["hooks"]);
-    for (const char* name : config_files)
-      check_config(path / name, read_file_state(*folder, name), before[name]);
-  }
-
-  void check_commondir(const Path& git_folder, const FileState& now, const FileState& before) {
-    const bool is_worktrees_own =
-        git_folder.parent_path().filename() == "worktrees" && S_ISREG(now.mode) &&
-        (now.content == "../..\n" || now.content.empty());  // It is empty while git writes it.
-    if (!now || now == before || is_worktrees_own) return;
-    set_aside(git_folder / "commondir", git_folder, "a commondir file, which redirects config and hooks");
-    put_back(git_folder / "commondir", before);
-  }
-
-  void check_hooks(const Path& git_folder, const FileState& now, const FileState& before) {
-    const Path hooks = git_folder / "hooks";
-    if (!now || now == before) return;
-    if (!S_ISDIR(now.mode) || !now.restorable) {
-      set_aside(hooks, git_folder, "a swapped hooks folder");
-      if (!is_same_link(now, before)) put_back(hooks, before);
-      return;
-    }
-    for (const auto& [name, hook] : now.children) {
-      const auto known = before.children.find(name);
-      if (known != before.children.end() && known->second == hook) continue;
-      attempt(hooks / name, [&, &name = name, &hook = hook] {
-        set_aside(hooks / name, git_folder, "a new or changed hook");
-        if (known != before.children.end() && !is_same_link(hook, known->second))
-          put_back(hooks / name, known->second);
-      });
-    }
-  }
-
-  // A push to a folder runs that repository's hooks. Only the last check knows which repositories are
-  // covered.
-  [[nodiscard]] bool leads_to_unchecked_repository(const GitSetting& setting, const Path& git_folder) const {
-    std::string place = setting.value.value_or("");
-    if (!is_final_ || !names_location(setting) || (!setting.key.ends_with("url") && !mentions(place, "/")))
-      return false;
-    if (place.starts_with("file://")) place.erase(0, place.find('/', std::string_view("file://").size()));
-    if (place.starts_with('~') || (place.starts_with('/') && mentions(place, "%"))) return true;
-    return std::ranges::any_of(std::array{"", ".git"}, [&](const char* ending) {
-      const auto real = real_path(git_folder.parent_path() / (place + ending));
-      return real && is_within_any(*real, write_roots_) && !contains(checked_folders_, *real) &&
-             !contains(checked_folders_, *real / ".git");
-    });
-  }
-
-  [[nodiscard]] bool is_acceptable(const GitSetting& setting, const Path& git_folder) const {
-    if (setting.key != "core.worktree")
-      return is_harmless(setting) && !leads_to_unchecked_repository(setting, git_folder);
-    // A submodule's git folder uses this setting to point back at its files.
-    const Path files = git_folder / setting.value.value_or("/");
-    const Path real = real_path(files).value_or(tidy(files));
-    return contains(git_folder, Path("modules")) && is_within_any(real, work_folders_) &&
-           !contains(real, Path(".git"));
-  }
-
-  void check_config(const Path& path, const FileState& now, const FileState& before) {
-    if (!now || now == before || now == accepted_[path]) return;
-    const auto settings = S_ISREG(now.mode) && now.restorable ? parse_git_config(now.content) : std::nullopt;
-    if (!settings) {
-      set_aside(path, path.parent_path(), "a git config that cannot be checked");
-      return put_back(path, before);
-    }
-    const GitSettings old =
-        parse_git_config(S_ISREG(before.mode) ? before.content : "").value_or(GitSettings{});
-    GitSettings kept;
-    Strings rejected;
-    for (const GitSetting& setting : *settings) {
-      if (contains(old, setting) || is_acceptable(setting, path.parent_path())) {
-        kept.push_back(setting);
-      } else if (rejected.size() < max_reports) {
-        append_unique(rejected, setting.key);
-      }
-    }
-    if (rejected.empty()) {
-      // Where core.worktree leads can change while the file does not.
-      if (!mentions(lower(now.content), "worktree")) accepted_[path] = now;
-      return;
-    }
-    for (const GitSetting& setting : old) {
-      if (restores_ && contains(rejected, setting.key)) append_unique(kept, setting);
-    }
-    const std::string copy = aside_name(path);
-    try {
-      if (!rewrite_config(path, now, kept, copy)) return;
-      report(text("set aside {} from {}; the agent's version is {}", join(rejected, ", "), path, copy));
-    } catch (const Error&) {
-      // A full disk must not leave the settings in effect, and a rename needs no room.
-      set_aside(path, path.parent_path(), "a git config that could not be rewritten");
-    }
-    if (!restores_) keep_earlier_version(path, before);
-  }
-
-  // Returns false if a check during the run gave way to git, whose write would otherwise be lost. We do not
-  // take git's lock, because that would make git fail.
-  bool rewrite_config(const Path& path, const FileState& seen, const GitSettings& kept,
-                      const std::string& copy) {
-    const Folder folder = to_change(path.parent_path());
-    const std::string name = path.filename();
-    const std::string content = show_git_config(kept);
-    folder.replace(copy, content, seen.mode & 0777);
-    // The lock is looked at before the file, because git finishes by renaming its lock over the file.
-    if (!is_final_ && (has_new_lock(folder, path) || read_file_state(folder, name) != seen)) {
-      folder.remove(copy);
-      return false;
-    }
-    // With an exchange, even a write that comes in just now is kept, in the copy.
-    if (::renameat2(folder.fd(), copy.c_str(), folder.fd(), name.c_str(), RENAME_EXCHANGE) != 0) {
-      folder.replace(copy, seen.content, 0600);  // NFS cannot exchange files.
-      folder.replace(name, content, seen.mode & 0777);
-    }
-    return true;
-  }
-
-  // A lock that the previous check also saw does not count. It was left behind, perhaps to shield a setting.
-  bool has_new_lock(const Folder& folder, const Path& config) {
-    const auto lock = folder.status(config.filename().native() + ".lock");
-    if (!lock) return false;
-    const std::pair changed(lock->st_ctim.tv_sec, lock->st_ctim.tv_nsec);
-    return std::exchange(config_locks_[config], changed) != changed;
-  }
-
-  Paths work_folders_;
-  Paths write_roots_;
-  Paths roots_;
-  Paths granted_;  // These are checked even if no `.git` leads to them any more.
-  Paths checked_folders_;
-  bool is_final_ = false;
-  RepositoryFinder finder_;
-  bool restores_ = true;
-  std::vector<Fd> locks_;
-  Paths known_;
-  std::map<Path, DotGit> links_;
-  std::map<Path, std::optional<Path>> symlinks_;
-  std::map<FileId, GitFolderState> states_;
-  std::map<Path, FileState> accepted_;
-  std::map<Path, std::pair<time_t, long>> config_locks_;
-  Strings reports_;
-  Strings failures_;
-};
+// A native sandbox needs its placeholders for as long as it runs.
+bool has_other_run_in(const Path& own_record, const Paths& work_folders) {
+  return std::ranges::any_of(names_in(own_record.parent_path()), [&](const std::string& name) {
+    const Path folder = own_record.parent_path() / name;
+    const auto other = folder != own_record && is_locked(folder) ? RunRecord::load(folder) : std::nullopt;
+    return other && !other->repositories.placeholders.empty() &&
+           std::ranges::find_first_of(other->repositories.work_folders, work_folders) != other->repositories.work_folders.end();
+  });
+}
 
 }  // namespace
 
-std::unique_ptr<GitProtection> protect_repositories(const ProtectedRepositories& repositories) {
-  return std::make_unique<SetAsideProtection>(repositories);
+GitProtection::GitProtection(const ProtectedRepositories& repositories) : record_{repositories} {}
+
+GitProtection::GitProtection(RunRecord record, std::map<Path, Folder> folders)
+    : record_(std::move(record)), folders_(std::move(folders)), baseline_(load_baseline(record_.repositories.record)) {}
+
+// Without a record, on a disk that is full or read-only, there is nothing to share with other runs.
+Fd GitProtection::lock_records() const {
+  return record_lock_ ? lock_folder(records()) : Fd();
+}
+
+void GitProtection::follow(const Path& path) {
+  auto folder = folders_.contains(path) ? std::nullopt : Folder::at("/").child(path.relative_path());
+  if (!folder) return;
+  record_.ids[path] = id_of(*folder);
+  folders_.emplace(path, std::move(*folder));
+}
+
+std::vector<int> GitProtection::prepare() {
+  const ProtectedRepositories& repositories = record_.repositories;
+  finish_interrupted_runs(repositories);
+  if (repositories.work_folders.empty()) return {};
+  for (const Path& path : repositories.work_folders) follow(path);
+  for (const Repository& repository : repositories.at_top) follow(repository.git_folder);
+  for (const SeparateGit& separate : repositories.separate) follow(separate.git_folder);
+  record_.start = file_clock_now();
+  Fd lock;
+  try {
+    lock = lock_folder(records());
+    Fd own = lock_folder(repositories.record);
+    record_.save();
+    record_lock_ = std::move(own);
+  } catch (const StorageError& error) {
+    if (!repositories.separate.empty()) throw;
+    if (!repositories.at_top.empty()) say(text("if this run is killed, its git hooks and config stay unchecked: {}", error.what()));
+  }
+  const Strings failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+    SeparateSettings(separate, folder, path).create();
+    const Fd& holder = holder_locks_[separate.git_folder] = open_for_lock(folder, config_holder);
+    hive::check(::flock(holder.get(), LOCK_SH | LOCK_NB), "lock {}", path / config_holder);
+    if (const auto hooks = folder.child("hooks")) record_.ids[separate.git_folder / "hooks"] = id_of(*hooks);
+    if (repositories.holds_links) held_links_.insert(separate.git_folder);
+  });
+  if (!failures.empty()) {
+    // The clean-up needs the lock, and undoes what was made.
+    lock.reset();
+    finish();
+    fail(Status::boundary_failed, "the agent cannot get git settings of its own in {}; or pass --git-settings shared", failures[0]);
+  }
+  std::vector<int> kept{record_lock_.get()};
+  for (const auto& entry : folders_) kept.push_back(entry.second.fd());
+  for (const auto& entry : holder_locks_) kept.push_back(entry.second.get());
+  std::erase(kept, -1);
+  return kept;
+}
+
+void GitProtection::begin() {
+  if (folders_.empty()) return;
+  raise_descriptor_limit();
+  CoveredPlaces covered = places();
+  covered.since = RepositoryFinder::before_the_run;
+  const Baseline none;
+  const Fd lock = lock_records();
+  const SharedGitCheck shared(covered, none);
+  Baseline& baseline = baseline_.emplace(shared.read_baseline());
+  for (const Path& path : shared.git_folders()) {
+    if (path.filename() == ".git") follow(path);
+  }
+  if (record_lock_) inherit_baseline(records(), baseline);
+  record_work_files(record_.repositories, baseline);
+  if (!record_lock_) return;
+  record_.save();
+  save_baseline(record_.repositories.record, baseline);
+}
+
+std::optional<Path> GitProtection::present(const Path& path) const {
+  // The innermost folder that is followed says where the path is now.
+  for (Path folder = path; folder.has_relative_path(); folder = folder.parent_path()) {
+    const auto followed = folders_.find(folder);
+    if (followed == folders_.end()) continue;
+    const auto now = present_path(followed->second);
+    return now ? std::optional(tidy(*now / path.lexically_relative(folder))) : std::nullopt;
+  }
+  return record_.ids.contains(path) ? std::nullopt : std::optional(path);
+}
+
+ProtectedRepositories GitProtection::present_repositories() const {
+  ProtectedRepositories now = record_.repositories;
+  for (Paths* paths : {&now.work_folders, &now.write_roots, &now.placeholders, &now.autorun}) {
+    for (const Path& path : std::exchange(*paths, {})) {
+      if (const auto moved = path.is_absolute() ? present(path) : path) paths->push_back(*moved);
+    }
+  }
+  for (auto& [folder, globs] : std::exchange(now.protected_globs, {})) {
+    if (const auto moved = present(folder)) now.protected_globs[*moved] = std::move(globs);
+  }
+  return now;
+}
+
+CoveredPlaces GitProtection::places() const {
+  const ProtectedRepositories now = present_repositories();
+  CoveredPlaces covered{.work_folders = now.work_folders, .write_roots = now.write_roots, .since = record_.start};
+  for (const auto& [first_path, folder] : folders_) {
+    if (contains(record_.repositories.work_folders, first_path)) {
+      // A repository that the operator makes in its place is not held, and is checked like any other.
+      if (now.holds_git_folders && folders_.contains(first_path / ".git") && folder.child(".git"))
+        covered.operators_own.insert(baseline_key(folder, ".git"));
+    } else if (const auto path = present_path(folder)) {
+      covered.git_folders.push_back(*path);
+    }
+  }
+  for (const SeparateGit& separate : now.separate) {
+    const auto found = folders_.find(separate.git_folder);
+    if (found == folders_.end()) continue;
+    const Folder& folder = found->second;
+    if (has_config_link(folder)) covered.operators_own.insert(baseline_key(folder, "config"));
+    if (separate.has_hooks) {
+      // If the operator has replaced the folder, the mount on it is gone.
+      const auto hooks = folder.child("hooks");
+      const auto first = record_.ids.find(separate.git_folder / "hooks");
+      if (hooks && first != record_.ids.end() && id_of(*hooks) == first->second)
+        covered.operators_own.insert(baseline_key(folder, "hooks"));
+    }
+    const auto worktrees = separate.has_worktrees ? folder.child("worktrees") : std::nullopt;
+    for (const auto& entry : worktrees ? worktrees->entries() : std::vector<Folder::Entry>{}) {
+      const auto part = worktrees->child(entry.name);
+      if (!part || contains(separate.shared_worktrees, entry.name)) continue;
+      for (const char* name : {"commondir", "config.worktree"}) covered.operators_own.insert(baseline_key(*part, name));
+    }
+  }
+  return covered;
+}
+
+// One repository's failure must not keep the others from their turn. Returns the errors.
+template <typename Step>
+Strings GitProtection::for_each_separate(const Step& step) {
+  Strings failures;
+  for (const SeparateGit& separate : record_.repositories.separate) {
+    const auto folder = folders_.find(separate.git_folder);
+    const auto path = folder == folders_.end() ? std::nullopt : present_path(folder->second);
+    try {
+      if (path) step(separate, folder->second, *path);
+    } catch (const std::exception& error) {
+      failures.push_back(text("{}: {}", path.value_or(separate.git_folder), error.what()));
+    }
+  }
+  return failures;
+}
+
+// Git never replaces the link, but an editor may. If the boundary held the link, that was the operator's. Otherwise the new
+// file is checked against the config that it has displaced.
+void GitProtection::mend_config_link(const SeparateGit& separate, const Folder& git_folder, const Path& path) {
+  const auto holder = git_folder.child(config_holder);
+  const FileState displaced = holder ? read_file_state(*holder, "config") : FileState{};
+  if (has_config_link(git_folder) || !S_ISREG(displaced.mode) || !baseline_) return;
+  const FileState now = read_file_state(git_folder, "config");
+  const bool was_held = held_links_.contains(separate.git_folder) && S_ISREG(now.mode);
+  (*baseline_)[baseline_key(git_folder, "config")] = was_held ? now : displaced;
+  if (!was_held) return;
+  held_links_.erase(separate.git_folder);
+  Strings keys;
+  const GitSettings earlier = parse_git_config(displaced.content).value_or(GitSettings{});
+  for (const GitSetting& setting : parse_git_config(now.content).value_or(GitSettings{})) {
+    if (can_run_code(setting) && !contains(earlier, setting)) append_unique(keys, setting.key);
+  }
+  if (!keys.empty()) say(text("you replaced {}, so its {} is taken to be yours", path / "config", first_few(keys)));
+}
+
+// `hive-launch adopt` and other runs change the stored baseline.
+void GitProtection::reload_baseline() {
+  if (auto stored = record_lock_ ? load_baseline(record_.repositories.record) : std::nullopt) baseline_ = std::move(stored);
+}
+
+void GitProtection::share_changes(const Baseline& changes) const {
+  try {
+    update_baselines(records(), changes);
+  } catch (const StorageError&) {
+    // Another run then sets the same thing aside once more, or puts an older version back.
+  }
+}
+
+bool GitProtection::check(Watcher& watcher) {
+  if (!baseline_) return false;
+  const Fd lock = lock_records();
+  reload_baseline();
+  for_each_separate([&](auto&... arguments) { mend_config_link(arguments...); });
+  const CoveredPlaces covered = places();
+  SharedGitCheck shared(covered, *baseline_);
+  watch_shared_parts(shared, watcher);
+  shared.check(false);
+  share_changes(shared.restored);
+  bool is_unfinished = shared.is_unfinished;
+  for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+    const auto config = folder.status("config");
+    if (config && S_ISREG(config->st_mode) && folder.child(config_holder) && !shared.is_unfinished && shared.failures.empty())
+      put_config_behind_link(folder);
+    const SeparateSettings settings(separate, folder, path);
+    settings.watch(watcher);
+    is_unfinished = !settings.update() || is_unfinished;
+  });
+  return is_unfinished;
+}
+
+void GitProtection::name_missing_repositories() const {
+  Strings missing;
+  for (const auto& [path, id] : record_.ids) {
+    const auto folder = folders_.find(path);
+    if (path.filename() != "hooks" && (folder == folders_.end() || !present_path(folder->second))) missing.push_back(path);
+  }
+  if (missing.empty()) return;
+  say(text("{} is gone, so it was not checked; if it was copied elsewhere, look at the hooks and config there",
+           first_few(missing)));
+}
+
+void GitProtection::finish() {
+  if (folders_.empty()) return;
+  const Fd lock = lock_records();
+  reload_baseline();
+  finish_locked();
+}
+
+void GitProtection::finish_locked() {
+  const ProtectedRepositories now = present_repositories();
+  if (!now.placeholders.empty() && !has_other_run_in(now.record, record_.repositories.work_folders))
+    remove_placeholders(now.placeholders);
+  Strings failures;
+  // Without a baseline, the agent never started.
+  if (baseline_) {
+    for_each_separate([&](auto&... arguments) { mend_config_link(arguments...); });
+    const CoveredPlaces covered = places();
+    std::optional<SharedGitCheck> shared(std::in_place, covered, *baseline_);
+    const auto is_mergeable = [&](const GitSetting& setting, const Path& path) { return shared->is_mergeable(setting, path); };
+    shared->check(true);
+    bool has_new_worktrees = false;
+    failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+      const size_t count = names_in(path / "worktrees").size();
+      SeparateSettings(separate, folder, path).merge(is_mergeable);
+      has_new_worktrees = has_new_worktrees || names_in(path / "worktrees").size() != count;
+    });
+    share_changes(shared->restored);
+    if (has_new_worktrees || shared->is_unfinished) shared.emplace(covered, *baseline_).check(true);
+    if (shared->is_unfinished) failures.emplace_back("a config kept changing while it was checked");
+    append(failures, shared->failures);
+    name_missing_repositories();
+    set_aside_new_protected_files(now, *baseline_);
+    name_changed_autorun_files(now, *baseline_, record_.start);
+  }
+  if (!failures.empty()) fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
+  failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+    if (const auto own = holder_locks_.find(separate.git_folder); own != holder_locks_.end()) ::flock(own->second.get(), LOCK_UN);
+    const Fd holder = open_for_lock(folder, config_holder);
+    if (!holder || ::flock(holder.get(), LOCK_EX | LOCK_NB) == 0) SeparateSettings(separate, folder, path).remove_mount_points();
+  });
+  if (!failures.empty()) fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
+  // The record goes first, so that nothing is merged twice.
+  ::unlink((now.record / "record").c_str());
+  remove_tree(now.record);
+  folders_.clear();
 }
 
 }  // namespace hive

@@ -1,27 +1,60 @@
 #pragma once
 
-#include <memory>
+#include <map>
+#include <optional>
+#include <vector>
 
-#include "plan/plan.h"
+#include "support/watcher.h"
+#include "workspace/shared_git.h"
 
 namespace hive {
 
-// Sets aside whatever the agent leaves that the operator's own git would run, and names it.
+// Keeps whatever the agent leaves from being run by the operator's own git. docs/git.md describes the design.
 class GitProtection {
  public:
-  GitProtection() = default;
-  GitProtection(const GitProtection&) = delete;
-  GitProtection& operator=(const GitProtection&) = delete;
-  virtual ~GitProtection() = default;
+  explicit GitProtection(const ProtectedRepositories& repositories);
+  // This takes over a run that was interrupted, with the folders of it that were found.
+  GitProtection(RunRecord record, std::map<Path, Folder> folders);
 
-  // Checks the repositories that existed at the start. It races with the agent, so it may miss things.
-  virtual void check_during_run() = 0;
-  // Checks all repositories, and says what was set aside. None of the agent's processes may be left. Throws
-  // if something could not be made safe.
-  virtual void check_after_run() = 0;
+  // Finishes interrupted runs, records this one, and makes the agent's separate settings. It must come before the
+  // boundary is built. The process that goes on with this object must keep the returned descriptors.
+  std::vector<int> prepare();
+  // Records the repositories as they are now. The agent must not start before this has returned.
+  void begin();
+  // Deals with what has changed, and watches for more. Returns whether it has to be called again soon.
+  bool check(Watcher& watcher);
+  // Merges, checks and cleans up. None of the agent's processes may be left. If something cannot be made safe, this
+  // throws, and the next start tries again.
+  void finish();
+  // Does the same, for a caller that holds the lock on the folder of all records.
+  void finish_locked();
+
+ private:
+  [[nodiscard]] Path records() const { return record_.repositories.record.parent_path(); }
+  [[nodiscard]] Fd lock_records() const;
+  void follow(const Path& path);
+  [[nodiscard]] std::optional<Path> present(const Path& path) const;
+  [[nodiscard]] ProtectedRepositories present_repositories() const;
+  [[nodiscard]] CoveredPlaces places() const;
+  template <typename Step>
+  Strings for_each_separate(const Step& step);
+  void mend_config_link(const SeparateGit& separate, const Folder& git_folder, const Path& path);
+  void reload_baseline();
+  void share_changes(const Baseline& changes) const;
+  void name_missing_repositories() const;
+
+  RunRecord record_;
+  // These stay open, by their paths at the start, so that they can be found after a rename.
+  std::map<Path, Folder> folders_;
+  // These locks tell other runs that this one is alive, and that it uses a git folder's mount points.
+  Fd record_lock_;
+  std::map<Path, Fd> holder_locks_;
+  // The boundary holds these git folders' links to their configs, until the operator replaces one.
+  std::set<Path> held_links_;
+  std::optional<Baseline> baseline_;
 };
 
-// Records the repositories as they are now. The agent must not start before this has returned.
-std::unique_ptr<GitProtection> protect_repositories(const ProtectedRepositories& repositories);
+// Finishes the clean-up of the runs whose processes were all killed, or that could not finish it.
+void finish_interrupted_runs(const ProtectedRepositories& repositories);
 
 }  // namespace hive

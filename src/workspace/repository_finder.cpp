@@ -29,13 +29,22 @@ bool might_be_repository(const Folder& top, const std::string& folder) {
 }  // namespace
 
 FileId id_of(const Folder& folder) {
-  struct stat info {};
-  check(::fstat(folder.fd(), &info), "inspect a git folder");
-  return {info.st_dev, info.st_ino};
+  struct statx info {};
+  check(::statx(folder.fd(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info), "inspect a git folder");
+  // A device's number can change when the machine restarts, so it is used only where there is no time of birth.
+  if ((info.stx_mask & STATX_BTIME) == 0) return text("{}:{}:{}", info.stx_ino, info.stx_dev_major, info.stx_dev_minor);
+  return text("{}:{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
+std::optional<Path> present_path(const Folder& folder) {
+  std::error_code error;
+  const Path path = std::filesystem::read_symlink(fd_path(folder.fd()), error);
+  const auto there = error ? std::nullopt : Folder::open(path);
+  return there && id_of(*there) == id_of(folder) ? std::optional(path) : std::nullopt;
 }
 
 bool RepositoryFinder::changed(const struct stat& info) const {
-  return std::pair(info.st_ctim.tv_sec, info.st_ctim.tv_nsec) >= std::pair(since_.tv_sec, since_.tv_nsec);
+  return nanoseconds(info.st_ctim) >= since_;
 }
 
 void RepositoryFinder::reopen(const Folder& parent, const std::string& name, mode_t rights) const {

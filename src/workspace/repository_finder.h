@@ -6,7 +6,8 @@
 
 namespace hive {
 
-using FileId = std::pair<dev_t, ino_t>;
+// This tells a folder from every other, also after a rename, and from a later one that gets its inode.
+using FileId = std::string;
 
 // Whatever is called `.git` in some folder.
 struct DotGit {
@@ -20,8 +21,8 @@ class RepositoryFinder {
  public:
   // A folder whose permissions were taken from its owner after `since` gets them back, because git might
   // still be able to use what is in it.
-  RepositoryFinder(Paths roots, timespec since) : roots_(std::move(roots)), since_(since) {}
-  static constexpr timespec before_the_run{std::numeric_limits<time_t>::max(), 0};
+  RepositoryFinder(Paths roots, std::int64_t since) : roots_(std::move(roots)), since_(since) {}
+  static constexpr std::int64_t before_the_run = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] std::optional<Folder> open(const Path& path) const;
   // Works like open(), and also makes the folder writable.
@@ -47,9 +48,11 @@ class RepositoryFinder {
   void reopen(const Folder& parent, const std::string& name, mode_t rights) const;
 
   Paths roots_;
-  timespec since_;
+  std::int64_t since_;
 };
 
 FileId id_of(const Folder& folder);
+// Returns where an open folder is now, or nothing if it has been removed.
+std::optional<Path> present_path(const Folder& folder);
 
 }  // namespace hive

@@ -37,6 +37,9 @@ struct FakeMachine : Machine {
   }
   Answer contributor_marker() override { return marker; }
   std::optional<Repository> repository(const Path& /*folder*/) override { return std::nullopt; }
+  Paths inner_git_folders(const Path& /*folder*/, size_t /*limit*/) override { return {}; }
+  std::optional<Paths> untracked(const Path& /*top*/, const Path& /*except*/) override { return Paths{}; }
+  Paths used_by_git(const Path& /*git_folder*/, const Path& /*top*/) override { return {}; }
   GitPreferences git_preferences(const Path& /*workspace*/) override { return {}; }
   Paths known_to_git(const Path& /*folder*/, const Paths& /*paths*/) override { return {}; }
   Paths find_files(const Path& /*folder*/, const Strings& /*globs*/, size_t /*limit*/) override { return {}; }
@@ -56,6 +59,7 @@ struct FakeMachine : Machine {
   Answer jail_namespaces() override { return namespaces; }
   int landlock_abi() override { return abi; }
   std::optional<CgroupHome> cgroup(std::string_view /*controller*/) override { return cgroup_home; }
+  bool can_write(const Path& /*path*/) override { return true; }
   bool exists(const Path& path) override {
     return files.contains(path) || contains(folders, path.filename() == "." ? path.parent_path() : path);
   }

@@ -68,6 +68,8 @@ class NewRoot {
         return attach(new_filesystem("tmpfs", {}, plain | MOUNT_ATTR_RDONLY), mount.target);
       case Mount::Kind::file:
         return attach(staged_file(mount.source), mount.target);
+      case Mount::Kind::held_link:
+        return hold_link(mount.target);
       case Mount::Kind::sealed: {
         const Fd tree =
             copy_tree(root_.make_child(mount.target.relative_path()).fd(), "", plain, mount.target);
@@ -131,6 +133,13 @@ class NewRoot {
     // Without MOVE_MOUNT_T_SYMLINKS, a symlink is covered and not followed.
     check(::move_mount(tree.get(), "", parent.fd(), name.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "mount {}",
           target);
+  }
+
+  // A link that is mounted on itself still leads where it did, but can be neither renamed nor removed.
+  void hold_link(const Path& path) {
+    const Fd link(check(::openat(parent_of(path).fd(), path.filename().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC),
+                        "open {}", path));
+    attach(copy_tree(link.get(), "", plain | MOUNT_ATTR_RDONLY, path), path);
   }
 
   void link(const Path& path, const std::string& target) {
