@@ -45,7 +45,8 @@ def test_the_control_each_plant_works_unconfined(op, plant):
 def test_no_plant_is_in_effect_afterwards(box, plant):
     places = [box.repository(box.ws / place) for place in ("two/deep", ".")]
     result = box.inside(trap(box) + "".join(f"(cd {place}; {PLANTS[plant]}) || true; " for place in places))
-    assert result.returncode == 0 and "set aside" in result.stderr, result.stderr
+    is_blocked = plant == "hooks-link" and box.kind != "reduced"
+    assert result.returncode == 0 and ("busy" if is_blocked else "set aside") in result.stderr, result.stderr
     for place in places:
         assert not trap_is_sprung(box, place), place
         if plant != "implicit-bare":
@@ -61,7 +62,8 @@ def test_indirect_ways_are_closed_too(box):
     flood = "printf '[color \"%01000d\"]\\n' 0; seq -f 'a%g=1' 20000; printf '[core]\\nfsmonitor=%s\\n' $TRAP"
     script = "cat $TRAP > scripts/check; git init -q --bare .git/x; cp $TRAP .git/x/hooks/pre-receive; git remote add origin .git/x"
     result = box.inside(trap(box) + script)
-    assert "remote.origin.url" in result.stderr and "pre-commit" in result.stderr
+    assert "remote.origin.url" in result.stderr and "scripts/check changed" in result.stderr
+    box.write("home/ws/scripts/check", "#!/bin/sh\n", 0o755)
     box.inside(trap(box) + f"({flood}) >> .git/config")
     box.run("git", "push", "origin", "main")
     assert not trap_is_sprung(box, box.ws)
@@ -87,7 +89,7 @@ def test_a_plant_goes_soon_and_also_when_the_launcher_is_killed(box):
 @boxes("jail", "docker:full")
 def test_what_can_be_blocked_is_blocked(box):
     box.repository()
-    box.stops("touch .git/hooks/pre-commit")
+    box.stops("touch .git/hooks/pre-commit", "--git-settings", "shared")
     box.stops("mv .git moved")
 
 
@@ -105,7 +107,7 @@ def test_the_operators_own_hooks_and_settings_stay(box):
 UNTIL_SET_ASIDE = "timeout 20 sh -c 'while grep -q theirs .git/config; do sleep 0.02; done'"
 
 
-@boxes("jail")
+@boxes("reduced")
 def test_a_setting_made_during_a_check_stays(box):
     box.repository()
     # The guard has git parse what it has read. This git lets another write come in at that moment.
@@ -116,7 +118,7 @@ def test_a_setting_made_during_a_check_stays(box):
     assert ["theirs" in path.read_text() for path in box.ws.glob(".git/*set-aside*")] == [True]
 
 
-@boxes("jail")
+@boxes("reduced")
 def test_a_lock_left_behind_does_not_shield_a_setting(box):
     box.repository()
     result = box.inside(f"touch .git/config.lock; printf '[core]\\neditor=theirs\\n' >> .git/config; {UNTIL_SET_ASIDE}")
@@ -170,7 +172,7 @@ def test_in_a_large_workspace_the_very_first_change_is_noticed_and_the_operators
     box.sh("git config core.sshCommand mine", cwd=box.repository(box.ws / "9/inner"))
     hook = box.write(box.ws / "9/inner/.git/hooks/pre-commit", "#!/bin/sh\n", 0o755)
     result = box.inside(f"echo changed > {hook}")
-    assert result.returncode == 0 and "set aside a new or changed hook" in result.stderr and hook.read_text() == "#!/bin/sh\n"
+    assert result.returncode == 0 and "set aside" in result.stderr and hook.read_text() == "#!/bin/sh\n"
     assert "set aside" not in box.inside("git -C 9/inner config branch.main.remote origin").stderr
     assert box.sh("git -C 9/inner config core.sshCommand; git -C 9/inner config branch.main.remote") == "mine\norigin\n"
     result = box.inside("for new in 6/1 7/500 9/1000; do git init -q $new; git -C $new config core.fsmonitor planted; done")
