@@ -9,7 +9,8 @@ namespace {
 std::vector<SetAside> items_to_adopt(const Arguments& arguments, const Request& request) {
   std::vector<SetAside> items;
   for (const auto& operand : arguments.operands)
-    items.push_back(describe_set_aside(resolve_path(operand, user_folders(request.env).home, current_folder(request.env))));
+    items.push_back(describe_set_aside(
+        resolve_path(operand, user_folders(request.env).home, current_folder(request.env))));
   if (!items.empty()) return items;
   const Path workspace = real_path(request.policy.workspace).value_or(request.policy.workspace);
   for (Path top = workspace; top.has_relative_path(); top = top.parent_path()) {
@@ -26,7 +27,8 @@ int adopt_set_aside(const Arguments& arguments) {
   size_t adopted = 0;
   for (const SetAside& item : items) {
     print(printable(text("{}, for {}:", item.file, item.place)) + "\n");
-    for (const auto& line : split(replace_all(item.content, "\t", "  "), '\n')) print(text("  {}\n", printable(line)));
+    for (const auto& line : split(replace_all(item.content, "\t", "  "), '\n'))
+      print(text("  {}\n", printable(line)));
     if (!arguments.has("yes") && !is_confirmed("Put it into effect on this machine?")) continue;
     adopt(item, user_folders(request.env).state / "git");
     ++adopted;
@@ -42,7 +44,8 @@ Subcommand adopt_command() {
           .usage = "[FILE...] [OPTIONS]",
           .summary = "show and take the git settings and hooks that runs have set aside",
           .max_operands = SIZE_MAX,
-          .flags = {{"yes", "", "do not ask"}, {"workspace", "DIR", "the folder to look in (default: the current one)"}},
+          .flags = {{"yes", "", "do not ask"},
+                    {"workspace", "DIR", "the folder to look in (default: the current one)"}},
           .run = adopt_set_aside};
 }
 

@@ -11,7 +11,7 @@ int describe(const Arguments& arguments);
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all{run_command(),    plan_command(),   exec_command(),   container_init_command(),
                               matrix_command(), doctor_command(), verify_command(), guard_command(),
-                              log_command(),    trust_command(), adopt_command()};
+                              log_command(),    trust_command(),  adopt_command()};
   append(all, shim_commands());
   append(all, sandbox_commands());
   append(all, sandbox_status_commands());

@@ -19,8 +19,9 @@ using EntryVisitor = std::function<bool(const Folder&, const std::string&, const
 void visit_entries(const Folder& folder, const Path& top, const std::string& place, int depth,
                    const EntryVisitor& visit) {
   if (depth > max_tree_depth)
-    fail(Status::refused, "{} has folders over {} deep, which is too deep to search for --hide and --protect; remove them", top,
-         max_tree_depth);
+    fail(Status::refused,
+         "{} has folders over {} deep, which is too deep to search for --hide and --protect; remove them",
+         top, max_tree_depth);
   // The agent could open a folder of ours again. It has no more rights than we have to someone else's.
   if (::faccessat(folder.fd(), ".", R_OK | X_OK, AT_EACCESS) < 0) {
     struct stat info {};

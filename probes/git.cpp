@@ -1,8 +1,8 @@
 #include "probes/git.h"
 
+#include "plan/plan.h"
 #include "probes/ask.h"
 #include "support/files.h"
-#include "plan/plan.h"
 #include "support/git_links.h"
 #include "support/store.h"
 #include "support/trees.h"
@@ -64,12 +64,14 @@ std::string list_config(const Path& file, const Path& workspace, const Environme
   return std::move(listed.out);
 }
 
-// Returns a repository's own settings. Asking git takes a while, so this does it only if one of the words occurs.
+// Returns a repository's own settings. Asking git takes a while, so this does it only if one of the words
+// occurs.
 GitSettings own_settings(const Folder& git_folder, const Strings& words) {
   const auto folder = config_folder_of(git_folder);
   const std::string content = folder ? folder->read("config").value_or("") : "";
   const auto occurs = [plain = lower(content)](const std::string& word) { return mentions(plain, word); };
-  return std::ranges::any_of(words, occurs) ? parse_git_config(content).value_or(GitSettings{}) : GitSettings{};
+  return std::ranges::any_of(words, occurs) ? parse_git_config(content).value_or(GitSettings{})
+                                            : GitSettings{};
 }
 
 GitSettings signing_settings(const Path& workspace, const Environment& env) {
@@ -81,12 +83,15 @@ GitSettings signing_settings(const Path& workspace, const Environment& env) {
   return {};
 }
 
-// The repository is untrusted. These variables and options keep its settings from running a program, which a partial
-// clone could otherwise do by fetching a missing object.
+// The repository is untrusted. These variables and options keep its settings from running a program, which a
+// partial clone could otherwise do by fetching a missing object.
 Captured ask_about_repository(const Path& folder, const Strings& args, Environment env) {
   env["GIT_ALLOW_PROTOCOL"] = "none";
   env["GIT_NO_LAZY_FETCH"] = "1";
-  Strings argv{"git", "-C", folder, "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"};
+  Strings argv{"git",  "-C",
+               folder, "--literal-pathspecs",
+               "-c",   "core.fsmonitor=false",
+               "-c",   "safe.bareRepository=explicit"};
   append(argv, args);
   return ask(argv, env);
 }
@@ -134,7 +139,8 @@ std::optional<Folder> config_folder_of(const Folder& git_folder) {
 }
 
 std::optional<Paths> probe_untracked(const Path& top, const Path& except, const Environment& env) {
-  const Captured listed = ask_about_repository(top, {"ls-files", "-z", "--others", "--directory", "--no-empty-directory"}, env);
+  const Captured listed =
+      ask_about_repository(top, {"ls-files", "-z", "--others", "--directory", "--no-empty-directory"}, env);
   if (!listed.ok()) return std::nullopt;
   Paths paths;
   for (const auto& name : split(listed.out, '\0')) {
@@ -157,7 +163,8 @@ Paths probe_used_by_git(const Path& git_folder, const Path& top) {
   }
   Paths used;
   for (const Path& path : named) {
-    if (const Path real = real_path(path).value_or(tidy(path)); !is_within(real, git_folder)) append_unique(used, real);
+    if (const Path real = real_path(path).value_or(tidy(path)); !is_within(real, git_folder))
+      append_unique(used, real);
   }
   return used;
 }

@@ -14,7 +14,8 @@ class ConversationImport {
  public:
   ConversationImport(const ConversationSpec& spec, std::optional<Folder> source, Path home);
 
-  // Returns after at most this many units, or once it has read this many bytes. The result says whether any may be left.
+  // Returns after at most this many units, or once it has read this many bytes. The result says whether any
+  // may be left.
   bool go_on(size_t max_units = SIZE_MAX, size_t max_bytes = SIZE_MAX);
 
  private:

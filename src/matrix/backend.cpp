@@ -67,7 +67,7 @@ Setting parse_setting(const Node& node) {
 
 NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
   node.allow_keys({"helpers", "network", "devices", "flag_probe", "insists", "off_name", "pin", "git_ignore",
-                   "repository_config", "harmless_config", "drops_git_settings"});
+                   "placeholders", "repository_config", "harmless_config", "drops_git_settings"});
   node["pin"].allow_keys({"variable", "postures"});
   NativeSandbox sandbox;
   sandbox.helpers = node["helpers"].as_texts();
@@ -85,6 +85,7 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
     sandbox.pinned_postures[choice.key] = choice.scalar;
   }
   sandbox.git_ignore = node["git_ignore"].as_texts();
+  sandbox.placeholders = parse_inner_paths(node["placeholders"]);
   sandbox.repository_config = node["repository_config"].as_texts();
   sandbox.harmless_config = node["harmless_config"].as_texts();
   return sandbox;

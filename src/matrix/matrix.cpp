@@ -43,8 +43,8 @@ std::map<Path, std::string> parse_tools(const Node& map) {
 }
 
 Common parse_common(const Node& root) {
-  root.allow_keys({"denied_commands", "token_files", "autorun", "variables", "caches", "jail", "network", "moved_by",
-                   "tools", "program_folders", "shared", "backends"});
+  root.allow_keys({"denied_commands", "token_files", "autorun", "variables", "caches", "jail", "network",
+                   "moved_by", "tools", "program_folders", "shared", "backends"});
   const Node& variables = root.required("variables");
   variables.allow_keys({"everywhere", "toolchains", "tools", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
@@ -55,7 +55,7 @@ Common parse_common(const Node& root) {
   }
   return {.denied_commands = root["denied_commands"].as_texts(),
           .token_files = parse_inner_paths(root["token_files"]),
-.autorun = parse_inner_paths(root["autorun"]),
+          .autorun = parse_inner_paths(root["autorun"]),
           .variables = variables["everywhere"].as_texts(),
           .toolchain_variables = variables["toolchains"].as_texts(),
           .local_variables = variables["local"].as_texts(),

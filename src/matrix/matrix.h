@@ -76,6 +76,8 @@ struct NativeSandbox {
   std::map<std::string, std::string> pinned_postures;
   // The sandbox puts placeholder files with these names in the start folder.
   Strings git_ignore;
+  // It creates these too, which git need not ignore. `.git` stands for the git folder.
+  Paths placeholders;
   // A folder that holds one of these names is among the <configured_folders>.
   Strings repository_config;
   // Such a name does not count if it is a folder that holds only these.

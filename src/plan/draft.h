@@ -19,7 +19,8 @@ struct Draft {
   UserFolders folders;
   Plan plan;
   Path workspace;
-  // If the workspace is a part of a repository, these are that repository's top and the untracked paths around it.
+  // If the workspace is a part of a repository, these are that repository's top and the untracked paths
+  // around it.
   std::optional<Path> enclosing_top;
   Paths untracked_around;
   // These are the request's arguments, without the choices that a posture passes on.
@@ -165,12 +166,13 @@ void seal_surrounding_folders(Draft& draft, std::vector<Mount>& mounts);
 
 // workspace_secrets.cpp
 
-// Finds the files that --hide and --protect name, or mentions one that --hide should. The caller must have called
-// grant_roots().
+// Finds the files that --hide and --protect name, or mentions one that --hide should. The caller must have
+// called grant_roots().
 void find_workspace_secrets(Draft& draft);
 // Returns the paths inside a write root that --protect or --read makes read-only.
 Paths read_only_paths(Draft& draft);
-// For a boundary that cannot take anything out of a write root, this refuses --hide and --protect, and warns of --read.
+// For a boundary that cannot take anything out of a write root, this refuses --hide and --protect, and warns
+// of --read.
 void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary);
 
 // mounts.cpp

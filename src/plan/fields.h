@@ -28,7 +28,8 @@ HIVE_FIELDS(Login, file, folder_variable, keys, refreshed);
 HIVE_FIELDS(Mount, kind, target, source);
 HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
 HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
-HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders, holds_links, record, autorun, protected_globs, protected_paths, placeholders);
+HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
+            holds_links, record, autorun, protected_globs, protected_paths, placeholders);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
             proxy_program, agent_can_replace_proxy, known_mirrors);
 HIVE_FIELDS(Renaming, keys, outside, inside);
@@ -50,7 +51,7 @@ inline constexpr Names<Mount::Kind, 8> mount_kind_names{"kind of mount",
                                                           {Mount::Kind::hidden, "hidden"},
                                                           {Mount::Kind::file, "file"},
                                                           {Mount::Kind::sealed, "sealed"},
-{Mount::Kind::held_link, "held"}}}};
+                                                          {Mount::Kind::held_link, "held"}}}};
 inline constexpr Names<ListenerSpec::Kind, 3> listener_kind_names{
     "kind of listener",
     {{{ListenerSpec::Kind::proxy_only, "proxy-only"},

@@ -169,12 +169,14 @@ void grant_cache_and_temp(Draft& draft) {
 
 void list_placeholders(Draft& draft) {
   ProtectedRepositories& repositories = draft.plan.repositories;
+  Paths places = draft.backend().sandbox.placeholders;
+  append(places, draft.backend().sandbox.git_ignore);
   Paths paths;
-  for (const auto& name : draft.backend().sandbox.git_ignore) {
-    for (const Path& folder : repositories.work_folders) paths.push_back(tidy(folder / name));
-  }
-  for (const Repository& repository : repositories.at_top) {
-    for (const char* name : {"config.lock", "config.worktree", "commondir"}) paths.push_back(repository.git_folder / name);
+  for (const Path& place : places) {
+    const bool is_in_git = is_within(place, ".git");
+    const Strings& folders = draft.variables[is_in_git ? "git_folders" : "work_folders"];
+    for (const Path folder : folders)
+      paths.push_back(tidy(folder / (is_in_git ? place.lexically_relative(".git") : place)));
   }
   std::erase_if(paths, [&](const Path& path) { return draft.machine.exists(path); });
   repositories.placeholders = std::move(paths);

@@ -88,13 +88,14 @@ class Machine {
   // Returns the repository whose top is `folder`. A git folder elsewhere counts only if it points back to
   // that folder.
   virtual std::optional<Repository> repository(const Path& folder) = 0;
-  // Returns the git folders of the repositories up to two levels below `folder` and of all submodules, the shallowest
-  // first. It leaves out node_modules, and looks at no more than `limit` folders.
+  // Returns the git folders of the repositories up to two levels below `folder` and of all submodules, the
+  // shallowest first. It leaves out node_modules, and looks at no more than `limit` folders.
   virtual Paths inner_git_folders(const Path& folder, size_t limit) = 0;
-  // Returns what is neither tracked nor inside `except` in the repository at `top`, or nothing if git gives no answer.
-  // A folder stands for all that is in it.
+  // Returns what is neither tracked nor inside `except` in the repository at `top`, or nothing if git gives
+  // no answer. A folder stands for all that is in it.
   virtual std::optional<Paths> untracked(const Path& top, const Path& except) = 0;
-  // Returns the files and folders, outside the git folder, that its hooks lead to or its config runs or includes.
+  // Returns the files and folders, outside the git folder, that its hooks lead to or its config runs or
+  // includes.
   virtual Paths used_by_git(const Path& git_folder, const Path& top) = 0;
   virtual GitPreferences git_preferences(const Path& workspace) = 0;
   // Returns those of the paths below `folder` that git has a copy of, in its index or its history.

@@ -26,7 +26,8 @@ std::vector<Mount> write_mounts(Draft& draft, bool may_stack) {
     }
     if (repository.worktree_folder) lock(*repository.worktree_folder / "commondir", false);
     const auto& separate = plan.repositories.separate;
-    if (std::ranges::find(separate, repository.git_folder, &SeparateGit::git_folder) != separate.end()) continue;
+    if (std::ranges::find(separate, repository.git_folder, &SeparateGit::git_folder) != separate.end())
+      continue;
     lock(repository.git_folder / "hooks", true);
     // A worktree that cannot be seen looks stale, and `git worktree prune` would delete its index and reflog.
     for (const auto& [part, dot_git] : repository.worktrees) {

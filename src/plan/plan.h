@@ -73,7 +73,8 @@ struct ProtectedRepositories {
   Path record;
 
   Paths autorun;
-  // Whatever newly matches one of the globs of its work folder is set aside. The paths match now, and are read-only.
+  // Whatever newly matches one of the globs of its work folder is set aside. The paths match now, and are
+  // read-only.
   std::map<Path, Strings> protected_globs;
   Paths protected_paths;
   // The CLI's own sandbox creates these, and leaves them behind if it is killed.
@@ -137,7 +138,8 @@ struct StrayWriteSpec {
 
 // A mount is one step in building what a boundary shows. Later steps lie on top of earlier ones.
 struct Mount {
-  // A sealed folder becomes read-only, while the mounts inside it stay as they are. A held link cannot be replaced.
+  // A sealed folder becomes read-only, while the mounts inside it stay as they are. A held link cannot be
+  // replaced.
   enum class Kind { read, write, scratch, symlink, hidden, file, sealed, held_link };
   Kind kind;
   Path target;

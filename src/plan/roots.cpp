@@ -41,8 +41,9 @@ void protect_repositories_in(Draft& draft, const Path& folder) {
   if (const auto repository = draft.machine.repository(folder)) grant_repository(draft, *repository);
 }
 
-// Git takes a file that it cannot see for a deleted one, so the rest of the tree is shown read-only. What is tracked could
-// be read from the git folder anyway, and what is not is hidden. Returns why that cannot be done, if it cannot.
+// Git takes a file that it cannot see for a deleted one, so the rest of the tree is shown read-only. What is
+// tracked could be read from the git folder anyway, and what is not is hidden. Returns why that cannot be
+// done, if it cannot.
 std::string grant_enclosing_repository(Draft& draft, const Path& top) {
   constexpr size_t max_untracked = 1000;
   if (draft.policy().git_settings == GitSettingsChoice::shared) return "--git-settings is shared";
@@ -51,7 +52,8 @@ std::string grant_enclosing_repository(Draft& draft, const Path& top) {
   if (draft.request.mode != Mode::local) {
     auto untracked = draft.machine.untracked(top, draft.workspace);
     if (!untracked) return "git cannot list its files";
-    if (untracked->size() > max_untracked) return text("it has over {} untracked paths to hide", max_untracked);
+    if (untracked->size() > max_untracked)
+      return text("it has over {} untracked paths to hide", max_untracked);
     draft.untracked_around = std::move(*untracked);
     draft.plan.read_roots.push_back(top);
   }
@@ -69,7 +71,8 @@ void find_enclosing_repository(Draft& draft) {
     const std::string obstacle = grant_enclosing_repository(draft, folder);
     if (obstacle.empty()) return;
     return draft.plan.warnings.push_back(
-        text("the workspace is only a part of the repository {0}, and {1}, so commits will fail; pass --workspace {0} "
+        text("the workspace is only a part of the repository {0}, and {1}, so commits will fail; pass "
+             "--workspace {0} "
              "for all of it",
              folder, obstacle));
   }

@@ -1,4 +1,5 @@
-// This file decides which repositories get separate settings and hooks. src/workspace prepares and merges them.
+// This file decides which repositories get separate settings and hooks. src/workspace prepares and merges
+// them.
 
 #include "plan/draft.h"
 #include "support/files.h"
@@ -44,7 +45,9 @@ SeparateGit describe_separate_git(Draft& draft, const Path& git_folder, size_t n
 
 void add_separate_mounts(const SeparateGit& separate, bool can_hold_links, std::vector<Mount>& mounts) {
   const Path& real = separate.git_folder;
-  const auto cover = [&](const char* part) { mounts.push_back({Mount::Kind::write, real / part, separate.copy / part}); };
+  const auto cover = [&](const char* part) {
+    mounts.push_back({Mount::Kind::write, real / part, separate.copy / part});
+  };
   cover(config_holder);
   if (can_hold_links) mounts.push_back({Mount::Kind::held_link, real / "config", {}});
   if (separate.has_hooks) cover("hooks");
@@ -65,10 +68,12 @@ std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links) {
   Paths git_folders;
   for (const Repository& repository : repositories.at_top) append_unique(git_folders, repository.git_folder);
   Paths searched = git_folders;
-  std::erase_if(searched, [&](const Path& folder) { return is_within_any(folder, repositories.work_folders); });
+  std::erase_if(searched,
+                [&](const Path& folder) { return is_within_any(folder, repositories.work_folders); });
   append(searched, repositories.work_folders);
   for (const Path& folder : searched) {
-    for (const Path& inner : draft.machine.inner_git_folders(folder, max_searched_folders)) append_unique(git_folders, inner);
+    for (const Path& inner : draft.machine.inner_git_folders(folder, max_searched_folders))
+      append_unique(git_folders, inner);
   }
   // A mount inside these would undo --hide or --read.
   Paths closed = draft.plan.hidden_work_files;
@@ -76,7 +81,9 @@ std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links) {
   std::vector<Mount> mounts;
   size_t left_out = 0;
   for (const Path& git_folder : git_folders) {
-    const auto overlaps = [&](const Path& path) { return is_within(git_folder, path) || is_within(path, git_folder); };
+    const auto overlaps = [&](const Path& path) {
+      return is_within(git_folder, path) || is_within(path, git_folder);
+    };
     if (std::ranges::any_of(closed, overlaps) || repositories.separate.size() == max_separate_repositories ||
         !can_be_separated(draft, git_folder)) {
       ++left_out;
@@ -86,7 +93,8 @@ std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links) {
     add_separate_mounts(repositories.separate.back(), can_hold_links, mounts);
   }
   if (left_out > 0)
-    draft.plan.notes.push_back(text("The settings and hooks of {} repositories are shared and watched, not separate", left_out));
+    draft.plan.notes.push_back(
+        text("The settings and hooks of {} repositories are shared and watched, not separate", left_out));
   return mounts;
 }
 

@@ -35,8 +35,8 @@ Strings globs_below(const Draft& draft, const Strings& patterns, const Path& fol
 
 void find_hidden_files(Draft& draft, const Path& folder) {
   Plan& plan = draft.plan;
-  const Paths matches = draft.machine.find_files(folder, globs_below(draft, draft.policy().hide, folder),
-                                                 max_hidden_files + 1);
+  const Paths matches =
+      draft.machine.find_files(folder, globs_below(draft, draft.policy().hide, folder), max_hidden_files + 1);
   if (matches.size() > max_hidden_files) {
     fail(Status::refused, "--hide matches over {} paths in {}; name their folders, or use a narrower pattern",
          max_hidden_files, folder);
@@ -66,12 +66,14 @@ void find_hidden_files(Draft& draft, const Path& folder) {
           : "; change those secrets, and keep the new ones untracked"));
 }
 
-// Returns the matrix's list, and the paths in the work folders that a repository at the top uses for its hooks or config.
+// Returns the matrix's list, and the paths in the work folders that a repository at the top uses for its
+// hooks or config.
 void list_autorun_paths(Draft& draft) {
   ProtectedRepositories& repositories = draft.plan.repositories;
   repositories.autorun = draft.common().autorun;
   for (const Repository& repository : repositories.at_top) {
-    const Path top = draft.enclosing_top.value_or(repository.worktree_folder ? draft.workspace : repository.git_folder.parent_path());
+    const Path top = draft.enclosing_top.value_or(
+        repository.worktree_folder ? draft.workspace : repository.git_folder.parent_path());
     for (const Path& path : draft.machine.used_by_git(repository.git_folder, top)) {
       if (is_within_any(path, repositories.work_folders) && !contains(repositories.work_folders, path))
         append_unique(repositories.autorun, path);
@@ -100,12 +102,14 @@ void find_protected_paths(Draft& draft, const Strings& patterns, const Path& fol
   const Strings& globs = repositories.protected_globs[folder] = globs_below(draft, patterns, folder);
   const Paths matches = draft.machine.find_files(folder, globs, max_hidden_files + 1);
   if (matches.size() > max_hidden_files) {
-    fail(Status::refused, "--protect matches over {} paths in {}; name their folders, or use a narrower pattern",
+    fail(Status::refused,
+         "--protect matches over {} paths in {}; name their folders, or use a narrower pattern",
          max_hidden_files, folder);
   }
   for (const Path& match : matches) {
     const auto facts = draft.machine.inspect(match);
-    if (facts && is_within_any(facts->real, draft.plan.write_roots)) append_unique(repositories.protected_paths, facts->real);
+    if (facts && is_within_any(facts->real, draft.plan.write_roots))
+      append_unique(repositories.protected_paths, facts->real);
   }
 }
 
@@ -151,7 +155,8 @@ void find_workspace_secrets(Draft& draft) {
   if (!draft.policy().protect.empty() && !draft.profile().protects_workspace)
     fail(Status::refused, "--protect is not for a named sandbox; leave it out");
   if (const Strings patterns = patterns_to_protect(draft); !patterns.empty()) {
-    for (const Path& folder : draft.plan.repositories.work_folders) find_protected_paths(draft, patterns, folder);
+    for (const Path& folder : draft.plan.repositories.work_folders)
+      find_protected_paths(draft, patterns, folder);
   }
   if (draft.request.backend != nullptr && !draft.profile().has_managed_workspace) mention_env_file(draft);
 }
@@ -181,7 +186,8 @@ void refuse_exceptions_in_write_roots(Draft& draft, std::string_view boundary) {
          boundary, first_few(to_strings(draft.plan.hidden_work_files)));
   }
   if (const Paths& paths = draft.plan.repositories.protected_paths; !paths.empty()) {
-    fail(Status::refused, "{} cannot make {} read-only; leave out --protect, or use the full jail or a container", boundary,
+    fail(Status::refused,
+         "{} cannot make {} read-only; leave out --protect, or use the full jail or a container", boundary,
          first_few(to_strings(paths)));
   }
   if (const Paths paths = read_only_paths(draft); !paths.empty()) {

@@ -31,7 +31,8 @@ std::vector<ConfigPiece> pieces_of(std::string_view content, const GitSettings& 
     content.remove_prefix(line.size());
     const std::string_view words = trim(line.substr(line.starts_with("\xef\xbb\xbf") ? 3 : 0));
     if (!goes_on) {
-      const bool is_setting = !words.empty() && !mentions("[#;", words.substr(0, 1)) && next < settings.size();
+      const bool is_setting =
+          !words.empty() && !mentions("[#;", words.substr(0, 1)) && next < settings.size();
       pieces.push_back({"", is_setting ? settings[next++].key : "", words.starts_with('[')});
     }
     pieces.back().text += line;
@@ -62,7 +63,8 @@ GitSettings with_changes(GitSettings settings, const GitChanges& changes) {
   return settings;
 }
 
-std::string edit_git_config(const std::string& content, const GitSettings& settings, const GitChanges& changes) {
+std::string edit_git_config(const std::string& content, const GitSettings& settings,
+                            const GitChanges& changes) {
   std::vector<ConfigPiece> pieces = pieces_of(content, settings);
   GitChanges left = changes;
   std::map<std::string, ConfigPiece*> last_in_section;
@@ -83,10 +85,11 @@ std::string edit_git_config(const std::string& content, const GitSettings& setti
   }
   std::string edited;
   for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
-    const auto end = std::find_if(piece + 1, pieces.end(), [](const ConfigPiece& later) { return !later.text.empty(); });
+    const auto end =
+        std::find_if(piece + 1, pieces.end(), [](const ConfigPiece& later) { return !later.text.empty(); });
     // As git does, this drops a heading that has lost all its lines.
-    const bool is_emptied = piece->is_heading && end != piece + 1 && (end == pieces.end() || end->is_heading) &&
-                            trim(piece->text).ends_with(']');
+    const bool is_emptied = piece->is_heading && end != piece + 1 &&
+                            (end == pieces.end() || end->is_heading) && trim(piece->text).ends_with(']');
     if (!is_emptied) edited += piece->text;
   }
   return edited + show_git_config(in_new_sections);

@@ -16,8 +16,9 @@ using GitChanges = std::map<std::string, GitSettings>;
 GitChanges changes_between(const GitSettings& before, const GitSettings& after);
 GitSettings with_changes(GitSettings settings, const GitChanges& changes);
 
-// Makes the changes in a config's text, and keeps all other lines as they are. `settings` must be what git reads in it.
-// An unusual layout can mislead this, so the caller must have git read the result.
-std::string edit_git_config(const std::string& content, const GitSettings& settings, const GitChanges& changes);
+// Makes the changes in a config's text, and keeps all other lines as they are. `settings` must be what git
+// reads in it. An unusual layout can mislead this, so the caller must have git read the result.
+std::string edit_git_config(const std::string& content, const GitSettings& settings,
+                            const GitChanges& changes);
 
 }  // namespace hive

@@ -21,7 +21,8 @@ constexpr std::string_view harmless_keys =
     "branch.*.vscode-merge-base branch.*.gh-merge-base branch.autosetupmerge branch.autosetuprebase "
     "branch.sort "
     "remote.*.url remote.*.pushurl remote.*.fetch remote.*.push remote.*.tagopt remote.*.prune "
-    "remote.*.mirror remote.*.followremotehead remote.*.prunetags remote.*.skipfetchall branch.*.github-pr-owner-number "
+    "remote.*.mirror remote.*.followremotehead remote.*.prunetags remote.*.skipfetchall "
+    "branch.*.github-pr-owner-number "
     "remote.*.promisor remote.*.partialclonefilter remote.*.gh-resolved remote.pushdefault "
     "submodule.*.url submodule.*.active submodule.*.branch submodule.*.update submodule.*.ignore "
     "submodule.*.shallow submodule.active "
@@ -78,23 +79,32 @@ bool is_harmless(const GitSetting& setting) {
 bool can_run_code(const GitSetting& setting) {
   // In these sections, all that is not known to be harmless counts.
   static const Strings sections = split(
-      "annex browser bundle core credential diff difftool extensions fsmonitor gc gpg guitool help hook http imap include "
-      "includeif init instaweb interactive lfs maintenance man merge mergetool pager protocol receive remote filter "
+      "annex browser bundle core credential diff difftool extensions fsmonitor gc gpg guitool help hook http "
+      "imap include "
+      "includeif init instaweb interactive lfs maintenance man merge mergetool pager protocol receive remote "
+      "filter "
       "sendemail sequence ssh submodule svn-remote tar trailer uploadpack url web",
       ' ');
-  static const Strings endings =
-      split("command cmd program helper path hook tool editor pager driver proxy url uri dir options twohead octopus", ' ');
-  static const Strings inert = split("core.commentchar core.trustctime core.fscache core.preloadindex diff.colormoved "
-                                     "diff.mnemonicprefix diff.noprefix diff.context gpg.format merge.log merge.renames", ' ');
-  static const Strings plain_commands = split("add branch checkout commit diff log restore show stash status switch tag", ' ');
+  static const Strings endings = split(
+      "command cmd program helper path hook tool editor pager driver proxy url uri dir options twohead "
+      "octopus",
+      ' ');
+  static const Strings inert = split(
+      "core.commentchar core.trustctime core.fscache core.preloadindex diff.colormoved "
+      "diff.mnemonicprefix diff.noprefix diff.context gpg.format merge.log merge.renames",
+      ' ');
+  static const Strings plain_commands =
+      split("add branch checkout commit diff log restore show stash status switch tag", ' ');
   if (is_harmless(setting) || contains(inert, setting.key)) return false;
   const KeyParts parts = parts_of(setting.key);
   if (parts.section == "alias") {
     const Strings words = split(setting.value.value_or(""), ' ');
-    return words.empty() || !contains(plain_commands, words[0]) || mentions(setting.value.value_or(""), "--ou");
+    return words.empty() || !contains(plain_commands, words[0]) ||
+           mentions(setting.value.value_or(""), "--ou");
   }
   return names_location(setting) || contains(sections, parts.section) ||
-         std::ranges::any_of(endings, [&](const std::string& ending) { return parts.name.ends_with(ending); });
+         std::ranges::any_of(endings,
+                             [&](const std::string& ending) { return parts.name.ends_with(ending); });
 }
 
 bool may_go_inside(const GitSetting& setting) {

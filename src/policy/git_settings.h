@@ -23,8 +23,8 @@ using GitSettings = std::vector<GitSetting>;
 // elsewhere.
 bool is_harmless(const GitSetting& setting);
 
-// Tells whether the setting could make git run a program or go elsewhere. Some settings are neither this nor known to be
-// harmless.
+// Tells whether the setting could make git run a program or go elsewhere. Some settings are neither this nor
+// known to be harmless.
 bool can_run_code(const GitSetting& setting);
 
 // Tells whether one of the operator's own settings may go inside a boundary. It must hold no secret, and need

@@ -95,7 +95,8 @@ Strings policy_arguments(const Policy& policy) {
   for (const Path& path : policy.read) add("--read", path);
   for (const auto& pattern : policy.hide) add("--hide", pattern);
   for (const auto& pattern : policy.protect) add("--protect", pattern);
-  if (policy.git_settings != GitSettingsChoice::separate) add("--git-settings", git_settings_names.name(policy.git_settings));
+  if (policy.git_settings != GitSettingsChoice::separate)
+    add("--git-settings", git_settings_names.name(policy.git_settings));
   for (const auto& name : policy.env_pass) add("--env", name);
   for (const auto& [name, value] : policy.env_set) {
     add("--env", is_secret(name, value) ? name : text("{}={}", name, value));

@@ -105,10 +105,16 @@ const std::vector<Option>& options() {
        "hide",
        "",
        add_pattern<&Policy::hide>},
-      {{"protect", "GLOB", "make these paths in the workspace read-only; autorun names all that the host runs", true},
-       "protect", "", add_pattern<&Policy::protect>},
-      {{"git-settings", "WHICH", "separate (default) gives the agent git settings and hooks of its own; shared does not"},
-       "git_settings", "", [](P p, I in) { p.git_settings = git_settings_names.parse(lower(in.text)); }},
+      {{"protect", "GLOB",
+        "make these paths in the workspace read-only; autorun names all that the host runs", true},
+       "protect",
+       "",
+       add_pattern<&Policy::protect>},
+      {{"git-settings", "WHICH",
+        "separate (default) gives the agent git settings and hooks of its own; shared does not"},
+       "git_settings",
+       "",
+       [](P p, I in) { p.git_settings = git_settings_names.parse(lower(in.text)); }},
       {{"env", "NAME[=VALUE]", "pass or set a variable", true}, "env.pass", "", add_variable},
       {{.repeats = true}, "denied_commands", "", add_denied_command},
       {{"setup", "WHICH",
@@ -191,8 +197,8 @@ void read_security(const Node& node, Security& security) {
 }  // namespace
 
 void read_policy_section(const Config& config, const Node& section, Policy& policy) {
-  section.allow_keys(
-      {"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup", "network", "resources", "security"});
+  section.allow_keys({"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup",
+                      "network", "resources", "security"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});

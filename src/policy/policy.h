@@ -26,8 +26,8 @@ enum class SetupChoice { mine, none, shared };
 inline constexpr Names<SetupChoice, 3> setup_names{
     "set-up", {{{SetupChoice::mine, "mine"}, {SetupChoice::none, "none"}, {SetupChoice::shared, "shared"}}}};
 
-// With `separate`, the agent gets git settings and hooks of its own where the boundary can give them. With `shared` it
-// uses the operator's, which are watched.
+// With `separate`, the agent gets git settings and hooks of its own where the boundary can give them. With
+// `shared` it uses the operator's, which are watched.
 enum class GitSettingsChoice { separate, shared };
 inline constexpr Names<GitSettingsChoice, 2> git_settings_names{
     "choice", {{{GitSettingsChoice::separate, "separate"}, {GitSettingsChoice::shared, "shared"}}}};

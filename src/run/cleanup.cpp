@@ -17,9 +17,9 @@ enum class CleanupMessageType {
   not_begun,  // The text is the error.
   ended,      // The value is nonzero if every hook ended well.
 };
-// A check waits this long after a change, so that it seldom meets git in the middle of a command. A command that ends
-// sooner than that needs no watches at all.
-constexpr Duration settling_time{25};
+// A check waits this long after a change, so that it seldom meets git in the middle of a command. A command
+// that ends sooner than that needs no watches at all.
+constexpr Duration check_delay{25};
 constexpr Duration polling_interval{250};
 constexpr std::chrono::seconds init_exit_timeout{20};
 
@@ -46,17 +46,18 @@ Deadline check_all(const RunHooks& hooks, Watcher& watcher) {
       continue;
     }
   }
-  if (has_work_left) return deadline_after(settling_time);
+  if (has_work_left) return deadline_after(check_delay);
   return watcher.is_incomplete() ? deadline_after(polling_interval) : std::nullopt;
 }
 
 // Returns once the agent is gone.
 void follow_run(const Channel& launcher, const RunHooks& hooks, Watcher& watcher) {
   Fd init;
-  for (Deadline next_check = deadline_after(settling_time);;) {
+  for (Deadline next_check = deadline_after(check_delay);;) {
     if (has_passed(next_check)) next_check = check_all(hooks, watcher);
     const auto ready = wait_readable({launcher.fd(), watcher.fd()}, next_check);
-    if (ready == watcher.fd() && watcher.take_events() && !next_check) next_check = deadline_after(settling_time);
+    if (ready == watcher.fd() && watcher.take_events() && !next_check)
+      next_check = deadline_after(check_delay);
     if (ready != launcher.fd()) continue;
     auto packet = launcher.receive();
     if (!packet) break;
@@ -98,7 +99,8 @@ int run_cleanup_process(const Channel& launcher, const RunHooks& hooks, std::vec
 CleanupProcess::CleanupProcess(const RunHooks& hooks, const std::vector<int>& kept)
     : CleanupProcess(Channel::pair(), hooks, kept) {}
 
-CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks, const std::vector<int>& kept)
+CleanupProcess::CleanupProcess(std::pair<Channel, Channel> ends, const RunHooks& hooks,
+                               const std::vector<int>& kept)
     : channel_(std::move(ends.first)),
       process_(fork_child([&] { return run_cleanup_process(ends.second, hooks, kept); })) {}
 

@@ -17,13 +17,14 @@ class RunHook {
   RunHook& operator=(const RunHook&) = delete;
   virtual ~RunHook() = default;
 
-  // This alone is called in the launcher, before the boundary is built. The descriptors that it returns stay open in the
-  // clean-up process.
+  // This alone is called in the launcher, before the boundary is built. The descriptors that it returns stay
+  // open in the clean-up process.
   virtual std::vector<int> prepare() { return {}; }
   // This is called before the agent starts. If it throws, the agent never does.
   virtual void begin() {}
-  // This is called soon after the start, and then whenever something changes that a hook has given the watcher. It
-  // returns whether it has work left for another call. It races with the agent, so what it throws is ignored.
+  // This is called soon after the start, and then whenever something changes that a hook has given the
+  // watcher. It returns whether it has work left for another call. It races with the agent, so what it throws
+  // is ignored.
   virtual bool check(Watcher& /*watcher*/) { return false; }
   // This is called if the launcher dies. It must end whatever would not end by itself.
   virtual void launcher_died() {}

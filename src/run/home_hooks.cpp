@@ -59,7 +59,9 @@ class ConversationHook : public RunHook {
     ConversationImport& import = import_.emplace(spec_, operators_conversations(spec_), home_.folder);
     spec_.is_resuming ? import.go_on() : import.go_on(units_at_start, bytes_at_a_time);
   }
-  bool check(Watcher& /*watcher*/) override { return import_ && import_->go_on(units_at_a_time, bytes_at_a_time); }
+  bool check(Watcher& /*watcher*/) override {
+    return import_ && import_->go_on(units_at_a_time, bytes_at_a_time);
+  }
   void end() override {
     try {
       if (import_) return_conversations(spec_, home_);

@@ -40,7 +40,8 @@ class ReplacedFilesHook : public RunHook {
       watcher.watch_file(entry.first);
       const ino_t now = inode_of(entry.first);
       if (now == 0 || now == entry.second) return false;
-      say(text("WARNING: {} was replaced from outside, so it is no longer {}; start the agent again", entry.first, lost_));
+      say(text("WARNING: {} was replaced from outside, so it is no longer {}; start the agent again",
+               entry.first, lost_));
       return true;
     });
     return false;

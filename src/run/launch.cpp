@@ -26,7 +26,10 @@ std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedIni
 class Launch {
  public:
   Launch(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early)
-      : plan_(plan), observer_(observer), boundary_(boundary_for(plan, std::move(early))), hooks_(hooks_for(plan, *boundary_)) {}
+      : plan_(plan),
+        observer_(observer),
+        boundary_(boundary_for(plan, std::move(early))),
+        hooks_(hooks_for(plan, *boundary_)) {}
 
   // Throws if the run broke down, after it has cleaned up.
   RunResult carry_out() {

@@ -30,10 +30,12 @@ void move_into_place(const SetAside& item, const Folder& from) {
     check(::renameat(to.fd(), name.c_str(), from.fd(), displaced.c_str()), "move {} away", item.place);
     say(text("what was at {} is now {}", item.place, item.file.parent_path() / displaced));
   }
-  check(::renameat(from.fd(), item.file.filename().c_str(), to.fd(), name.c_str()), "put {} back", item.place);
+  check(::renameat(from.fd(), item.file.filename().c_str(), to.fd(), name.c_str()), "put {} back",
+        item.place);
 }
 
-// Only the adopted part changes in a baseline, because the rest of the present state may be an agent's unchecked work.
+// Only the adopted part changes in a baseline, because the rest of the present state may be an agent's
+// unchecked work.
 void accept_in_baselines(const SetAside& item, const Folder& folder, const Path& records) {
   const bool is_hook = item.place.parent_path() != item.file.parent_path();
   const std::string name = item.place.filename();
@@ -44,7 +46,8 @@ void accept_in_baselines(const SetAside& item, const Folder& folder, const Path&
     FileState& state = baseline->at(key);
     if (item.is_settings) {
       const GitSettings old = parse_git_config(state.content).value_or(GitSettings{});
-      state = {S_IFREG | 0644, with_config_changes(state.content, old, changes_between({}, settings_of(item)))};
+      state = {S_IFREG | 0644,
+               with_config_changes(state.content, old, changes_between({}, settings_of(item)))};
     } else if (is_hook) {
       state.children[name] = read_file_state(folder.make_child("hooks"), name);
     } else if (const auto link = RepositoryFinder({item.file.parent_path()}, RepositoryFinder::before_the_run)
@@ -68,13 +71,16 @@ SetAside describe_set_aside(const Path& file) {
   const Folder folder = open_without_links(parent);
   const FileState state = read_file_state(folder, whole_name);
   if (!state || name == whole_name || name.empty())
-    fail(Status::usage, "{} is not something that a run has set aside; name a file with '{}' in its name", file, aside_mark);
+    fail(Status::usage, "{} is not something that a run has set aside; name a file with '{}' in its name",
+         file, aside_mark);
   SetAside item{parent / whole_name, parent / name, state.content};
   if (S_ISLNK(state.mode)) item.content = "(a link to " + state.content + ")";
   if (S_ISDIR(state.mode) || !state.restorable) item.content = "(a folder, or too large to show)";
   if (!folder.status("HEAD") || (!folder.status("objects") && !folder.status("commondir"))) return item;
-  item.is_settings = (name == "config" || name == "config.worktree") && S_ISREG(state.mode) && state.restorable;
-  if (!contains(Strings{"config", "config.worktree", "commondir", "hooks"}, name)) item.place = parent / "hooks" / name;
+  item.is_settings =
+      (name == "config" || name == "config.worktree") && S_ISREG(state.mode) && state.restorable;
+  if (!contains(Strings{"config", "config.worktree", "commondir", "hooks"}, name))
+    item.place = parent / "hooks" / name;
   return item;
 }
 
@@ -106,7 +112,8 @@ void adopt(const SetAside& item, const Path& records) {
     fail(Status::no, "{} has changed since it was shown; run this again", item.file);
   const Folder folder = open_without_links(item.file.parent_path());
   if (item.is_settings) {
-    change_config(folder, item.place.filename(), [&](const GitSettings& /*present*/) { return changes_between({}, settings_of(item)); });
+    change_config(folder, item.place.filename(),
+                  [&](const GitSettings& /*present*/) { return changes_between({}, settings_of(item)); });
     folder.remove(item.file.filename());
   } else {
     move_into_place(item, folder);

@@ -22,7 +22,8 @@ SetAside describe_set_aside(const Path& file);
 // Finds what was set aside in the repositories in and around a workspace, the oldest first.
 std::vector<SetAside> find_set_aside(const Path& workspace, const Paths& git_folders);
 
-// Puts it into effect, and makes the runs that are under way accept it. What it displaces is set aside in turn.
+// Puts it into effect, and makes the runs that are under way accept it. What it displaces is set aside in
+// turn.
 void adopt(const SetAside& item, const Path& records);
 
 }  // namespace hive

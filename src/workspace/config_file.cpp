@@ -46,9 +46,11 @@ void take_config_from_behind_link(const Folder& git_folder) {
   const auto holder = git_folder.child(config_holder);
   if (!holder) return;
   if (has_config_link(git_folder) || !git_folder.status("config")) {
-    // A git that has the lock would write to a file that nobody reads any more. On a full disk no lock can be made.
+    // A git that has the lock would write to a file that nobody reads any more. On a full disk no lock can be
+    // made.
     keep_trying([&] {
-      return Fd(::openat(holder->fd(), "config.lock", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) || errno != EEXIST;
+      return Fd(::openat(holder->fd(), "config.lock", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) ||
+             errno != EEXIST;
     });
     if (holder->status("config"))
       check(::renameat(holder->fd(), "config", git_folder.fd(), "config"), "move the config back");
@@ -56,21 +58,24 @@ void take_config_from_behind_link(const Folder& git_folder) {
   git_folder.remove(config_holder);
 }
 
-std::string with_config_changes(const std::string& content, const GitSettings& settings, const GitChanges& changes) {
+std::string with_config_changes(const std::string& content, const GitSettings& settings,
+                                const GitChanges& changes) {
   const GitSettings wanted = with_changes(settings, changes);
   std::string edited = edit_git_config(content, settings, changes);
   const auto result = parse_git_config(edited);
   return result && changes_between(*result, wanted).empty() ? edited : show_git_config(wanted);
 }
 
-bool replace_config(const Folder& folder, const std::string& name, const std::string& expected, const std::string& content) {
+bool replace_config(const Folder& folder, const std::string& name, const std::string& expected,
+                    const std::string& content) {
   const std::string lock = name + ".lock";
   const Fd file = create_lock(folder, lock);
   if (!file) return false;
   const auto info = folder.status(name);
   const bool is_unchanged = folder.read(name).value_or("") == expected;
   if (info && ::geteuid() == 0) std::ignore = ::fchown(file.get(), info->st_uid, info->st_gid);
-  if (is_unchanged && try_write_all(file.get(), content) && ::fchmod(file.get(), info ? info->st_mode & 0777 : 0644) == 0 &&
+  if (is_unchanged && try_write_all(file.get(), content) &&
+      ::fchmod(file.get(), info ? info->st_mode & 0777 : 0644) == 0 &&
       ::renameat(folder.fd(), lock.c_str(), folder.fd(), name.c_str()) == 0)
     return true;
   const int code = errno;
@@ -86,16 +91,20 @@ void change_config(const Folder& git_folder, const std::string& name,
     const auto info = folder ? folder->status(name) : std::nullopt;
     const std::string content = folder ? folder->read(name).value_or("") : "";
     const auto settings = parse_git_config(content);
-    if (!folder || !settings || (info && (!S_ISREG(info->st_mode) || std::cmp_greater(info->st_size, max_file_size))))
+    if (!folder || !settings ||
+        (info && (!S_ISREG(info->st_mode) || std::cmp_greater(info->st_size, max_file_size))))
       fail(Status::boundary_failed, "its {} is not a plain file that git can read; mend it", name);
     const GitChanges changes = choose(*settings);
-    return changes.empty() || replace_config(*folder, name, content, with_config_changes(content, *settings, changes));
+    return changes.empty() ||
+           replace_config(*folder, name, content, with_config_changes(content, *settings, changes));
   });
-  if (!is_done) fail(Status::boundary_failed, "its {0} stays locked; if no git is running, remove {0}.lock", name);
+  if (!is_done)
+    fail(Status::boundary_failed, "its {0} stays locked; if no git is running, remove {0}.lock", name);
 }
 
 std::string aside_name(const std::string& name, const std::optional<std::string>& content) {
-  return text("{}{}{}", name.substr(0, 200), aside_mark, content ? digest(*content).substr(0, 8) : random_hex(4));
+  return text("{}{}{}", name.substr(0, 200), aside_mark,
+              content ? digest(*content).substr(0, 8) : random_hex(4));
 }
 
 }  // namespace hive

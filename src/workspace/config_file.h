@@ -9,20 +9,25 @@
 
 namespace hive {
 
-// Moves a git folder's config into its holder, and puts a symlink in its place. Git follows that link before it takes
-// its lock, so from then on it writes only in the holder, which a boundary can cover. Each step is atomic.
+// Moves a git folder's config into its holder, and puts a symlink in its place. Git follows that link before
+// it takes its lock, so from then on it writes only in the holder, which a boundary can cover. Each step is
+// atomic.
 void put_config_behind_link(const Folder& git_folder);
 // Undoes that, and removes the holder.
 void take_config_from_behind_link(const Folder& git_folder);
 
 // Returns the content with these changes, and with its comments if its layout allows.
-std::string with_config_changes(const std::string& content, const GitSettings& settings, const GitChanges& changes);
+std::string with_config_changes(const std::string& content, const GitSettings& settings,
+                                const GitChanges& changes);
 
-// Replaces a config by git's own protocol: it creates the lock, makes sure that the file still holds `expected`, and
-// renames the lock over it. Returns false, having changed nothing, if git has the lock or the file has changed.
-bool replace_config(const Folder& folder, const std::string& name, const std::string& expected, const std::string& content);
+// Replaces a config by git's own protocol: it creates the lock, makes sure that the file still holds
+// `expected`, and renames the lock over it. Returns false, having changed nothing, if git has the lock or the
+// file has changed.
+bool replace_config(const Folder& folder, const std::string& name, const std::string& expected,
+                    const std::string& content);
 
-// Changes a git folder's config under git's lock, and waits up to two seconds for that. `choose` gets the present settings.
+// Changes a git folder's config under git's lock, and waits up to two seconds for that. `choose` gets the
+// present settings.
 void change_config(const Folder& git_folder, const std::string& name,
                    const std::function<GitChanges(const GitSettings&)>& choose);
 

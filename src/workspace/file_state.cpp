@@ -73,7 +73,8 @@ FileState unpack_file_state(std::string_view packed) {
   const Strings parts = unpack(packed);
   if (parts.size() < 3) return {};
   FileState item{whole_number<mode_t>(parts[0]).value_or(0), parts[1], !parts[2].empty()};
-  for (size_t index = 3; index + 1 < parts.size(); index += 2) item.children[parts[index]] = unpack_file_state(parts[index + 1]);
+  for (size_t index = 3; index + 1 < parts.size(); index += 2)
+    item.children[parts[index]] = unpack_file_state(parts[index + 1]);
   return item;
 }
 

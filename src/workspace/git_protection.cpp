@@ -33,7 +33,8 @@ void watch_shared_parts(const SharedGitCheck& check, Watcher& watcher) {
   for (const Path& path : check.git_folders()) {
     const auto folder = check.finder().open(path);
     if (!folder) continue;
-    watcher.watch(*folder, {"config", "config.worktree", "commondir", "hooks", "modules", "worktrees", config_holder});
+    watcher.watch(*folder,
+                  {"config", "config.worktree", "commondir", "hooks", "modules", "worktrees", config_holder});
     for (const char* name : {"hooks", "modules", "worktrees"}) {
       if (const auto inner = folder->child(name)) watcher.watch(*inner, {});
     }
@@ -47,7 +48,8 @@ bool has_other_run_in(const Path& own_record, const Paths& work_folders) {
     const Path folder = own_record.parent_path() / name;
     const auto other = folder != own_record && is_locked(folder) ? RunRecord::load(folder) : std::nullopt;
     return other && !other->repositories.placeholders.empty() &&
-           std::ranges::find_first_of(other->repositories.work_folders, work_folders) != other->repositories.work_folders.end();
+           std::ranges::find_first_of(other->repositories.work_folders, work_folders) !=
+               other->repositories.work_folders.end();
   });
 }
 
@@ -56,7 +58,9 @@ bool has_other_run_in(const Path& own_record, const Paths& work_folders) {
 GitProtection::GitProtection(const ProtectedRepositories& repositories) : record_{repositories} {}
 
 GitProtection::GitProtection(RunRecord record, std::map<Path, Folder> folders)
-    : record_(std::move(record)), folders_(std::move(folders)), baseline_(load_baseline(record_.repositories.record)) {}
+    : record_(std::move(record)),
+      folders_(std::move(folders)),
+      baseline_(load_baseline(record_.repositories.record)) {}
 
 // Without a record, on a disk that is full or read-only, there is nothing to share with other runs.
 Fd GitProtection::lock_records() const {
@@ -86,20 +90,24 @@ std::vector<int> GitProtection::prepare() {
     record_lock_ = std::move(own);
   } catch (const StorageError& error) {
     if (!repositories.separate.empty()) throw;
-    if (!repositories.at_top.empty()) say(text("if this run is killed, its git hooks and config stay unchecked: {}", error.what()));
+    if (!repositories.at_top.empty())
+      say(text("if this run is killed, its git hooks and config stay unchecked: {}", error.what()));
   }
-  const Strings failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
-    SeparateSettings(separate, folder, path).create();
-    const Fd& holder = holder_locks_[separate.git_folder] = open_for_lock(folder, config_holder);
-    hive::check(::flock(holder.get(), LOCK_SH | LOCK_NB), "lock {}", path / config_holder);
-    if (const auto hooks = folder.child("hooks")) record_.ids[separate.git_folder / "hooks"] = id_of(*hooks);
-    if (repositories.holds_links) held_links_.insert(separate.git_folder);
-  });
+  const Strings failures =
+      for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+        SeparateSettings(separate, folder, path).create();
+        const Fd& holder = holder_locks_[separate.git_folder] = open_for_lock(folder, config_holder);
+        hive::check(::flock(holder.get(), LOCK_SH | LOCK_NB), "lock {}", path / config_holder);
+        if (const auto hooks = folder.child("hooks"))
+          record_.ids[separate.git_folder / "hooks"] = id_of(*hooks);
+        if (repositories.holds_links) held_links_.insert(separate.git_folder);
+      });
   if (!failures.empty()) {
     // The clean-up needs the lock, and undoes what was made.
     lock.reset();
     finish();
-    fail(Status::boundary_failed, "the agent cannot get git settings of its own in {}; or pass --git-settings shared", failures[0]);
+    fail(Status::boundary_failed,
+         "the agent cannot get git settings of its own in {}; or pass --git-settings shared", failures[0]);
   }
   std::vector<int> kept{record_lock_.get()};
   for (const auto& entry : folders_) kept.push_back(entry.second.fd());
@@ -153,7 +161,8 @@ ProtectedRepositories GitProtection::present_repositories() const {
 
 CoveredPlaces GitProtection::places() const {
   const ProtectedRepositories now = present_repositories();
-  CoveredPlaces covered{.work_folders = now.work_folders, .write_roots = now.write_roots, .since = record_.start};
+  CoveredPlaces covered{
+      .work_folders = now.work_folders, .write_roots = now.write_roots, .since = record_.start};
   for (const auto& [first_path, folder] : folders_) {
     if (contains(record_.repositories.work_folders, first_path)) {
       // A repository that the operator makes in its place is not held, and is checked like any other.
@@ -179,7 +188,8 @@ CoveredPlaces GitProtection::places() const {
     for (const auto& entry : worktrees ? worktrees->entries() : std::vector<Folder::Entry>{}) {
       const auto part = worktrees->child(entry.name);
       if (!part || contains(separate.shared_worktrees, entry.name)) continue;
-      for (const char* name : {"commondir", "config.worktree"}) covered.operators_own.insert(baseline_key(*part, name));
+      for (const char* name : {"commondir", "config.worktree"})
+        covered.operators_own.insert(baseline_key(*part, name));
     }
   }
   return covered;
@@ -201,9 +211,10 @@ Strings GitProtection::for_each_separate(const Step& step) {
   return failures;
 }
 
-// Git never replaces the link, but an editor may. If the boundary held the link, that was the operator's. Otherwise the new
-// file is checked against the config that it has displaced.
-void GitProtection::mend_config_link(const SeparateGit& separate, const Folder& git_folder, const Path& path) {
+// Git never replaces the link, but an editor may. If the boundary held the link, that was the operator's.
+// Otherwise the new file is checked against the config that it has displaced.
+void GitProtection::mend_config_link(const SeparateGit& separate, const Folder& git_folder,
+                                     const Path& path) {
   const auto holder = git_folder.child(config_holder);
   const FileState displaced = holder ? read_file_state(*holder, "config") : FileState{};
   if (has_config_link(git_folder) || !S_ISREG(displaced.mode) || !baseline_) return;
@@ -217,12 +228,14 @@ void GitProtection::mend_config_link(const SeparateGit& separate, const Folder& 
   for (const GitSetting& setting : parse_git_config(now.content).value_or(GitSettings{})) {
     if (can_run_code(setting) && !contains(earlier, setting)) append_unique(keys, setting.key);
   }
-  if (!keys.empty()) say(text("you replaced {}, so its {} is taken to be yours", path / "config", first_few(keys)));
+  if (!keys.empty())
+    say(text("you replaced {}, so its {} is taken to be yours", path / "config", first_few(keys)));
 }
 
 // `hive-launch adopt` and other runs change the stored baseline.
 void GitProtection::reload_baseline() {
-  if (auto stored = record_lock_ ? load_baseline(record_.repositories.record) : std::nullopt) baseline_ = std::move(stored);
+  if (auto stored = record_lock_ ? load_baseline(record_.repositories.record) : std::nullopt)
+    baseline_ = std::move(stored);
 }
 
 void GitProtection::share_changes(const Baseline& changes) const {
@@ -246,7 +259,8 @@ bool GitProtection::check(Watcher& watcher) {
   bool is_unfinished = shared.is_unfinished;
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
     const auto config = folder.status("config");
-    if (config && S_ISREG(config->st_mode) && folder.child(config_holder) && !shared.is_unfinished && shared.failures.empty())
+    if (config && S_ISREG(config->st_mode) && folder.child(config_holder) && !shared.is_unfinished &&
+        shared.failures.empty())
       put_config_behind_link(folder);
     const SeparateSettings settings(separate, folder, path);
     settings.watch(watcher);
@@ -259,11 +273,13 @@ void GitProtection::name_missing_repositories() const {
   Strings missing;
   for (const auto& [path, id] : record_.ids) {
     const auto folder = folders_.find(path);
-    if (path.filename() != "hooks" && (folder == folders_.end() || !present_path(folder->second))) missing.push_back(path);
+    if (path.filename() != "hooks" && (folder == folders_.end() || !present_path(folder->second)))
+      missing.push_back(path);
   }
   if (missing.empty()) return;
-  say(text("{} is gone, so it was not checked; if it was copied elsewhere, look at the hooks and config there",
-           first_few(missing)));
+  say(text(
+      "{} is gone, so it was not checked; if it was copied elsewhere, look at the hooks and config there",
+      first_few(missing)));
 }
 
 void GitProtection::finish() {
@@ -283,29 +299,37 @@ void GitProtection::finish_locked() {
     for_each_separate([&](auto&... arguments) { mend_config_link(arguments...); });
     const CoveredPlaces covered = places();
     std::optional<SharedGitCheck> shared(std::in_place, covered, *baseline_);
-    const auto is_mergeable = [&](const GitSetting& setting, const Path& path) { return shared->is_mergeable(setting, path); };
-    shared->check(true);
+    const auto is_mergeable = [&](const GitSetting& setting, const Path& path) {
+      return shared->is_mergeable(setting, path);
+    };
     bool has_new_worktrees = false;
     failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
       const size_t count = names_in(path / "worktrees").size();
       SeparateSettings(separate, folder, path).merge(is_mergeable);
       has_new_worktrees = has_new_worktrees || names_in(path / "worktrees").size() != count;
     });
+    // The worktrees that the agent has added are checked like any other.
+    if (has_new_worktrees) shared.emplace(covered, *baseline_);
+    shared->check(true);
     share_changes(shared->restored);
-    if (has_new_worktrees || shared->is_unfinished) shared.emplace(covered, *baseline_).check(true);
+    if (shared->is_unfinished) shared.emplace(covered, *baseline_).check(true);
     if (shared->is_unfinished) failures.emplace_back("a config kept changing while it was checked");
     append(failures, shared->failures);
     name_missing_repositories();
     set_aside_new_protected_files(now, *baseline_);
     name_changed_autorun_files(now, *baseline_, record_.start);
   }
-  if (!failures.empty()) fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
+  if (!failures.empty())
+    fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
   failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
-    if (const auto own = holder_locks_.find(separate.git_folder); own != holder_locks_.end()) ::flock(own->second.get(), LOCK_UN);
+    if (const auto own = holder_locks_.find(separate.git_folder); own != holder_locks_.end())
+      ::flock(own->second.get(), LOCK_UN);
     const Fd holder = open_for_lock(folder, config_holder);
-    if (!holder || ::flock(holder.get(), LOCK_EX | LOCK_NB) == 0) SeparateSettings(separate, folder, path).remove_mount_points();
+    if (!holder || ::flock(holder.get(), LOCK_EX | LOCK_NB) == 0)
+      SeparateSettings(separate, folder, path).remove_mount_points();
   });
-  if (!failures.empty()) fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
+  if (!failures.empty())
+    fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
   // The record goes first, so that nothing is merged twice.
   ::unlink((now.record / "record").c_str());
   remove_tree(now.record);

@@ -16,15 +16,15 @@ class GitProtection {
   // This takes over a run that was interrupted, with the folders of it that were found.
   GitProtection(RunRecord record, std::map<Path, Folder> folders);
 
-  // Finishes interrupted runs, records this one, and makes the agent's separate settings. It must come before the
-  // boundary is built. The process that goes on with this object must keep the returned descriptors.
+  // Finishes interrupted runs, records this one, and makes the agent's separate settings. It must come before
+  // the boundary is built. The process that goes on with this object must keep the returned descriptors.
   std::vector<int> prepare();
   // Records the repositories as they are now. The agent must not start before this has returned.
   void begin();
   // Deals with what has changed, and watches for more. Returns whether it has to be called again soon.
   bool check(Watcher& watcher);
-  // Merges, checks and cleans up. None of the agent's processes may be left. If something cannot be made safe, this
-  // throws, and the next start tries again.
+  // Merges, checks and cleans up. None of the agent's processes may be left. If something cannot be made
+  // safe, this throws, and the next start tries again.
   void finish();
   // Does the same, for a caller that holds the lock on the folder of all records.
   void finish_locked();

@@ -11,8 +11,8 @@ std::optional<Folder> open_if_it_is(const Path& path, const FileId& id) {
   return folder && id_of(*folder) == id ? std::move(folder) : std::nullopt;
 }
 
-// Nothing held the folders open meanwhile. So one that is not where it was is looked for among the present run's, and
-// beside its old place.
+// Nothing held the folders open meanwhile. So one that is not where it was is looked for among the present
+// run's, and beside its old place.
 std::optional<Folder> find_by_id(const Path& path, const FileId& id, const ProtectedRepositories& present) {
   if (auto folder = open_if_it_is(path, id)) return folder;
   const bool is_git_folder = path.filename() == ".git";
@@ -32,7 +32,8 @@ std::map<Path, Folder> find_folders(const RunRecord& record, const ProtectedRepo
     if (path.filename() == "hooks") continue;
     Path expected = path;
     for (const auto& [outer, folder] : found) {
-      if (is_within(path, outer)) expected = present_path(folder).value_or(outer) / path.lexically_relative(outer);
+      if (is_within(path, outer))
+        expected = present_path(folder).value_or(outer) / path.lexically_relative(outer);
     }
     if (auto folder = find_by_id(expected, id, present)) found.emplace(path, std::move(*folder));
   }
@@ -48,7 +49,9 @@ void finish_run(const Path& folder, const ProtectedRepositories& present) {
   if (std::ranges::none_of(record->repositories.work_folders, is_found_again)) {
     // The record is kept, in case the folder has only moved and a later run starts in it.
     if (read_file(folder / "missing")) return;
-    say(text("WARNING: an earlier run in {} was interrupted, and that folder is gone, so its git hooks and config were "
+    say(
+        text("WARNING: an earlier run in {} was interrupted, and that folder is gone, so its git hooks and "
+             "config were "
              "not checked; if you moved it, start a run there",
              first_few(places)));
     return write_file(folder / "missing", "");
@@ -68,7 +71,8 @@ void finish_interrupted_runs(const ProtectedRepositories& repositories) {
     try {
       if (is_abandoned(name)) finish_run(records / name, repositories);
     } catch (const Error& error) {
-      say(text("WARNING: the clean-up recorded in {} is still not finished: {}", records / name, error.what()));
+      say(text("WARNING: the clean-up recorded in {} is still not finished: {}", records / name,
+               error.what()));
     }
   }
 }

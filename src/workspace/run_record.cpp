@@ -43,16 +43,17 @@ void RunRecord::save() const {
   for (const SeparateGit& one : repositories.separate) separate.push_back(pack_separate(one));
   Paths git_folders;
   for (const Repository& repository : repositories.at_top) git_folders.push_back(repository.git_folder);
-  replace_file(repositories.record / "record", pack_map({{"format", record_format_number},
-                                                         {"start", text("{}", start)},
-                                                         {"ids", pack_map(packed_ids)},
-                                                         {"work_folders", pack_paths(repositories.work_folders)},
-                                                         {"git_folders", pack_paths(git_folders)},
-                                                         {"write_roots", pack_paths(repositories.write_roots)},
-                                                         {"separate", pack(separate)},
-                                                         {"autorun", pack_paths(repositories.autorun)},
-                                                         {"protected_globs", pack_map(globs)},
-                                                         {"placeholders", pack_paths(repositories.placeholders)}}));
+  replace_file(repositories.record / "record",
+               pack_map({{"format", record_format_number},
+                         {"start", text("{}", start)},
+                         {"ids", pack_map(packed_ids)},
+                         {"work_folders", pack_paths(repositories.work_folders)},
+                         {"git_folders", pack_paths(git_folders)},
+                         {"write_roots", pack_paths(repositories.write_roots)},
+                         {"separate", pack(separate)},
+                         {"autorun", pack_paths(repositories.autorun)},
+                         {"protected_globs", pack_map(globs)},
+                         {"placeholders", pack_paths(repositories.placeholders)}}));
 }
 
 // What a boundary held is not read back, because the operator may have changed anything since.
@@ -60,17 +61,21 @@ std::optional<RunRecord> RunRecord::load(const Path& folder) {
   const auto content = read_file(folder / "record", max_baseline_size);
   if (!content) return std::nullopt;
   StringMap fields = unpack_map(*content);
-  if (fields["format"] != record_format_number) fail(Status::boundary_failed, "its record is damaged, or from a later version");
+  if (fields["format"] != record_format_number)
+    fail(Status::boundary_failed, "its record is damaged, or from a later version");
   RunRecord record{.start = whole_number<std::int64_t>(fields["start"]).value_or(0)};
   for (const auto& [path, id] : unpack_map(fields["ids"])) record.ids[path] = id;
   ProtectedRepositories& repositories = record.repositories;
   repositories.record = folder;
   repositories.work_folders = unpack_paths(fields["work_folders"]);
-  for (const Path& git_folder : unpack_paths(fields["git_folders"])) repositories.at_top.push_back({git_folder});
+  for (const Path& git_folder : unpack_paths(fields["git_folders"]))
+    repositories.at_top.push_back({git_folder});
   repositories.write_roots = unpack_paths(fields["write_roots"]);
-  for (const auto& packed : unpack(fields["separate"])) repositories.separate.push_back(unpack_separate(packed, folder));
+  for (const auto& packed : unpack(fields["separate"]))
+    repositories.separate.push_back(unpack_separate(packed, folder));
   repositories.autorun = unpack_paths(fields["autorun"]);
-  for (const auto& [top, globs] : unpack_map(fields["protected_globs"])) repositories.protected_globs[top] = unpack(globs);
+  for (const auto& [top, globs] : unpack_map(fields["protected_globs"]))
+    repositories.protected_globs[top] = unpack(globs);
   repositories.placeholders = unpack_paths(fields["placeholders"]);
   return record;
 }

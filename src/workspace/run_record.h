@@ -19,22 +19,24 @@ struct RunRecord {
   std::map<Path, FileId> ids;
 
   void save() const;
-  // Returns nothing if the record is missing, which means that its run changed nothing. Throws if it is damaged.
+  // Returns nothing if the record is missing, which means that its run changed nothing. Throws if it is
+  // damaged.
   static std::optional<RunRecord> load(const Path& folder);
 };
 
-// A baseline holds what was there before the agent came. Each key is a folder's id, a slash and a name, so that a rename
-// changes nothing.
+// A baseline holds what was there before the agent came. Each key is a folder's id, a slash and a name, so
+// that a rename changes nothing.
 using Baseline = std::map<std::string, FileState>;
 std::string baseline_key(const Folder& folder, std::string_view name);
 
 void save_baseline(const Path& record_folder, const Baseline& baseline);
 std::optional<Baseline> load_baseline(const Path& record_folder);
 
-// Runs that share a repository must agree on what its baseline is. For these two functions, the caller must hold the lock
-// on the folder of all records.
+// Runs that share a repository must agree on what its baseline is. For these two functions, the caller must
+// hold the lock on the folder of all records.
 //
-// Replaces each entry with that of an earlier run, which saw the repository before its own agent could change it.
+// Replaces each entry with that of an earlier run, which saw the repository before its own agent could change
+// it.
 void inherit_baseline(const Path& records, Baseline& baseline);
 // Makes every run that knows these keys take their new states for the operator's.
 void update_baselines(const Path& records, const Baseline& changes);

@@ -34,8 +34,10 @@ const FileState& child_of(const FileState& folder, const std::string& name) {
 void copy_hook(const Folder& from, const Folder& to, const std::string& name, const FileState& hook) {
   to.remove(name);
   if (hook.restorable) return restore_file_state(to, name, hook);
-  if (const auto content = from.read(name, max_given_size)) return to.replace(name, *content, hook.mode & 0777);
-  say(text("the hook {} is unreadable or over {} MiB, so it does not run inside", name, max_given_size >> 20));
+  if (const auto content = from.read(name, max_given_size))
+    return to.replace(name, *content, hook.mode & 0777);
+  say(text("the hook {} is unreadable or over {} MiB, so it does not run inside", name,
+           max_given_size >> 20));
 }
 
 }  // namespace
@@ -43,7 +45,8 @@ void copy_hook(const Folder& from, const Folder& to, const std::string& name, co
 void SeparateSettings::create() const {
   put_config_behind_link(real_);
   check(::mkdir(spec_.copy.c_str(), 0700), "create {}", spec_.copy);
-  // What is made below a folder gets that folder's owner, and root may be running the agent as the repository's.
+  // What is made below a folder gets that folder's owner, and root may be running the agent as the
+  // repository's.
   if (const auto owner = real_.status("."); owner && ::geteuid() == 0)
     check(::lchown(spec_.copy.c_str(), owner->st_uid, owner->st_gid), "hand over {}", spec_.copy);
   const Folder copy = Folder::at(spec_.copy);
@@ -146,7 +149,9 @@ void SeparateSettings::merge_config(const Folder& copy, const SettingJudge& is_a
   const auto is_fine = [&](const GitSetting& setting) { return is_acceptable(setting, path_); };
   std::erase_if(harmless, [&](const auto& change) {
     // Taking one of the operator's other settings away, such as a filter, is not harmless either.
-    if (std::ranges::all_of(change.second, is_fine) && std::ranges::all_of(earlier[change.first], is_harmless)) return false;
+    if (std::ranges::all_of(change.second, is_fine) &&
+        std::ranges::all_of(earlier[change.first], is_harmless))
+      return false;
     append(rest, change.second);
     keys.push_back(change.second.empty() ? text("the removal of {}", change.first) : change.first);
     return true;
@@ -163,7 +168,8 @@ void SeparateSettings::merge_config(const Folder& copy, const SettingJudge& is_a
     }
     return changes;
   });
-  if (!conflicts.empty()) say(text("you and the agent both changed {} in {}, and yours stays", first_few(conflicts), path_));
+  if (!conflicts.empty())
+    say(text("you and the agent both changed {} in {}, and yours stays", first_few(conflicts), path_));
   if (!keys.empty()) {
     say(text("set aside {}, which held only for the agent in {}{}", first_few(keys), path_,
              rest.empty() ? "" : text("; `hive-launch adopt` takes it from {}", name)));

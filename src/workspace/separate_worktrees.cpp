@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "probes/git.h"
 #include "support/git_links.h"
 #include "support/trees.h"
+#include "workspace/config_file.h"
 #include "workspace/repository_finder.h"
 
 namespace hive {
@@ -22,7 +24,8 @@ void make_stand_in(const Folder& real, const Folder& part, const std::string& na
   part.replace("commondir", "../..\n", 0644);
   for (const char* file : {"HEAD", "index", "refs", "gitdir"}) {
     const std::string target = text("../../{}/worktrees/{}/{}", config_holder, name, file);
-    if (::symlinkat(target.c_str(), part.fd(), file) < 0 && errno != EEXIST) check(-1, "create a link to {}", target);
+    if (::symlinkat(target.c_str(), part.fd(), file) < 0 && errno != EEXIST)
+      check(-1, "create a link to {}", target);
   }
   // `git gc` rewrites a reflog, so this one is a copy.
   const auto logs = real.child("logs");
@@ -34,15 +37,27 @@ void make_stand_in(const Folder& real, const Folder& part, const std::string& na
 std::optional<Folder> files_of(const Folder& part, const Path& part_path) {
   const auto dot_git = follow_git_link(part_path, part.read("gitdir").value_or(""));
   auto files = dot_git ? Folder::open(dot_git->parent_path()) : std::nullopt;
-  if (!files || follow_git_file(dot_git->parent_path(), files->read(".git").value_or("")) != part_path) return std::nullopt;
+  if (!files || follow_git_file(dot_git->parent_path(), files->read(".git").value_or("")) != part_path)
+    return std::nullopt;
   return files;
+}
+
+// Git reads this file as soon as the part has its name, which is before the part is checked.
+void set_aside_worktree_config(const Folder& part, const Path& path) {
+  const auto content = part.read("config.worktree");
+  const auto settings = content ? parse_git_config(*content) : std::nullopt;
+  if (!part.status("config.worktree") || (settings && std::ranges::all_of(*settings, is_harmless))) return;
+  const std::string name = aside_name("config.worktree");
+  check(::renameat(part.fd(), "config.worktree", part.fd(), name.c_str()), "set aside a worktree's config");
+  say(text("set aside the settings of the agent's worktree as {}; `hive-launch adopt` takes them",
+           path / name));
 }
 
 }  // namespace
 
 void create_separate_worktrees(const SeparateGit& spec, const Folder& git_folder, const Folder& copy) {
-  // The operator's git removes an empty `worktrees` folder, and the mount would go with it. Git neither lists nor prunes
-  // this entry.
+  // The operator's git removes an empty `worktrees` folder, and the mount would go with it. Git neither lists
+  // nor prunes this entry.
   const Folder placeholder = git_folder.make_child(Path("worktrees") / config_holder);
   if (!placeholder.status("locked")) placeholder.replace("locked", "", 0644);
   const Folder own = copy.make_child("worktrees");
@@ -83,7 +98,8 @@ void merge_separate_worktrees(const SeparateGit& spec, const Folder& git_folder,
   if (!own || !path) return;
   for (const auto& entry : own->entries()) {
     const auto part = own->child(entry.name);
-    if (!part || is_stand_in(*part) || contains(spec.shared_worktrees, entry.name) || !part->status("HEAD")) continue;
+    if (!part || is_stand_in(*part) || contains(spec.shared_worktrees, entry.name) || !part->status("HEAD"))
+      continue;
     const Folder all = git_folder.make_child("worktrees");
     const bool is_taken = all.status(entry.name).has_value();
     const std::string name = is_taken ? text("{}-{}", entry.name.substr(0, 200), random_hex(2)) : entry.name;
@@ -95,6 +111,7 @@ void merge_separate_worktrees(const SeparateGit& spec, const Folder& git_folder,
     const auto owner = git_folder.status(".");
     if (owner && ::geteuid() == 0) hand_over_tree(merged, owner->st_uid, owner->st_gid);
     merged.replace("commondir", "../..\n", 0644);
+    set_aside_worktree_config(merged, *path / "worktrees" / name);
     const auto files = is_taken ? files_of(*part, *path / "worktrees" / entry.name) : std::nullopt;
     const auto taken = files ? all.child(entry.name) : std::nullopt;
     // The agent chose where its `gitdir` leads, which must not be the operator's worktree of that name.

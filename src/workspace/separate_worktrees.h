@@ -3,9 +3,9 @@
 #include "plan/plan.h"
 #include "support/watcher.h"
 
-// A worktree whose files cannot be seen looks stale, and `git worktree prune` would delete its index and reflog. So the
-// agent gets a `worktrees` folder of its own. For each of the operator's it has a locked stand-in, which leads to the real
-// HEAD, index and refs, read-only, so that `git gc` keeps what they need.
+// A worktree whose files cannot be seen looks stale, and `git worktree prune` would delete its index and
+// reflog. So the agent gets a `worktrees` folder of its own. For each of the operator's it has a locked
+// stand-in, which leads to the real HEAD, index and refs, read-only, so that `git gc` keeps what they need.
 
 namespace hive {
 

@@ -42,10 +42,12 @@ std::optional<std::string> find_folder(const Folder& parent, const FileId& id) {
   return std::nullopt;
 }
 
-// On a full disk no new file can be made, but the blocks of the old one can still be written. Blank lines fill the rest,
-// so that no reader meets the end of the old text.
-void overwrite_in_place(const Folder& folder, const std::string& name, size_t old_size, const std::string& content) {
-  const Fd file(check(::openat(folder.fd(), name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC), "open {}", name));
+// On a full disk no new file can be made, but the blocks of the old one can still be written. Blank lines
+// fill the rest, so that no reader meets the end of the old text.
+void overwrite_in_place(const Folder& folder, const std::string& name, size_t old_size,
+                        const std::string& content) {
+  const Fd file(
+      check(::openat(folder.fd(), name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC), "open {}", name));
   write_all(file.get(), content + std::string(old_size - std::min(old_size, content.size()), '\n'));
   check(::ftruncate(file.get(), static_cast<off_t>(content.size())), "shorten {}", name);
 }
@@ -131,7 +133,8 @@ Folder SharedGitCheck::to_change(const Path& path) const {
 void SharedGitCheck::set_aside(const Path& path, const Path& into, std::string_view what) {
   const std::string name = aside_name(path.filename());
   [[maybe_unused]] const auto movable = finder_.open_to_change(path);  // Moving a folder rewrites its `..`.
-  hive::check(::renameat(to_change(path.parent_path()).fd(), path.filename().c_str(), to_change(into).fd(), name.c_str()),
+  hive::check(::renameat(to_change(path.parent_path()).fd(), path.filename().c_str(), to_change(into).fd(),
+                         name.c_str()),
               "set aside {}", what);
   report(text("set aside {}: {} is now {}; {}", what, path, into / name, how_to_undo));
 }
@@ -144,11 +147,13 @@ void SharedGitCheck::check_dot_git(const Path& repository) {
   const bool is_new = earlier.children.empty();
   const FileId earlier_id = earlier.children[""].content;
   earlier.children.clear();
-  if ((is_new && !is_final_) || (!is_new && now->link == earlier && (now->id == earlier_id || !now->target))) return;
+  if ((is_new && !is_final_) || (!is_new && now->link == earlier && (now->id == earlier_id || !now->target)))
+    return;
   const auto moved = is_new || earlier ? std::nullopt : find_folder(*folder, earlier_id);
   // `git worktree add` and `git submodule update` write such files. Their targets get checked in turn.
   const bool is_ordinary_link =
-      S_ISREG(now->link.mode) && !contains(places_.work_folders, repository) && now->target && finder_.open(*now->target) &&
+      S_ISREG(now->link.mode) && !contains(places_.work_folders, repository) && now->target &&
+      finder_.open(*now->target) &&
       (contains(*now->target, Path("modules")) || contains(*now->target, Path("worktrees")));
   // A fresh clone is fine, unless it displaces a repository that is still there.
   if (!moved && (!now->link || is_ordinary_link || (!is_final_ && !now->target))) return;
@@ -163,7 +168,9 @@ void SharedGitCheck::check_dot_git(const Path& repository) {
 void SharedGitCheck::check_link(const Path& path) {
   const auto folder = finder_.open(path.parent_path());
   const std::string target = real_path(path).value_or("");
-  if (!folder || mentions(path.filename().native(), aside_mark) || (!is_final_ && !is_known(path.parent_path()))) return;
+  if (!folder || mentions(path.filename().native(), aside_mark) ||
+      (!is_final_ && !is_known(path.parent_path())))
+    return;
   const auto known = baseline_.find(baseline_key(*folder, path.filename().native()));
   if (known == baseline_.end() || known->second.content != target)
     set_aside(path, path.parent_path().parent_path(), "a link to another git folder");
@@ -216,7 +223,8 @@ void SharedGitCheck::check_hooks(const Path& git_folder, const FileState& now, c
 
 bool SharedGitCheck::leads_to_unchecked_repository(const GitSetting& setting, const Path& git_folder) const {
   std::string place = setting.value.value_or("");
-  if (!is_final_ || !names_location(setting) || (!setting.key.ends_with("url") && !mentions(place, "/"))) return false;
+  if (!is_final_ || !names_location(setting) || (!setting.key.ends_with("url") && !mentions(place, "/")))
+    return false;
   if (place.starts_with("file://")) place.erase(0, place.find('/', std::string_view("file://").size()));
   if (place.starts_with('~') || (place.starts_with('/') && mentions(place, "%"))) return true;
   return std::ranges::any_of(std::array{"", ".git"}, [&](const char* ending) {
@@ -231,20 +239,24 @@ bool SharedGitCheck::is_mergeable(const GitSetting& setting, const Path& git_fol
 }
 
 bool SharedGitCheck::is_dangerous(const GitSetting& setting, const Path& git_folder) const {
-  if (setting.key != "core.worktree") return can_run_code(setting) || leads_to_unchecked_repository(setting, git_folder);
+  if (setting.key != "core.worktree")
+    return can_run_code(setting) || leads_to_unchecked_repository(setting, git_folder);
   // A submodule's git folder uses this setting to point back at its files.
   const Path files = git_folder / setting.value.value_or("/");
   const Path real = real_path(files).value_or(tidy(files));
-  return !contains(git_folder, Path("modules")) || !is_within_any(real, places_.work_folders) || contains(real, Path(".git"));
+  return !contains(git_folder, Path("modules")) || !is_within_any(real, places_.work_folders) ||
+         contains(real, Path(".git"));
 }
 
 void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, const FileState& earlier) {
   const std::string name = path.filename();
-  const Path real = name == "config" && has_config_link(git_folder) ? path.parent_path() / config_link_target : path;
+  const Path real =
+      name == "config" && has_config_link(git_folder) ? path.parent_path() / config_link_target : path;
   const FileState now = read_part(git_folder, name);
   // A git folder that is being removed or made has no config.
   if (!now) {
-    if (is_final_ && name == "config" && !has_config_link(git_folder)) restore_file_state(git_folder, name, earlier);
+    if (is_final_ && name == "config" && !has_config_link(git_folder))
+      restore_file_state(git_folder, name, earlier);
     return;
   }
   const auto settings = S_ISREG(now.mode) && now.restorable ? parse_git_config(now.content) : std::nullopt;
@@ -252,13 +264,16 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
     set_aside(real, path.parent_path(), "a git config that cannot be checked");
     return restore_file_state(to_change(real.parent_path()), name, earlier);
   }
-  const GitSettings old = parse_git_config(S_ISREG(earlier.mode) ? earlier.content : "").value_or(GitSettings{});
+  const GitSettings old =
+      parse_git_config(S_ISREG(earlier.mode) ? earlier.content : "").value_or(GitSettings{});
   GitChanges earlier_values = changes_between(*settings, old);
   GitChanges undoing;
   GitSettings rejected;
   Strings keys;
   for (const auto& [key, values] : changes_between(old, *settings)) {
-    const auto is_new_danger = [&](const GitSetting& one) { return is_dangerous(one, path.parent_path()) && !contains(old, one); };
+    const auto is_new_danger = [&](const GitSetting& one) {
+      return is_dangerous(one, path.parent_path()) && !contains(old, one);
+    };
     // Without its filter, git would commit a file as it is, which may mean in plain text.
     if (!key.starts_with("filter.") && std::ranges::none_of(values, is_new_danger)) continue;
     undoing[key] = earlier_values[key];
@@ -266,7 +281,8 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
     keys.push_back(values.empty() ? text("the removal of {}", key) : key);
   }
   if (undoing.empty()) return;
-  // A filter that is new may be the operator's. Git must then fail on its files, and not commit them unfiltered.
+  // A filter that is new may be the operator's. Git must then fail on its files, and not commit them
+  // unfiltered.
   for (const GitSetting& setting : rejected) {
     const std::string filter = setting.key.substr(0, setting.key.rfind('.'));
     const auto is_its = [&](const GitSetting& one) { return one.key.starts_with(filter + "."); };
@@ -279,10 +295,12 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
   try {
     if (!rejected.empty()) to_change(path.parent_path()).replace(copy, show_git_config(rejected), 0600);
   } catch (const StorageError&) {
-    kept = "the disk is too full to keep it, and it was: " + replace_all(show_git_config(rejected), "\n", " ").substr(0, 500);
+    kept = "the disk is too full to keep it, and it was: " +
+           replace_all(show_git_config(rejected), "\n", " ").substr(0, 500);
   }
   rewrite_config(real, now.content, with_config_changes(now.content, *settings, undoing));
-  if (!is_unfinished) report(text("set aside {} from {}{}", first_few(keys), path, rejected.empty() ? "" : "; " + kept));
+  if (!is_unfinished)
+    report(text("set aside {} from {}{}", first_few(keys), path, rejected.empty() ? "" : "; " + kept));
 }
 
 void SharedGitCheck::rewrite_config(const Path& path, const std::string& seen, const std::string& content) {

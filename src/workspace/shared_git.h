@@ -19,9 +19,9 @@ struct CoveredPlaces {
   std::set<std::string> operators_own;
 };
 
-// Checks the parts of git folders that both the operator and the agent can change. Nobody can tell who made a change
-// there, so only what can run code or redirect git is set aside, and each step is said at once. The caller must hold
-// the lock on the folder of all records.
+// Checks the parts of git folders that both the operator and the agent can change. Nobody can tell who made a
+// change there, so only what can run code or redirect git is set aside, and each step is said at once. The
+// caller must hold the lock on the folder of all records.
 class SharedGitCheck {
  public:
   SharedGitCheck(const CoveredPlaces& places, const Baseline& baseline);
@@ -31,7 +31,8 @@ class SharedGitCheck {
   [[nodiscard]] const RepositoryFinder& finder() const { return finder_; }
 
   [[nodiscard]] Baseline read_baseline() const;
-  // While the agent runs, a repository that is new is left alone, because a test suite's own may need its hooks.
+  // While the agent runs, a repository that is new is left alone, because a test suite's own may need its
+  // hooks.
   void check(bool is_final);
   // A push to a folder runs that repository's hooks, so a remote may lead only to one that is checked.
   [[nodiscard]] bool is_mergeable(const GitSetting& setting, const Path& git_folder) const;

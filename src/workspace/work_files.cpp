@@ -22,12 +22,13 @@ constexpr int max_depth_inside = 4;
 constexpr const char* protected_key = "protected";
 constexpr const char* autorun_key = "autorun";
 
-// A link in place of a folder above a protected path would put another file there, so those folders match too if they
-// are links.
+// A link in place of a folder above a protected path would put another file there, so those folders match too
+// if they are links.
 StringMap protected_matches(const Path& top, const Strings& globs) {
   Strings parents;
   for (const auto& glob : globs) {
-    for (Path parent = Path(glob).parent_path(); !parent.empty() && parent.filename() != "**"; parent = parent.parent_path())
+    for (Path parent = Path(glob).parent_path(); !parent.empty() && parent.filename() != "**";
+         parent = parent.parent_path())
       append_unique(parents, parent.native());
   }
   Paths matches = search_files(top, globs, SIZE_MAX);
@@ -48,7 +49,8 @@ bool is_empty_tree(const Folder& parent, const std::string& name, int depth) {
   const auto info = parent.status(name);
   const auto folder = parent.child(name);
   if (!folder || depth == max_depth_inside) return info && S_ISREG(info->st_mode) && info->st_size == 0;
-  return std::ranges::all_of(folder->entries(), [&](const auto& entry) { return is_empty_tree(*folder, entry.name, depth + 1); });
+  return std::ranges::all_of(
+      folder->entries(), [&](const auto& entry) { return is_empty_tree(*folder, entry.name, depth + 1); });
 }
 
 // An empty file runs nothing, and a folder's own time changes with every temporary file in it.
@@ -57,7 +59,8 @@ bool has_changed(const Folder& parent, const std::string& name, std::int64_t sin
   const auto folder = info && S_ISDIR(info->st_mode) ? parent.child(name) : std::nullopt;
   if (!folder) return info && info->st_size > 0 && nanoseconds(info->st_ctim) >= since;
   // A folder that was moved into place keeps the times of its files.
-  const bool is_renamed = nanoseconds(info->st_ctim) >= since && nanoseconds(info->st_ctim) != nanoseconds(info->st_mtim);
+  const bool is_renamed =
+      nanoseconds(info->st_ctim) >= since && nanoseconds(info->st_ctim) != nanoseconds(info->st_mtim);
   if (is_renamed) return !is_empty_tree(parent, name, 0);
   return depth < max_depth_inside && std::ranges::any_of(folder->entries(), [&](const auto& entry) {
            return has_changed(*folder, entry.name, since, depth + 1);
@@ -70,7 +73,8 @@ bool has_changed_at(const Folder& folder, const Path& place, std::int64_t since)
   const auto info = folder.status(first);
   const auto inner = folder.child(first);
   if (!inner) return info && S_ISLNK(info->st_mode) && nanoseconds(info->st_ctim) >= since;
-  const bool is_renamed = nanoseconds(info.value().st_ctim) >= since && nanoseconds(info->st_ctim) != nanoseconds(info->st_mtim);
+  const bool is_renamed =
+      nanoseconds(info.value().st_ctim) >= since && nanoseconds(info->st_ctim) != nanoseconds(info->st_mtim);
   return has_changed_at(*inner, place.lexically_relative(first), is_renamed ? 0 : since);
 }
 
@@ -78,7 +82,8 @@ bool has_changed_at(const Folder& folder, const Path& place, std::int64_t since)
 Paths places_in(const Path& top, const Paths& autorun) {
   Paths places;
   for (const Path& path : autorun) {
-    if (!path.is_absolute() || is_within(path, top)) places.push_back(path.is_absolute() ? path.lexically_relative(top) : path);
+    if (!path.is_absolute() || is_within(path, top))
+      places.push_back(path.is_absolute() ? path.lexically_relative(top) : path);
   }
   return places;
 }
@@ -95,7 +100,8 @@ Strings present_places(const Folder& folder, const Paths& places) {
   return present;
 }
 
-void find_changed_autorun_files(const Path& path, const Folder& top, const Paths& autorun, std::int64_t since, Strings& changed) {
+void find_changed_autorun_files(const Path& path, const Folder& top, const Paths& autorun, std::int64_t since,
+                                Strings& changed) {
   const Paths at_top = places_in(path, autorun);
   Paths below = autorun;
   std::erase_if(below, [](const Path& place) { return place.is_absolute(); });
@@ -108,7 +114,8 @@ void find_changed_autorun_files(const Path& path, const Folder& top, const Paths
       if (has_changed_at(*folder, present, since)) append_unique(changed, (path / place / present).native());
     }
     for (const auto& entry : depth < max_autorun_depth ? folder->entries() : std::vector<Folder::Entry>{}) {
-      if (entry.is_folder && !entry.name.starts_with('.') && entry.name != "node_modules" && queue.size() < max_autorun_folders)
+      if (entry.is_folder && !entry.name.starts_with('.') && entry.name != "node_modules" &&
+          queue.size() < max_autorun_folders)
         queue.emplace_back(place / entry.name, depth + 1);
     }
   }
@@ -119,10 +126,12 @@ void find_changed_autorun_files(const Path& path, const Folder& top, const Paths
 void record_work_files(const ProtectedRepositories& repositories, Baseline& baseline) {
   for (const Path& path : repositories.work_folders) {
     if (const auto top = Folder::open(path))
-      baseline[baseline_key(*top, autorun_key)].content = pack(present_places(*top, places_in(path, repositories.autorun)));
+      baseline[baseline_key(*top, autorun_key)].content =
+          pack(present_places(*top, places_in(path, repositories.autorun)));
   }
   for (const auto& [path, globs] : repositories.protected_globs)
-    baseline[baseline_key(Folder::at(path), protected_key)].content = pack_map(protected_matches(path, globs));
+    baseline[baseline_key(Folder::at(path), protected_key)].content =
+        pack_map(protected_matches(path, globs));
 }
 
 void set_aside_new_protected_files(const ProtectedRepositories& repositories, const Baseline& baseline) {
@@ -136,20 +145,24 @@ void set_aside_new_protected_files(const ProtectedRepositories& repositories, co
       const Path place = spelling;
       const auto known = before.find(spelling);
       const auto parent = top->child(place.parent_path());
-      if (!parent || (known != before.end() && known->second == target) || mentions(spelling, aside_mark)) continue;
+      if (!parent || (known != before.end() && known->second == target) || mentions(spelling, aside_mark))
+        continue;
       // A hard link to a protected file is found too, but is not in effect by its own name.
       if (target.empty() && !matches_any_glob(globs, spelling)) continue;
       const std::string name = aside_name(place.filename());
       ::chmod(fd_path(parent->fd()).c_str(), parent->status(".").value().st_mode | S_IRWXU);
-      check(::renameat(parent->fd(), place.filename().c_str(), parent->fd(), name.c_str()), "set aside {}", path / place);
+      check(::renameat(parent->fd(), place.filename().c_str(), parent->fd(), name.c_str()), "set aside {}",
+            path / place);
       moved.push_back(path / place.parent_path() / name);
     }
     if (!moved.empty())
-      say(text("set aside what is new at a protected path, as {}; `hive-launch adopt FILE` puts one back", first_few(moved)));
+      say(text("set aside what is new at a protected path, as {}; `hive-launch adopt FILE` puts one back",
+               first_few(moved)));
   }
 }
 
-void name_changed_autorun_files(const ProtectedRepositories& repositories, const Baseline& baseline, std::int64_t since) {
+void name_changed_autorun_files(const ProtectedRepositories& repositories, const Baseline& baseline,
+                                std::int64_t since) {
   Strings changed;
   for (const Path& path : repositories.autorun.empty() ? Paths{} : repositories.work_folders) {
     const auto top = Folder::open(path);
@@ -162,7 +175,9 @@ void name_changed_autorun_files(const ProtectedRepositories& repositories, const
     }
   }
   if (changed.empty()) return;
-  say(text("{} changed during the run, and your own tools run what is there; look at it first, or pass --protect autorun",
+  say(
+      text("{} changed during the run, and your own tools run what is there; look at it first, or pass "
+           "--protect autorun",
            join(changed.size() > 20 ? Strings{first_few(changed)} : changed, ", ")));
 }
 

@@ -123,7 +123,7 @@ def test_each_side_keeps_its_own_and_the_harmless_is_merged(box):
     keys = ["core.editor", "pull.ff", "user.signingkey", "branch.main.remote"]
     assert [value(box, key) for key in keys] == ["mine", "true", "mine", "new"] and box.sh("git remote") == "new\n"
     config = (box.ws / ".git/config").read_text()
-    assert "# Mine." in config and "old" not in config
+    assert "# Mine." in config and "remotes/old" not in config
     assert [name for name in git_folder_names(box) if "set-aside" not in name] == before
 
     asked = box.hive("adopt")
@@ -187,7 +187,7 @@ def test_an_editor_may_replace_the_config(box):
     agent = Agent(box)
     agent.run("! rm .git/config")
     box.sh("sed -i '$a [core]\\neditor = mine' .git/config")
-    agent.run("until git config core.editor; do sleep 0.05; done; test -L .git/config && git config core.pager theirs")
+    agent.run("until test -L .git/config && git config core.editor; do sleep 0.05; done; git config core.pager theirs")
     agent.run("sed -i '$a [core]\\nfsmonitor = planted' .git/config")
     wait_for(lambda: "core.fsmonitor" in agent.log.read_text())
     agent.end()

@@ -137,8 +137,9 @@ class NewRoot {
 
   // A link that is mounted on itself still leads where it did, but can be neither renamed nor removed.
   void hold_link(const Path& path) {
-    const Fd link(check(::openat(parent_of(path).fd(), path.filename().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC),
-                        "open {}", path));
+    const Fd link(
+        check(::openat(parent_of(path).fd(), path.filename().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC),
+              "open {}", path));
     attach(copy_tree(link.get(), "", plain | MOUNT_ATTR_RDONLY, path), path);
   }
 

@@ -24,6 +24,14 @@ void create_namespaces(Account account) {
   check(::sethostname(host_name.data(), host_name.size()), "name the jail");
 }
 
+std::vector<Fd> open_write_roots(const JailSpec& jail) {
+  std::vector<Fd> roots;
+  for (const Mount& mount : jail.mounts) {
+    if (mount.kind == Mount::Kind::write) roots.push_back(open_exactly(mount.target));
+  }
+  return roots;
+}
+
 std::string filter_for(const JailSpec& jail) {
   const FilterNeeds needs = FilterNeeds::of(jail);
   return needs.shares_host ? compile_filter(needs) : full_jail_filter(needs.check_socket_files);
@@ -68,6 +76,7 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
   write_inside_files(plan);
   const Fd ruleset = build_ruleset(jail);
   const std::string filter = filter_for(jail);
+  std::vector<Fd> write_roots = is_full ? std::vector<Fd>{} : open_write_roots(jail);
   drop_privileges();
 
   // These steps run in the agent's process. Init stays outside the limits, Landlock and the filter, so that
@@ -86,7 +95,8 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
     listeners->serve_published_ports();
     auto calls = handover.first.receive();
     if (!calls || calls->descriptors.empty()) return DeferredTask{};
-    return start_broker_at_first_call(std::move(calls->descriptors[0]), jail, listeners);
+    return start_broker_at_first_call(std::move(calls->descriptors[0]), jail, listeners,
+                                      std::move(write_roots));
   };
 
   run_init(supervisor, {.command = plan.command,

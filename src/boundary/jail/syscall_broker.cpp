@@ -40,7 +40,7 @@ constexpr std::array<MetadataCall, 8> metadata_calls{{
 }};
 
 // Landlock does not govern modes, owners or times, so the broker changes them, and only in the write roots.
-void change_metadata(const BrokeredCall& call, const MetadataCall& shape, const Paths& writable) {
+void change_metadata(const BrokeredCall& call, const MetadataCall& shape, const std::vector<Fd>& writable) {
   const int flags =
       (shape.flags == none ? 0 : call.number(shape.flags)) | (call.is("lchown") ? AT_SYMLINK_NOFOLLOW : 0);
   const bool has_path = shape.path != none && call.argument(shape.path) != 0;
@@ -55,7 +55,11 @@ void change_metadata(const BrokeredCall& call, const MetadataCall& shape, const 
   const std::string handle = fd_path(file.get());
   const Path place = std::filesystem::read_symlink(handle);
   const bool has_no_name = place.is_relative() || place.native().starts_with("/memfd:");
-  if (!has_no_name && !is_within_any(place, writable)) return call.refuse(EPERM);
+  // Like Landlock's grants, this follows a folder that the operator renames.
+  const auto holds_it = [&](const Fd& root) {
+    return is_within(place, std::filesystem::read_symlink(fd_path(root.get())));
+  };
+  if (!has_no_name && std::ranges::none_of(writable, holds_it)) return call.refuse(EPERM);
 
   if (shape.change == MetadataCall::Change::mode)
     return call.answer(::chmod(handle.c_str(), call.number(shape.value)));
@@ -107,7 +111,7 @@ void open_pty_peer(const BrokeredCall& call) {
   call.answer(peer ? call.install_descriptor(peer, (flags & O_CLOEXEC) != 0) : -1);
 }
 
-void answer(const BrokeredCall& call, ConnectionBroker& connections, const Paths& writable) {
+void answer(const BrokeredCall& call, ConnectionBroker& connections, const std::vector<Fd>& writable) {
   const auto pass_unless = [&](int error) { error == 0 ? call.let_through() : call.refuse(error); };
   if (call.is("connect")) return connections.connect(call);
   if (call.is("listen")) return connections.listen(call);
@@ -135,12 +139,9 @@ std::optional<seccomp_notif> next_notification(const Fd& listener) {
                                                                                : std::nullopt;
 }
 
-void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, ProxyListeners& listeners) {
+void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, ProxyListeners& listeners,
+                const std::vector<Fd>& writable) {
   ConnectionBroker connections(FilterNeeds::of(jail), listeners);
-  Paths writable;
-  for (const Mount& mount : jail.mounts) {
-    if (mount.kind == Mount::Kind::write) writable.push_back(mount.target);
-  }
   while (await_call(*listener)) {
     const auto notification = next_notification(*listener);
     if (!notification) continue;
@@ -156,14 +157,18 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
 }  // namespace
 
 DeferredTask start_broker_at_first_call(Fd listener, const JailSpec& jail,
-                                        const std::shared_ptr<ProxyListeners>& listeners) {
+                                        const std::shared_ptr<ProxyListeners>& listeners,
+                                        std::vector<Fd> write_roots) {
+  const auto writable = std::make_shared<const std::vector<Fd>>(std::move(write_roots));
   const auto shared = std::make_shared<const Fd>(std::move(listener));
-  const auto start = [shared, &jail, listeners] {
+  const auto start = [shared, &jail, listeners, writable] {
     pollfd hang_up{shared->get(), 0, 0};
     if (::poll(&hang_up, 1, 0) > 0) return true;  // The agent has ended without a call.
     try {
       // If the broker ends, the calls that it would answer fail.
-      std::thread([shared, jail, listeners] { run_broker(shared, jail, *listeners); }).detach();
+      std::thread([shared, jail, listeners, writable] {
+        run_broker(shared, jail, *listeners, *writable);
+      }).detach();
       return true;
     } catch (const std::system_error&) {
       // The user has run out of processes. That fails this call, and not the run.
