@@ -16,19 +16,33 @@ namespace {
 // A visitor gets an entry's parent, its path below the top, and the entry. It returns whether to look inside.
 using EntryVisitor = std::function<bool(const Folder&, const std::string&, const Folder::Entry&)>;
 
-void visit_entries(const Folder& folder, const Path& top, const std::string& place, int depth,
-                   const EntryVisitor& visit) {
-  if (depth > max_tree_depth)
+struct SearchTop {
+  const Path& path;
+  ClosedFolders closed;
+};
+
+// The agent could open a folder of ours again. It has no more rights than we have to someone else's.
+bool can_search(const Folder& folder, const SearchTop& top, const std::string& place, int depth) {
+  const bool may_refuse = top.closed == ClosedFolders::refuse;
+  if (depth > max_tree_depth && may_refuse) {
     fail(Status::refused,
          "{} has folders over {} deep, which is too deep to search for --hide and --protect; remove them",
-         top, max_tree_depth);
-  // The agent could open a folder of ours again. It has no more rights than we have to someone else's.
-  if (::faccessat(folder.fd(), ".", R_OK | X_OK, AT_EACCESS) < 0) {
-    struct stat info {};
-    if (::fstat(folder.fd(), &info) == 0 && info.st_uid != ::geteuid()) return;
-    fail(Status::refused, "{0} cannot be searched for --hide and --protect; run `chmod u+rx {0}`",
-         shell_quote((top / place).native()));
+         top.path, max_tree_depth);
   }
+  if (::faccessat(folder.fd(), ".", R_OK | X_OK, AT_EACCESS) == 0) return depth <= max_tree_depth;
+  struct stat info {};
+  if (::fstat(folder.fd(), &info) < 0 || info.st_uid != ::geteuid()) return false;
+  if (may_refuse) {
+    fail(Status::refused, "{0} cannot be searched for --hide and --protect; run `chmod u+rx {0}`",
+         shell_quote((top.path / place).native()));
+  }
+  return depth <= max_tree_depth &&
+         ::chmod(fd_path(folder.fd()).c_str(), info.st_mode | S_IRUSR | S_IXUSR) == 0;
+}
+
+void visit_entries(const Folder& folder, const SearchTop& top, const std::string& place, int depth,
+                   const EntryVisitor& visit) {
+  if (!can_search(folder, top, place, depth)) return;
   for (const auto& entry : folder.entries()) {
     const std::string inner = place + entry.name;
     if (!visit(folder, inner, entry) || !entry.is_folder) continue;
@@ -39,7 +53,8 @@ void visit_entries(const Folder& folder, const Path& top, const std::string& pla
 
 }  // namespace
 
-Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
+Paths search_files(const Path& folder, const Strings& globs, size_t limit, ClosedFolders closed) {
+  const SearchTop start{folder, closed};
   const Folder top = Folder::at(folder);
   Strings names;
   for (const auto& glob : globs) append_unique(names, glob.substr(glob.rfind('/') + 1));
@@ -51,7 +66,7 @@ Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
     if (info && S_ISREG(info->st_mode) && info->st_nlink > 1) linked.emplace(info->st_dev, info->st_ino);
     return true;
   };
-  visit_entries(top, folder, "", 0,
+  visit_entries(top, start, "", 0,
                 [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
                   if (found.size() >= limit) return false;
                   // Most entries are ruled out by their name, which is much quicker.
@@ -60,11 +75,11 @@ Paths search_files(const Path& folder, const Strings& globs, size_t limit) {
                   found.push_back(folder / place);
                   note_links(parent, place, entry);
                   if (const auto child = parent.child(entry.name))
-                    visit_entries(*child, folder, place + "/", 0, note_links);
+                    visit_entries(*child, start, place + "/", 0, note_links);
                   return false;
                 });
   if (linked.empty()) return found;
-  visit_entries(top, folder, "", 0,
+  visit_entries(top, start, "", 0,
                 [&](const Folder& parent, const std::string& place, const Folder::Entry& entry) {
                   if (found.size() >= limit || contains(found, folder / place)) return false;
                   const auto info = parent.status(entry.name);
@@ -86,7 +101,7 @@ Paths search_git_folders(const Path& folder, size_t limit) {
     const auto current = top->child(place);
     if (!current) continue;
     if (current->status("HEAD") && current->child("objects")) {
-      found.push_back(folder / place);
+      found.push_back(tidy(folder / place));
       if (current->child("modules")) queue.emplace_back(place / "modules", max_tree_depth);
       continue;
     }

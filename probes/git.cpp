@@ -146,6 +146,19 @@ std::optional<Paths> probe_untracked(const Path& top, const Path& except, const 
   for (const auto& name : split(listed.out, '\0')) {
     if (const Path path = tidy(top / name); !is_within(path, except)) paths.push_back(path);
   }
+  if (!real_path(top / ".gitmodules")) return paths;
+  // That listing does not enter submodules. Each is a line such as "160000 ID STAGE<tab>PATH".
+  const Captured index = ask_about_repository(top, {"ls-files", "-z", "--stage"}, env);
+  if (!index.ok()) return std::nullopt;
+  for (const auto& line : split(index.out, '\0')) {
+    const Path inner = tidy(top / line.substr(line.find('\t') + 1));
+    if (!line.starts_with("160000") || inner == top || is_within(inner, except) || !is_within(inner, top) ||
+        real_path(inner / ".git") != inner / ".git")
+      continue;
+    const auto more = probe_untracked(inner, except, env);
+    if (!more) return std::nullopt;
+    append(paths, *more);
+  }
   return paths;
 }
 

@@ -28,30 +28,76 @@ Fd create_lock(const Folder& folder, const std::string& lock) {
   return file;
 }
 
+// This waits for a git that is writing the config. It does without the lock if that was left behind, or
+// cannot be made.
+class ConfigLock {
+ public:
+  explicit ConfigLock(const Folder& folder) : folder_(folder) {
+    keep_trying([&] {
+      file_.reset(::openat(folder.fd(), "config.lock", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+      if (file_ || errno != EEXIST) return true;
+      const auto other = folder.status("config.lock");
+      return other && nanoseconds(other->st_ctim) < file_clock_now() - 1'000'000'000;
+    });
+  }
+  ConfigLock(const ConfigLock&) = delete;
+  ConfigLock& operator=(const ConfigLock&) = delete;
+  ~ConfigLock() {
+    if (file_) ::unlinkat(folder_.fd(), "config.lock", 0);
+  }
+
+ private:
+  const Folder& folder_;
+  Fd file_;
+};
+
+void link_to_copy(const Folder& git_folder, const Folder& holder, const std::string& content, mode_t mode) {
+  holder.replace("config", content, mode & 0777);
+  ::fsync(Fd(::openat(holder.fd(), "config", O_RDONLY | O_NOFOLLOW | O_CLOEXEC)).get());
+  holder.remove("link");
+  check(::symlinkat(config_link_target, holder.fd(), "link"), "create a link to the config");
+  check(::renameat(holder.fd(), "link", git_folder.fd(), "config"), "put a link in the config's place");
+}
+
 }  // namespace
 
 void put_config_behind_link(const Folder& git_folder) {
   if (has_config_link(git_folder)) return;
   const Folder holder = git_folder.make_child(config_holder);
+  const ConfigLock lock(git_folder);
+  const auto info = git_folder.status("config");
+  const auto content = git_folder.read("config");
+  if (!info || !content) fail(Status::boundary_failed, "its config is not a plain file of at most 1 MiB");
+  if (const auto displaced = holder.read("config"); displaced && displaced != content)
+    fail(Status::boundary_failed,
+         "its config was just replaced, and another run has yet to check that; try again");
   holder.remove("config");
-  check(::symlinkat(config_link_target, holder.fd(), "config"), "create a link to the config");
-  if (::renameat2(holder.fd(), "config", git_folder.fd(), "config", RENAME_EXCHANGE) == 0) return;
-  // NFS cannot exchange files.
-  check(::renameat(holder.fd(), "config", holder.fd(), "link"), "move the link to the config");
-  check(::linkat(git_folder.fd(), "config", holder.fd(), "config", 0), "move the config");
-  check(::renameat(holder.fd(), "link", git_folder.fd(), "config"), "move the link to the config");
+  // An exchange moves the file itself, which a power cut cannot lose. That would not do for one with a second
+  // name.
+  if (info->st_nlink == 1) {
+    check(::symlinkat(config_link_target, holder.fd(), "config"), "create a link to the config");
+    if (::renameat2(holder.fd(), "config", git_folder.fd(), "config", RENAME_EXCHANGE) == 0) return;
+  }
+  link_to_copy(git_folder, holder, *content, info->st_mode);
+}
+
+bool restore_config_link(const Folder& git_folder, const std::optional<std::string>& checked) {
+  const Folder holder = git_folder.make_child(config_holder);
+  const ConfigLock lock(git_folder);
+  const auto info = git_folder.status("config");
+  if (checked ? git_folder.read("config") != checked : info.has_value()) return false;
+  const auto displaced = holder.status("config");
+  link_to_copy(git_folder, holder, checked ? *checked : holder.read("config").value_or(""),
+               displaced.value().st_mode);
+  return true;
 }
 
 void take_config_from_behind_link(const Folder& git_folder) {
   const auto holder = git_folder.child(config_holder);
   if (!holder) return;
   if (has_config_link(git_folder) || !git_folder.status("config")) {
-    // A git that has the lock would write to a file that nobody reads any more. On a full disk no lock can be
-    // made.
-    keep_trying([&] {
-      return Fd(::openat(holder->fd(), "config.lock", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) ||
-             errno != EEXIST;
-    });
+    // A git that has the lock would write to a file that nobody reads any more.
+    const ConfigLock lock(*holder);
     if (holder->status("config"))
       check(::renameat(holder->fd(), "config", git_folder.fd(), "config"), "move the config back");
   }

@@ -13,7 +13,11 @@ namespace hive {
 // it takes its lock, so from then on it writes only in the holder, which a boundary can cover. Each step is
 // atomic.
 void put_config_behind_link(const Folder& git_folder);
-// Undoes that, and removes the holder.
+// Does that again after the link was replaced by a file, or removed. The holder gets a new file with the
+// content that was checked, since the agent may still be able to write the other. Returns false if that has
+// changed again.
+bool restore_config_link(const Folder& git_folder, const std::optional<std::string>& checked);
+// Moves the config back, and removes the holder.
 void take_config_from_behind_link(const Folder& git_folder);
 
 // Returns the content with these changes, and with its comments if its layout allows.

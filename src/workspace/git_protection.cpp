@@ -42,14 +42,21 @@ void watch_shared_parts(const SharedGitCheck& check, Watcher& watcher) {
   }
 }
 
+std::vector<RunRecord> other_records(const Path& own) {
+  std::vector<RunRecord> records;
+  for (const auto& name : names_in(own.parent_path())) {
+    auto record = name == own.filename() ? std::nullopt : RunRecord::load(own.parent_path() / name);
+    if (record) records.push_back(std::move(*record));
+  }
+  return records;
+}
+
 // A native sandbox needs its placeholders for as long as it runs.
 bool has_other_run_in(const Path& own_record, const Paths& work_folders) {
-  return std::ranges::any_of(names_in(own_record.parent_path()), [&](const std::string& name) {
-    const Path folder = own_record.parent_path() / name;
-    const auto other = folder != own_record && is_locked(folder) ? RunRecord::load(folder) : std::nullopt;
-    return other && !other->repositories.placeholders.empty() &&
-           std::ranges::find_first_of(other->repositories.work_folders, work_folders) !=
-               other->repositories.work_folders.end();
+  return std::ranges::any_of(other_records(own_record), [&](const RunRecord& other) {
+    const ProtectedRepositories& theirs = other.repositories;
+    return !theirs.placeholders.empty() && is_locked(theirs.record) &&
+           std::ranges::find_first_of(theirs.work_folders, work_folders) != theirs.work_folders.end();
   });
 }
 
@@ -100,6 +107,7 @@ std::vector<int> GitProtection::prepare() {
         hive::check(::flock(holder.get(), LOCK_SH | LOCK_NB), "lock {}", path / config_holder);
         if (const auto hooks = folder.child("hooks"))
           record_.ids[separate.git_folder / "hooks"] = id_of(*hooks);
+        if (separate.has_hooks) held_hooks_.insert(separate.git_folder);
         if (repositories.holds_links) held_links_.insert(separate.git_folder);
       });
   if (!failures.empty()) {
@@ -159,6 +167,13 @@ ProtectedRepositories GitProtection::present_repositories() const {
   return now;
 }
 
+// If the operator has replaced the folder, the mount on it is gone.
+bool GitProtection::has_hooks_covered(const SeparateGit& separate, const Folder& git_folder) const {
+  const auto hooks = separate.has_hooks ? git_folder.child("hooks") : std::nullopt;
+  const auto first = record_.ids.find(separate.git_folder / "hooks");
+  return hooks && first != record_.ids.end() && id_of(*hooks) == first->second;
+}
+
 CoveredPlaces GitProtection::places() const {
   const ProtectedRepositories now = present_repositories();
   CoveredPlaces covered{
@@ -177,19 +192,10 @@ CoveredPlaces GitProtection::places() const {
     if (found == folders_.end()) continue;
     const Folder& folder = found->second;
     if (has_config_link(folder)) covered.operators_own.insert(baseline_key(folder, "config"));
-    if (separate.has_hooks) {
-      // If the operator has replaced the folder, the mount on it is gone.
-      const auto hooks = folder.child("hooks");
-      const auto first = record_.ids.find(separate.git_folder / "hooks");
-      if (hooks && first != record_.ids.end() && id_of(*hooks) == first->second)
-        covered.operators_own.insert(baseline_key(folder, "hooks"));
-    }
-    const auto worktrees = separate.has_worktrees ? folder.child("worktrees") : std::nullopt;
-    for (const auto& entry : worktrees ? worktrees->entries() : std::vector<Folder::Entry>{}) {
-      const auto part = worktrees->child(entry.name);
-      if (!part || contains(separate.shared_worktrees, entry.name)) continue;
-      for (const char* name : {"commondir", "config.worktree"})
-        covered.operators_own.insert(baseline_key(*part, name));
+    if (has_hooks_covered(separate, folder)) covered.operators_own.insert(baseline_key(folder, "hooks"));
+    const Path worktrees = present_path(folder).value_or(separate.git_folder) / "worktrees";
+    for (const auto& name : separate.has_worktrees ? names_in(worktrees) : Strings{}) {
+      if (!contains(separate.shared_worktrees, name)) covered.operators_folders.push_back(worktrees / name);
     }
   }
   return covered;
@@ -211,25 +217,70 @@ Strings GitProtection::for_each_separate(const Step& step) {
   return failures;
 }
 
+// What this boundary holds, another run's agent may still be able to replace.
+bool GitProtection::is_alone_in(const Folder& git_folder) const {
+  const FileId id = id_of(git_folder);
+  const auto has_it = [&](const RunRecord& other) {
+    return std::ranges::any_of(other.ids, [&](const auto& entry) { return entry.second == id; });
+  };
+  return std::ranges::none_of(other_records(record_.repositories.record), has_it);
+}
+
 // Git never replaces the link, but an editor may. If the boundary held the link, that was the operator's.
 // Otherwise the new file is checked against the config that it has displaced.
-void GitProtection::mend_config_link(const SeparateGit& separate, const Folder& git_folder,
-                                     const Path& path) {
+void GitProtection::notice_replaced_config(const SeparateGit& separate, const Folder& git_folder,
+                                           const Path& path) {
   const auto holder = git_folder.child(config_holder);
   const FileState displaced = holder ? read_file_state(*holder, "config") : FileState{};
-  if (has_config_link(git_folder) || !S_ISREG(displaced.mode) || !baseline_) return;
+  if (has_config_link(git_folder) || !S_ISREG(displaced.mode)) return;
   const FileState now = read_file_state(git_folder, "config");
-  const bool was_held = held_links_.contains(separate.git_folder) && S_ISREG(now.mode);
-  (*baseline_)[baseline_key(git_folder, "config")] = was_held ? now : displaced;
-  if (!was_held) return;
-  held_links_.erase(separate.git_folder);
-  Strings keys;
+  const bool is_operators =
+      held_links_.erase(separate.git_folder) > 0 && S_ISREG(now.mode) && is_alone_in(git_folder);
+  baseline_.value()[baseline_key(git_folder, "config")] = is_operators ? now : displaced;
+  if (!now) return;
   const GitSettings earlier = parse_git_config(displaced.content).value_or(GitSettings{});
-  for (const GitSetting& setting : parse_git_config(now.content).value_or(GitSettings{})) {
-    if (can_run_code(setting) && !contains(earlier, setting)) append_unique(keys, setting.key);
+  Strings new_code;
+  bool has_lost_any = false;
+  for (const auto& [key, values] :
+       changes_between(earlier, parse_git_config(now.content).value_or(GitSettings{}))) {
+    if (std::ranges::any_of(values, can_run_code)) new_code.push_back(key);
+    has_lost_any = has_lost_any || values.empty();
   }
-  if (!keys.empty())
-    say(text("you replaced {}, so its {} is taken to be yours", path / "config", first_few(keys)));
+  if (is_operators) {
+    holder->replace("config", now.content, now.mode & 0777);
+    if (!new_code.empty())
+      say(text("you replaced {}, so its {} is taken to be yours", path / "config", first_few(new_code)));
+  } else if (const std::string name = "config.before-" + digest(displaced.content).substr(0, 8);
+             has_lost_any && !git_folder.status(name)) {
+    git_folder.replace(name, displaced.content, 0600);
+    say(text("{} was replaced by a file that lacks some of its settings; the earlier one is {}",
+             path / "config", name));
+  }
+}
+
+// While the mount is there, all of the real hooks are the operator's. So is the folder that first takes their
+// place.
+void GitProtection::follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder,
+                                           const Path& path) {
+  if (!held_hooks_.contains(separate.git_folder) || !is_alone_in(git_folder)) return;
+  FileState now = read_file_state(git_folder, "hooks");
+  FileState& known = baseline_.value()[baseline_key(git_folder, "hooks")];
+  if (!now) return;
+  if (!has_hooks_covered(separate, git_folder)) {
+    held_hooks_.erase(separate.git_folder);
+    say(text("you replaced {}, so what is in it now is taken to be yours, and later hooks are set aside",
+             path / "hooks"));
+  }
+  if (now == known) return;
+  known = std::move(now);
+  if (record_lock_) save_baseline(record_.repositories.record, *baseline_);
+}
+
+void GitProtection::follow_operators_changes() {
+  for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+    notice_replaced_config(separate, folder, path);
+    follow_operators_hooks(separate, folder, path);
+  });
 }
 
 // `hive-launch adopt` and other runs change the stored baseline.
@@ -250,7 +301,7 @@ bool GitProtection::check(Watcher& watcher) {
   if (!baseline_) return false;
   const Fd lock = lock_records();
   reload_baseline();
-  for_each_separate([&](auto&... arguments) { mend_config_link(arguments...); });
+  follow_operators_changes();
   const CoveredPlaces covered = places();
   SharedGitCheck shared(covered, *baseline_);
   watch_shared_parts(shared, watcher);
@@ -258,10 +309,14 @@ bool GitProtection::check(Watcher& watcher) {
   share_changes(shared.restored);
   bool is_unfinished = shared.is_unfinished;
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
-    const auto config = folder.status("config");
-    if (config && S_ISREG(config->st_mode) && folder.child(config_holder) && !shared.is_unfinished &&
-        shared.failures.empty())
-      put_config_behind_link(folder);
+    if (!has_config_link(folder)) {
+      // The config may have been rewritten just now, and then passes the next check.
+      const auto holder = folder.child(config_holder);
+      const auto checked = shared.passed.find(baseline_key(folder, "config"));
+      if (holder && holder->status("config") && checked != shared.passed.end())
+        is_unfinished = !restore_config_link(folder, checked->second) || is_unfinished;
+      return;
+    }
     const SeparateSettings settings(separate, folder, path);
     settings.watch(watcher);
     is_unfinished = !settings.update() || is_unfinished;
@@ -289,35 +344,48 @@ void GitProtection::finish() {
   finish_locked();
 }
 
+Strings GitProtection::check_work_files(const ProtectedRepositories& now) const {
+  name_missing_repositories();
+  try {
+    set_aside_new_protected_files(now, baseline_.value());
+    name_changed_autorun_files(now, baseline_.value(), record_.start);
+    return {};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
 void GitProtection::finish_locked() {
   const ProtectedRepositories now = present_repositories();
   if (!now.placeholders.empty() && !has_other_run_in(now.record, record_.repositories.work_folders))
     remove_placeholders(now.placeholders);
-  Strings failures;
-  // Without a baseline, the agent never started.
+  if (baseline_) follow_operators_changes();
+  const CoveredPlaces covered = places();
+  const Baseline none;
+  std::optional<SharedGitCheck> shared(std::in_place, covered, baseline_ ? *baseline_ : none);
+  const auto is_mergeable = [&](const GitSetting& setting, const Path& path) {
+    return shared->is_mergeable(setting, path);
+  };
+  bool has_new_worktrees = false;
+  Strings failures =
+      for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+        const size_t count = names_in(path / "worktrees").size();
+        SeparateSettings(separate, folder, path).merge(is_mergeable);
+        has_new_worktrees = has_new_worktrees || names_in(path / "worktrees").size() != count;
+      });
+  // Without a baseline, the agent never started, or an earlier try has done this part.
   if (baseline_) {
-    for_each_separate([&](auto&... arguments) { mend_config_link(arguments...); });
-    const CoveredPlaces covered = places();
-    std::optional<SharedGitCheck> shared(std::in_place, covered, *baseline_);
-    const auto is_mergeable = [&](const GitSetting& setting, const Path& path) {
-      return shared->is_mergeable(setting, path);
-    };
-    bool has_new_worktrees = false;
-    failures = for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
-      const size_t count = names_in(path / "worktrees").size();
-      SeparateSettings(separate, folder, path).merge(is_mergeable);
-      has_new_worktrees = has_new_worktrees || names_in(path / "worktrees").size() != count;
-    });
     // The worktrees that the agent has added are checked like any other.
     if (has_new_worktrees) shared.emplace(covered, *baseline_);
     shared->check(true);
     share_changes(shared->restored);
     if (shared->is_unfinished) shared.emplace(covered, *baseline_).check(true);
-    if (shared->is_unfinished) failures.emplace_back("a config kept changing while it was checked");
-    append(failures, shared->failures);
-    name_missing_repositories();
-    set_aside_new_protected_files(now, *baseline_);
-    name_changed_autorun_files(now, *baseline_, record_.start);
+    Strings unchecked = shared->failures;
+    if (shared->is_unfinished) unchecked.emplace_back("a config kept changing while it was checked");
+    append(unchecked, check_work_files(now));
+    append(failures, unchecked);
+    // The operator goes on working, so an old baseline serves for at most one more try.
+    if (unchecked.empty() || !record_lock_) ::unlink((now.record / "baseline").c_str());
   }
   if (!failures.empty())
     fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));

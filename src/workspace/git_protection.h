@@ -38,7 +38,12 @@ class GitProtection {
   [[nodiscard]] CoveredPlaces places() const;
   template <typename Step>
   Strings for_each_separate(const Step& step);
-  void mend_config_link(const SeparateGit& separate, const Folder& git_folder, const Path& path);
+  [[nodiscard]] bool has_hooks_covered(const SeparateGit& separate, const Folder& git_folder) const;
+  [[nodiscard]] bool is_alone_in(const Folder& git_folder) const;
+  void notice_replaced_config(const SeparateGit& separate, const Folder& git_folder, const Path& path);
+  void follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder, const Path& path);
+  void follow_operators_changes();
+  [[nodiscard]] Strings check_work_files(const ProtectedRepositories& now) const;
   void reload_baseline();
   void share_changes(const Baseline& changes) const;
   void name_missing_repositories() const;
@@ -49,8 +54,10 @@ class GitProtection {
   // These locks tell other runs that this one is alive, and that it uses a git folder's mount points.
   Fd record_lock_;
   std::map<Path, Fd> holder_locks_;
-  // The boundary holds these git folders' links to their configs, until the operator replaces one.
+  // The boundary holds these git folders' links to their configs, and their hooks, until the operator
+  // replaces one.
   std::set<Path> held_links_;
+  std::set<Path> held_hooks_;
   std::optional<Baseline> baseline_;
 };
 

@@ -45,8 +45,7 @@ void finish_run(const Path& folder, const ProtectedRepositories& present) {
   if (!record) return remove_tree(folder);
   std::map<Path, Folder> folders = find_folders(*record, present);
   const Strings places = to_strings(record->repositories.work_folders);
-  const auto is_found_again = [&](const Path& path) { return folders.contains(path); };
-  if (std::ranges::none_of(record->repositories.work_folders, is_found_again)) {
+  if (folders.empty()) {
     // The record is kept, in case the folder has only moved and a later run starts in it.
     if (read_file(folder / "missing")) return;
     say(

@@ -1,5 +1,7 @@
 #include "workspace/run_record.h"
 
+#include <set>
+
 #include "support/store.h"
 
 namespace hive {
@@ -95,8 +97,14 @@ std::optional<Baseline> load_baseline(const Path& record_folder) {
 
 void inherit_baseline(const Path& records, Baseline& baseline) {
   for (const auto& name : names_in(records)) {
+    // A run does not keep up with the config and hooks that its agent cannot reach.
+    std::set<std::string> stale;
+    RunRecord other = RunRecord::load(records / name).value_or(RunRecord{});
+    for (const SeparateGit& separate : other.repositories.separate) {
+      for (const char* part : {"/config", "/hooks"}) stale.insert(other.ids[separate.git_folder] + part);
+    }
     for (auto& [key, state] : load_baseline(records / name).value_or(Baseline{})) {
-      if (baseline.contains(key)) baseline[key] = std::move(state);
+      if (baseline.contains(key) && !stale.contains(key)) baseline[key] = std::move(state);
     }
   }
 }

@@ -20,6 +20,13 @@ GitSettings settings_in(const std::string& content) {
   return parse_git_config(content).value_or(GitSettings{});
 }
 
+// These keys run nothing, but a change to one makes the repository unreadable. Git itself only raises the
+// version to 1.
+bool keeps_format(const std::string& key, const GitSettings& values) {
+  if (key == "core.repositoryformatversion") return values == GitSettings{{key, "1"}};
+  return !contains(Strings{"core.bare", "extensions.objectformat", "extensions.refstorage"}, key);
+}
+
 FileState hooks_last_given(const Folder& copy) {
   return unpack_file_state(copy.read(given_hooks, max_given_size).value_or(""));
 }
@@ -150,7 +157,9 @@ void SeparateSettings::merge_config(const Folder& copy, const SettingJudge& is_a
   std::erase_if(harmless, [&](const auto& change) {
     // Taking one of the operator's other settings away, such as a filter, is not harmless either.
     if (std::ranges::all_of(change.second, is_fine) &&
-        std::ranges::all_of(earlier[change.first], is_harmless))
+
+        (change.first == "core.worktree" || std::ranges::all_of(earlier[change.first], is_harmless)) &&
+        keeps_format(change.first, change.second))
       return false;
     append(rest, change.second);
     keys.push_back(change.second.empty() ? text("the removal of {}", change.first) : change.first);

@@ -13,6 +13,8 @@ namespace hive {
 namespace {
 
 constexpr std::string_view stand_in_reason = "It lies outside this agent's boundary.\n";
+// Git never gives a worktree a name that starts with a dot.
+constexpr const char* placeholder_name = ".hive-launch";
 constexpr size_t max_reflog_size = size_t{16} << 20;
 
 bool is_stand_in(const Folder& part) {
@@ -58,7 +60,7 @@ void set_aside_worktree_config(const Folder& part, const Path& path) {
 void create_separate_worktrees(const SeparateGit& spec, const Folder& git_folder, const Folder& copy) {
   // The operator's git removes an empty `worktrees` folder, and the mount would go with it. Git neither lists
   // nor prunes this entry.
-  const Folder placeholder = git_folder.make_child(Path("worktrees") / config_holder);
+  const Folder placeholder = git_folder.make_child(Path("worktrees") / placeholder_name);
   if (!placeholder.status("locked")) placeholder.replace("locked", "", 0644);
   const Folder own = copy.make_child("worktrees");
   for (const auto& name : spec.shared_worktrees) std::ignore = own.make_child(name);
@@ -84,7 +86,7 @@ void update_separate_worktrees(const SeparateGit& spec, const Folder& git_folder
   }
   for (const auto& entry : all->entries()) {
     const auto real = all->child(entry.name);
-    if (!real || entry.name == config_holder || contains(spec.shared_worktrees, entry.name)) continue;
+    if (!real || entry.name == placeholder_name || contains(spec.shared_worktrees, entry.name)) continue;
     // The agent may have given one of its own the same name.
     const auto taken = own.child(entry.name);
     const std::string name = taken && !is_stand_in(*taken) ? entry.name + "-outside" : entry.name;
@@ -104,8 +106,8 @@ void merge_separate_worktrees(const SeparateGit& spec, const Folder& git_folder,
     const bool is_taken = all.status(entry.name).has_value();
     const std::string name = is_taken ? text("{}-{}", entry.name.substr(0, 200), random_hex(2)) : entry.name;
     // The copy gets its name last, and is checked like any other git folder afterwards.
-    const std::string unfinished = text("{}/{}", config_holder, random_hex(4));
-    std::ignore = all.make_child(config_holder);
+    const std::string unfinished = text("{}/{}", placeholder_name, random_hex(4));
+    std::ignore = all.make_child(placeholder_name);
     duplicate_tree(fd_path(part->fd()), Path(fd_path(all.fd())) / unfinished);
     const Folder merged = all.make_child(unfinished);
     const auto owner = git_folder.status(".");
@@ -126,7 +128,7 @@ void merge_separate_worktrees(const SeparateGit& spec, const Folder& git_folder,
 void remove_worktrees_mount_point(const Folder& git_folder) {
   const auto all = git_folder.child("worktrees");
   if (!all) return;
-  all->remove(config_holder);
+  all->remove(placeholder_name);
   ::unlinkat(git_folder.fd(), "worktrees", AT_REMOVEDIR);
 }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "probes/git.h"
+#include "support/git_links.h"
 #include "workspace/config_file.h"
 
 namespace hive {
@@ -75,8 +76,7 @@ Baseline SharedGitCheck::read_baseline() const {
     const auto folder = finder_.open(path);
     if (!folder) continue;
     for (const char* name : watched_names) {
-      const std::string key = baseline_key(*folder, name);
-      if (!places_.operators_own.contains(key)) baseline[key] = read_part(*folder, name);
+      baseline[baseline_key(*folder, name)] = read_part(*folder, name);
     }
   }
   return baseline;
@@ -98,6 +98,7 @@ void SharedGitCheck::check(bool is_final) {
   if (reports_ > 0) found_ = finder_.git_folders(repositories_, places_.git_folders);
   for (const Path& path : found_.symlinks) attempt(path, [&] { check_link(path); });
   for (const Path& path : found_.folders) {
+    if (is_within_any(path, places_.operators_folders)) continue;
     if (is_final || is_known(path)) attempt(path, [&] { check_git_folder(path); });
   }
 }
@@ -184,7 +185,10 @@ void SharedGitCheck::check_git_folder(const Path& path) {
     if (places_.operators_own.contains(key)) continue;
     const FileState now = read_part(*folder, name);
     const FileState& earlier = before(*folder, name);
-    if (now == earlier) continue;
+    if (now == earlier) {
+      passed[key] = now.content;
+      continue;
+    }
     const size_t reports = reports_;
     attempt(path / name, [&] {
       if (name == "commondir") return check_commondir(path, now, earlier);
@@ -244,8 +248,10 @@ bool SharedGitCheck::is_dangerous(const GitSetting& setting, const Path& git_fol
   // A submodule's git folder uses this setting to point back at its files.
   const Path files = git_folder / setting.value.value_or("/");
   const Path real = real_path(files).value_or(tidy(files));
-  return !contains(git_folder, Path("modules")) || !is_within_any(real, places_.work_folders) ||
-         contains(real, Path(".git"));
+  const auto folder = Folder::open(real);
+  const bool points_back = folder && follow_git_file(real, folder->read(".git").value_or("")) == git_folder;
+  return !contains(git_folder, Path("modules")) || contains(real, Path(".git")) ||
+         !(points_back || is_within_any(real, places_.work_folders));
 }
 
 void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, const FileState& earlier) {
@@ -253,10 +259,8 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
   const Path real =
       name == "config" && has_config_link(git_folder) ? path.parent_path() / config_link_target : path;
   const FileState now = read_part(git_folder, name);
-  // A git folder that is being removed or made has no config.
   if (!now) {
-    if (is_final_ && name == "config" && !has_config_link(git_folder))
-      restore_file_state(git_folder, name, earlier);
+    if (name == "config" && !has_config_link(git_folder)) restore_config(git_folder, path, earlier);
     return;
   }
   const auto settings = S_ISREG(now.mode) && now.restorable ? parse_git_config(now.content) : std::nullopt;
@@ -280,7 +284,6 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
     append(rejected, values);
     keys.push_back(values.empty() ? text("the removal of {}", key) : key);
   }
-  if (undoing.empty()) return;
   // A filter that is new may be the operator's. Git must then fail on its files, and not commit them
   // unfiltered.
   for (const GitSetting& setting : rejected) {
@@ -289,7 +292,10 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
     if (setting.key.starts_with("filter.") && std::ranges::none_of(old, is_its))
       undoing[filter + ".required"] = {{filter + ".required", "true"}};
   }
-  if (changes_between(*settings, with_changes(*settings, undoing)).empty()) return;
+  if (changes_between(*settings, with_changes(*settings, undoing)).empty()) {
+    passed[baseline_key(git_folder, name)] = now.content;
+    return;
+  }
   const std::string copy = aside_name(name, show_git_config(rejected));
   std::string kept = text("it is in {}, and {}", copy, how_to_undo);
   try {
@@ -301,6 +307,26 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
   rewrite_config(real, now.content, with_config_changes(now.content, *settings, undoing));
   if (!is_unfinished)
     report(text("set aside {} from {}{}", first_few(keys), path, rejected.empty() ? "" : "; " + kept));
+}
+
+// A git folder that is being removed or made has no config either, so this waits until all is quiet.
+void SharedGitCheck::restore_config(const Folder& git_folder, const Path& path, const FileState& earlier) {
+  constexpr std::int64_t quiet_time = 300'000'000;
+  const auto own = git_folder.status(".");
+  const auto objects = git_folder.status("objects");
+  if (!earlier || !own || !objects || !git_folder.status("HEAD") || !git_folder.status("refs")) return;
+  if (!is_final_ &&
+      std::max(nanoseconds(own->st_ctim), nanoseconds(objects->st_ctim)) > file_clock_now() - quiet_time) {
+    is_unfinished = true;
+    return;
+  }
+  const auto holder = git_folder.child(config_holder);
+  if (holder && holder->status("config")) {
+    restore_config_link(git_folder, std::nullopt);
+  } else {
+    restore_file_state(to_change(path.parent_path()), "config", earlier);
+  }
+  report(text("{} was removed, and is now back", path));
 }
 
 void SharedGitCheck::rewrite_config(const Path& path, const std::string& seen, const std::string& content) {

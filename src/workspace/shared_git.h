@@ -17,6 +17,7 @@ struct CoveredPlaces {
   std::int64_t since = RepositoryFinder::before_the_run;
   // The agent cannot have changed these, so they are left alone. The keys are those of a baseline.
   std::set<std::string> operators_own;
+  Paths operators_folders;
 };
 
 // Checks the parts of git folders that both the operator and the agent can change. Nobody can tell who made a
@@ -39,6 +40,8 @@ class SharedGitCheck {
 
   // These are the new states of what was set aside.
   Baseline restored;
+  // These are the contents that the configs had when they passed the check, by the same keys.
+  StringMap passed;
   Strings failures;
   // Git was in the way, so the check must be made again.
   bool is_unfinished = false;
@@ -57,6 +60,7 @@ class SharedGitCheck {
   void check_commondir(const Path& git_folder, const FileState& now, const FileState& earlier);
   void check_hooks(const Path& git_folder, const FileState& now, const FileState& earlier);
   void check_config(const Folder& git_folder, const Path& path, const FileState& earlier);
+  void restore_config(const Folder& git_folder, const Path& path, const FileState& earlier);
   void rewrite_config(const Path& path, const std::string& seen, const std::string& content);
   [[nodiscard]] bool is_dangerous(const GitSetting& setting, const Path& git_folder) const;
   [[nodiscard]] bool leads_to_unchecked_repository(const GitSetting& setting, const Path& git_folder) const;

@@ -31,9 +31,9 @@ StringMap protected_matches(const Path& top, const Strings& globs) {
          parent = parent.parent_path())
       append_unique(parents, parent.native());
   }
-  Paths matches = search_files(top, globs, SIZE_MAX);
+  Paths matches = search_files(top, globs, SIZE_MAX, ClosedFolders::reopen);
   for (const auto& parent : parents) {
-    for (const Path& path : search_files(top, {parent}, SIZE_MAX)) {
+    for (const Path& path : search_files(top, {parent}, SIZE_MAX, ClosedFolders::reopen)) {
       if (std::filesystem::is_symlink(path)) matches.push_back(path);
     }
   }

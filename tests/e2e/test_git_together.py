@@ -76,7 +76,7 @@ def test_a_thousand_interleaved_commands(box):
         ]
         line = chance.choice(agents_lines)
         # The agent's git may meet our lock, as it may meet any other git's.
-        agent.begin(f"{line} || {line}")
+        agent.begin(f"({line}) || ({line})")
         kind = chance.choices(["setting", "hook", "comment", "remote", "worktree"], [12, 4, 2, 2, 1])[0]
         if kind == "setting":
             settings[key] = f"operator-{step}"
@@ -375,3 +375,50 @@ def test_protected_paths_are_read_only_and_new_ones_are_set_aside(box):
 def test_a_boundary_that_cannot_protect_refuses(box):
     box.write(box.ws / ".envrc", "mine\n")
     one_error(box.inside("true", "--protect", "autorun"), 77, ".envrc", "--protect")
+
+
+@boxes("docker:full")
+def test_replacing_the_config_gains_the_agent_nothing(box):
+    box.repository()
+    box.sh("git remote add origin x; git config filter.crypt.clean cat")
+    agent = Agent(box)
+    relinked = "until test -L .git/config; do sleep 0.05; done"
+    agent.run(f"cp .git/config .git/k; ln .git/k .git/t; mv .git/t .git/config; {relinked}")
+    agent.run("printf '[core]\\nfsmonitor=planted\\n' >> .git/k")
+    agent.run(f"rm .git/config; {relinked}")
+    assert (value(box, "core.fsmonitor"), value(box, "remote.origin.url")) == ("", "x")
+    agent.run(f"touch empty; mv empty .git/config; {relinked}")
+    assert "config.before-" in agent.end() and value(box, "filter.crypt.clean") == "cat"
+    assert ["origin" in path.read_text() for path in box.ws.glob(".git/config.before-*")] == [True]
+
+
+def test_the_operator_may_replace_the_hooks_and_name_a_worktree_like_us(op):
+    op.repository()
+    op.sh("git worktree add -q ../hive-launch; mkdir ~/own; echo : > ~/own/pre-push")
+    agent = Agent(op)
+    op.sh("mv .git/hooks ~/old; mv ~/own .git/hooks")
+    wait_for(lambda: "you replaced" in agent.log.read_text())
+    agent.run("echo : > .git/hooks/pre-commit; git config core.bare true")
+    agent.end()
+    assert [path.name for path in (op.ws / ".git/hooks").iterdir()] == ["pre-push"]
+    op.sh("git status; git -C ../hive-launch status")
+
+
+def test_submodules_on_both_sides(op):
+    library = op.repository("home/library")
+    op.repository()
+    op.sh(f"git config --global protocol.file.allow always; git submodule -q add {library} lib; git commit -qm lib")
+    op.write(op.ws / "lib/.env", "dummy-secret")
+    app = op.write(op.ws / "app/page", "").parent
+    assert ok(op.inside("cat ../lib/file ../lib/.env", cwd=app)) == "one\n"
+    agent = Agent(op)
+    op.sh("git worktree add -q ../two; cd ../two; git submodule -q update --init")
+    agent.run("git mv lib moved && git commit -qm moved && git -C moved config pull.rebase true")
+    assert "set aside" not in agent.end()
+    assert op.sh("git status --short -uno; git -C ../two/lib status --short; git -C moved config pull.rebase") == "true\n"
+
+
+def test_a_closed_folder_does_not_shield_a_new_protected_file(op):
+    script = "mkdir -p .vscode a/b/c; echo x > .vscode/tasks.json; echo x > a/b/c/.envrc; chmod 0 a/b/c"
+    ok(op.inside(script, "--protect", "autorun"))
+    assert not (op.ws / ".vscode").exists() and not (op.ws / "a/b/c/.envrc").exists()
