@@ -139,7 +139,8 @@ std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
 }
 
 bool Host::can_write(const Path& path) {
-  return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0;
+  const int result = ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS);
+  return (result == 0 || errno != EROFS) && is_found(result, path);
 }
 
 bool Host::exists(const Path& path) {

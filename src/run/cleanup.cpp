@@ -36,6 +36,12 @@ Strings call_each(const RunHooks& hooks, void (RunHook::*step)()) {
   return errors;
 }
 
+// A read can also fail by itself. Ending the hooks then would take the protection from an agent that is still running.
+bool has_hung_up(const Channel& launcher) {
+  std::vector<pollfd> watched{{launcher.fd(), 0, 0}};
+  return wait_for_events(watched, Clock::now());
+}
+
 // Returns when the next check is due, if one is without a change.
 Deadline check_all(const RunHooks& hooks, Watcher& watcher) {
   bool has_work_left = false;
@@ -60,7 +66,8 @@ void follow_run(const Channel& launcher, const RunHooks& hooks, Watcher& watcher
       next_check = deadline_after(check_delay);
     if (ready != launcher.fd()) continue;
     auto packet = launcher.receive();
-    if (!packet) break;
+    if (!packet && has_hung_up(launcher)) break;
+    if (!packet) continue;
     if (packet->is(CleanupMessageType::finish)) return;
     if (!packet->descriptors.empty()) init = std::move(packet->descriptors[0]);
   }

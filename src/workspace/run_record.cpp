@@ -82,6 +82,15 @@ std::optional<RunRecord> RunRecord::load(const Path& folder) {
   return record;
 }
 
+std::vector<RunRecord> other_records(const Path& own) {
+  std::vector<RunRecord> records;
+  for (const auto& name : names_in(own.parent_path())) {
+    auto record = name == own.filename() ? std::nullopt : RunRecord::load(own.parent_path() / name);
+    if (record) records.push_back(std::move(*record));
+  }
+  return records;
+}
+
 std::string baseline_key(const Folder& folder, std::string_view name) {
   return text("{}/{}", id_of(folder), name);
 }

@@ -24,6 +24,9 @@ struct RunRecord {
   static std::optional<RunRecord> load(const Path& folder);
 };
 
+// Returns the records that lie beside this one, whether their runs are alive or not.
+std::vector<RunRecord> other_records(const Path& own);
+
 // A baseline holds what was there before the agent came. Each key is a folder's id, a slash and a name, so
 // that a rename changes nothing.
 using Baseline = std::map<std::string, FileState>;
