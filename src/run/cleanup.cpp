@@ -36,7 +36,8 @@ Strings call_each(const RunHooks& hooks, void (RunHook::*step)()) {
   return errors;
 }
 
-// A read can also fail by itself. Ending the hooks then would take the protection from an agent that is still running.
+// A read can also fail by itself. Ending the hooks then would take the protection from an agent that is still
+// running.
 bool has_hung_up(const Channel& launcher) {
   std::vector<pollfd> watched{{launcher.fd(), 0, 0}};
   return wait_for_events(watched, Clock::now());

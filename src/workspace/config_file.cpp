@@ -28,8 +28,9 @@ Fd create_lock(const Folder& folder, const std::string& lock) {
   return file;
 }
 
-// This waits for a git that is writing the config. It does without the lock if that was left behind, or cannot be made.
-// The file has no permissions, which tells it from git's own if we are killed while we have it.
+// This waits for a git that is writing the config. It does without the lock if that was left behind, or
+// cannot be made. The file has no permissions, which tells it from git's own if we are killed while we have
+// it.
 class ConfigLock {
  public:
   explicit ConfigLock(const Folder& folder) : folder_(folder) {
@@ -95,7 +96,8 @@ bool restore_config_link(const Folder& git_folder, const std::optional<std::stri
 void take_config_from_behind_link(const Folder& git_folder) {
   const auto holder = git_folder.child(config_holder);
   if (!holder) return;
-  if (const auto lock = git_folder.status("config.lock"); lock && lock->st_mode == S_IFREG) git_folder.remove("config.lock");
+  if (const auto lock = git_folder.status("config.lock"); lock && lock->st_mode == S_IFREG)
+    git_folder.remove("config.lock");
   if (has_config_link(git_folder) || !git_folder.status("config")) {
     // A git that has the lock would write to a file that nobody reads any more.
     const ConfigLock lock(*holder);

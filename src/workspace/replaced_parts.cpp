@@ -1,5 +1,5 @@
-// The kernel drops a mount when the operator replaces what it covers. These methods deal with that, for the link to a
-// config and for a hooks folder.
+// The kernel drops a mount when the operator replaces what it covers. These methods deal with that, for the
+// link to a config and for a hooks folder.
 
 #include "probes/git.h"
 #include "workspace/git_protection.h"

@@ -235,7 +235,9 @@ def test_the_next_start_finishes_what_a_kill_interrupted(box, is_renamed):
     box.repository()
     agent = Agent(box, "--workspace", box.ws)
     subprocess.run(["pkill", "-STOP", "-P", str(agent.process.pid), "hive-warden"], check=True)
-    agent.run("git remote add kept x && git config core.fsmonitor planted && git init -q new && echo x > new/.git/hooks/a")
+    agent.run(
+        "git remote add kept x && git config core.fsmonitor planted && git init -q new && echo x > new/.git/hooks/a"
+    )
     kill_everything(box)
     assert (box.ws / "new/.git/hooks/a").exists()
     box.sh("git config pull.rebase true")
@@ -415,7 +417,9 @@ def test_submodules_on_both_sides(op):
     op.sh("git worktree add -q ../two; cd ../two; git submodule -q update --init")
     agent.run("git mv lib moved && git commit -qm moved && git -C moved config pull.rebase true")
     assert "set aside" not in agent.end()
-    assert op.sh("git status --short -uno; git -C ../two/lib status --short; git -C moved config pull.rebase") == "true\n"
+    assert (
+        op.sh("git status --short -uno; git -C ../two/lib status --short; git -C moved config pull.rebase") == "true\n"
+    )
 
 
 def test_a_closed_folder_does_not_shield_a_new_protected_file(op):
