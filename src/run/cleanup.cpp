@@ -99,6 +99,7 @@ int run_cleanup_process(const Channel& launcher, const RunHooks& hooks, std::vec
   launcher.send(CleanupMessageType::ended, not_ended.empty() ? 1 : 0);
   // The kernel takes milliseconds to drop the watches, and whoever reads our output must not wait for that.
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) ::close(fd);
+  call_each(hooks, &RunHook::discard);
   return 0;
 }
 

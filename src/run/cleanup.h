@@ -28,8 +28,10 @@ class RunHook {
   virtual bool check(Watcher& /*watcher*/) { return false; }
   // This is called if the launcher dies. It must end whatever would not end by itself.
   virtual void launcher_died() {}
-  // This is always called last, when none of the agent's processes is left, even if begin() was never called.
+  // This is always called, when none of the agent's processes is left, even if begin() was never called.
   virtual void end() {}
+  // This deletes what is no longer needed, after the launcher has been told that it may exit.
+  virtual void discard() {}
 };
 using RunHooks = std::vector<std::unique_ptr<RunHook>>;
 

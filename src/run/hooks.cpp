@@ -22,6 +22,7 @@ class GitProtectionHook : public RunHook {
       fail(Status::boundary_failed, "WARNING: {}: {}", unchecked_git_warning, error.what());
     }
   }
+  void discard() override { protection_.discard(); }
 
  private:
   GitProtection protection_;

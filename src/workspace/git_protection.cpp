@@ -105,6 +105,7 @@ std::vector<int> GitProtection::prepare() {
     // The clean-up needs the lock, and undoes what was made.
     lock.reset();
     finish();
+    discard();
     fail(Status::boundary_failed,
          "the agent cannot get git settings of its own in {}; or pass --git-settings shared", failures[0]);
   }
@@ -323,10 +324,12 @@ void GitProtection::finish_locked() {
   });
   if (!failures.empty())
     fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
-  // The record goes first, so that nothing is merged twice.
-  ::unlink((now.record / "record").c_str());
-  remove_tree(now.record);
+  for (const char* name : {"record", "baseline"}) ::unlink((now.record / name).c_str());
   folders_.clear();
+}
+
+void GitProtection::discard() const {
+  if (folders_.empty() && !record_.ids.empty()) remove_tree(record_.repositories.record);
 }
 
 }  // namespace hive

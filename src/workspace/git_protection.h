@@ -28,6 +28,8 @@ class GitProtection {
   void finish();
   // Does the same, for a caller that holds the lock on the folder of all records.
   void finish_locked();
+  // Removes the agent's settings, if the run is finished.
+  void discard() const;
 
  private:
   [[nodiscard]] Path records() const { return record_.repositories.record.parent_path(); }

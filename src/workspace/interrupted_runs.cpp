@@ -56,7 +56,9 @@ void finish_run(const Path& folder, const ProtectedRepositories& present) {
     return write_file(folder / "missing", "");
   }
   say(text("finishing the clean-up of an earlier run in {}", first_few(places)));
-  GitProtection(std::move(*record), std::move(folders)).finish_locked();
+  GitProtection protection(std::move(*record), std::move(folders));
+  protection.finish_locked();
+  protection.discard();
 }
 
 }  // namespace

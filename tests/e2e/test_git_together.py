@@ -136,7 +136,8 @@ def test_each_side_keeps_its_own_and_the_harmless_is_merged(box):
 @separate
 def test_worktrees_survive_gc_and_prune_on_either_side(box):
     box.repository()
-    add = "git worktree add -q --detach ../{0}; cd ../{0}; echo {0} > a; git add a; git commit -qm {0}; echo x{0} > b; git add b"
+    add = "git worktree add -q --detach ../{0}; cd ../{0}; echo {0} > a; git add a; git commit -qm {0}"
+    add += "; echo x{0} > b; git add b"
     box.sh(add.format("before"))
     agent = Agent(box)
     box.sh(add.format("during"))
@@ -349,7 +350,7 @@ def test_a_changed_autorun_file_is_named(box):
     box.repository()
     box.sh("git config core.hooksPath own-hooks; sleep 0.02")
     assert "changed during" not in box.inside("echo two > file; touch .claude/notes").stderr
-    script = "rm .claude/settings.json; mkdir a; for f in .vscode/tasks.json a/.envrc own-hooks/pre-push; do echo x > $f; done"
+    script = "rm .claude/settings.json; mkdir a; echo x | tee .vscode/tasks.json a/.envrc own-hooks/pre-push"
     (line,) = [line for line in box.inside(script).stderr.splitlines() if "changed during" in line]
     assert all(name in line for name in (".claude/settings.json (removed)", ".vscode", "a/.envrc", "own-hooks"))
 
