@@ -99,6 +99,7 @@ Variables launch_variables() {
                            "cache",
                            "temp",
                            "git_folders",
+                           "git_configs",
                            "worktree_folders",
                            "hidden_paths",
                            "configured_folders",

@@ -195,6 +195,7 @@ Command with_own_sandbox(const Draft& outer, std::string_view posture) {
     draft.plan.hidden_paths.push_back(inside_home / login.file);
   // The container's proxy decides what can be reached, so the inner sandbox need not.
   draft.variables["open_network"] = {"yes"};
+  draft.variables["git_configs"] = to_strings(plain_git_configs(draft));
   find_repository_config(draft);
   return backend_command(draft, posture);
 }

@@ -187,6 +187,9 @@ void sort_by_target(std::vector<Mount>& mounts);
 
 // Chooses the git folders for which the agent gets settings of its own, and returns their mounts.
 std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links);
+// Returns the top repositories' configs that are plain files for the agent, which a CLI's own sandbox can
+// hold.
+Paths plain_git_configs(Draft& draft);
 
 // limits.cpp
 

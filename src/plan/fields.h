@@ -29,7 +29,7 @@ HIVE_FIELDS(Mount, kind, target, source);
 HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
 HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
-            holds_links, record, autorun, protected_globs, protected_paths, placeholders);
+            holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
             proxy_program, agent_can_replace_proxy, known_mirrors);
 HIVE_FIELDS(Renaming, keys, outside, inside);

@@ -134,8 +134,8 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   Variables variables = draft.variables;
   variables["write_roots"] = to_strings(draft.plan.write_roots);
   variables["hidden_paths"] = to_strings(draft.plan.hidden_paths);
-  for (const char* name :
-       {"workspace", "work_folders", "write_roots", "git_folders", "configured_folders", "other_workspace"}) {
+  for (const char* name : {"workspace", "work_folders", "write_roots", "git_folders", "git_configs",
+                           "configured_folders", "other_workspace"}) {
     for (auto& path : variables[name]) path = inside_path(draft, path);
   }
 

@@ -256,6 +256,8 @@ bool decide_local(Draft& draft) {
     hide_with_native_sandbox(draft);
     adjust_local_git(draft);
     list_placeholders(draft);
+    if (uses_placeholder(backend.postures.at(setup.posture).common.args, "git_configs"))
+      draft.variables["git_configs"] = to_strings(plan.repositories.plain_configs = plain_git_configs(draft));
     pass_network_rules(draft);
   } else {
     // Without a boundary around it, the agent could undo any check of the repositories.

@@ -79,7 +79,11 @@ struct ProtectedRepositories {
   Paths protected_paths;
   // The CLI's own sandbox creates these, and leaves them behind if it is killed.
   Paths placeholders;
+  // That sandbox fails if one of these becomes a symlink. They are listed in a file of the record's, and
+  // other runs leave them alone.
+  Paths plain_configs;
 };
+inline constexpr const char* plain_configs_file = "plain-configs";
 
 struct FileContent {
   std::string text;

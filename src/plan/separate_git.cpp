@@ -58,7 +58,28 @@ void add_separate_mounts(const SeparateGit& separate, bool can_hold_links, std::
     mounts.push_back({Mount::Kind::write, real / "worktrees" / name, real / "worktrees" / name});
 }
 
+Paths configs_held_by_other_runs(Draft& draft) {
+  const Path records = draft.plan.repositories.record.parent_path();
+  Paths configs;
+  for (const auto& name : draft.machine.list(records))
+    append(configs, unpack(draft.machine.read(records / name / plain_configs_file)));
+  return configs;
+}
+
 }  // namespace
+
+Paths plain_git_configs(Draft& draft) {
+  const ProtectedRepositories& repositories = draft.plan.repositories;
+  Paths configs;
+  for (const Repository& repository : repositories.at_top) {
+    const Path config = repository.git_folder / "config";
+    if (std::ranges::find(repositories.separate, repository.git_folder, &SeparateGit::git_folder) ==
+            repositories.separate.end() &&
+        !draft.machine.read_link(config))
+      configs.push_back(config);
+  }
+  return configs;
+}
 
 std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links) {
   ProtectedRepositories& repositories = draft.plan.repositories;
@@ -80,7 +101,14 @@ std::vector<Mount> separate_git_mounts(Draft& draft, bool can_hold_links) {
   append(closed, read_only_paths(draft));
   std::vector<Mount> mounts;
   size_t left_out = 0;
+  const Paths held = git_folders.empty() ? Paths{} : configs_held_by_other_runs(draft);
   for (const Path& git_folder : git_folders) {
+    if (contains(held, git_folder / "config")) {
+      draft.plan.warnings.push_back(
+          text("a run in local mode is using {}, so its settings are shared and watched in this run too",
+               git_folder));
+      continue;
+    }
     const auto overlaps = [&](const Path& path) {
       return is_within(git_folder, path) || is_within(path, git_folder);
     };

@@ -324,7 +324,7 @@ void GitProtection::finish_locked() {
   });
   if (!failures.empty())
     fail(Status::boundary_failed, "{}; the next start tries again", join(failures, "; "));
-  for (const char* name : {"record", "baseline"}) ::unlink((now.record / name).c_str());
+  for (const char* name : {"record", "baseline", plain_configs_file}) ::unlink((now.record / name).c_str());
   folders_.clear();
 }
 

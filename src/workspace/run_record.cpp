@@ -45,6 +45,8 @@ void RunRecord::save() const {
   for (const SeparateGit& one : repositories.separate) separate.push_back(pack_separate(one));
   Paths git_folders;
   for (const Repository& repository : repositories.at_top) git_folders.push_back(repository.git_folder);
+  if (!repositories.plain_configs.empty())
+    replace_file(repositories.record / plain_configs_file, pack_paths(repositories.plain_configs));
   replace_file(repositories.record / "record",
                pack_map({{"format", record_format_number},
                          {"start", text("{}", start)},

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import LAUNCHER, REAL_CLIS, boxes, ok, one_error, running, wait_for
-from scripted import MessagesModel
+from scripted import MessagesModel, ResponsesModel
 from test_run import small_disk
 
 separate = boxes("jail", "docker:full", pytest.param("rootless:full", marks=pytest.mark.full))
@@ -427,3 +427,21 @@ def test_a_closed_folder_does_not_shield_a_new_protected_file(op):
     script = "mkdir -p .vscode a/b/c; echo x > .vscode/tasks.json; echo x > a/b/c/.envrc; chmod 0 a/b/c"
     ok(op.inside(script, "--protect", "autorun"))
     assert not (op.ws / ".vscode").exists() and not (op.ws / "a/b/c/.envrc").exists()
+
+
+@pytest.mark.slow
+def test_codex_in_local_mode_and_the_jail_share_a_repository(op):
+    op.use_real_clis()
+    op.repository()
+    op.write("home/.codex/config.toml", 'model = "gpt-5.5"\n')
+    run = [LAUNCHER, "run", "codex", "local", "--prompt", "go"]
+    with ResponsesModel("touch up; until test -e done; do sleep 0.1; done") as model:
+        first = op.start(*run, env=model.env)
+        op.started.append(first)
+        wait_for((op.ws / "up").exists, 60)
+        assert "local mode" in op.inside("test ! -L .git/config && touch done").stderr
+        first.communicate()
+        (op.ws / "up").unlink()
+        agent = Agent(op)
+        ok(op.run(*run, env=model.env))
+        assert (op.ws / "up").exists() and agent.end() == ""
