@@ -90,7 +90,15 @@ void update_separate_worktrees(const SeparateGit& spec, const Folder& git_folder
     // The agent may have given one of its own the same name.
     const auto taken = own.child(entry.name);
     const std::string name = taken && !is_stand_in(*taken) ? entry.name + "-outside" : entry.name;
-    make_stand_in(*real, own.make_child(name), entry.name);
+    if (const auto part = own.child(name)) {
+      make_stand_in(*real, *part, entry.name);
+      continue;
+    }
+    copy.remove("stand-in");
+    // It is made out of the agent's sight, because `git worktree prune` would take half of one for stale.
+    make_stand_in(*real, copy.make_child("stand-in"), entry.name);
+    check(::renameat(copy.fd(), "stand-in", own.fd(), name.c_str()), "add a stand-in for the worktree {}",
+          name);
   }
 }
 

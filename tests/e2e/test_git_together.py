@@ -71,12 +71,12 @@ def test_a_thousand_interleaved_commands(box):
             f"git config core.fsmonitor AGENT-{step}; git config --unset core.fsmonitor",
             f"printf '[core]\\n\\tsshCommand = AGENT-{step}\\n' >> .git/config",
             f"echo AGENT-{step} > .git/hooks/{hook}; chmod +x .git/hooks/{hook}",
-            f"git remote add agent-{step} https://example.test/{step}",
+            f"git config remote.agent-{step}.url https://example.test/{step}",
             "git worktree prune",
         ]
         line = chance.choice(agents_lines)
         # The agent's git may meet our lock, as it may meet any other git's.
-        agent.begin(f"({line}) || ({line})")
+        agent.begin(f"for try in 1 2 3 4 5; do ({line}) && exit; sleep 0.1; done; false")
         kind = chance.choices(["setting", "hook", "comment", "remote", "worktree"], [12, 4, 2, 2, 1])[0]
         if kind == "setting":
             settings[key] = f"operator-{step}"
@@ -94,7 +94,7 @@ def test_a_thousand_interleaved_commands(box):
             box.sh(f"git worktree add -q --detach ../tree-{step}")
             worktrees.append(box.home / f"tree-{step}")
         assert agent.status() == 0, agent.log.read_text()
-        remotes += [f"agent-{step}"] * line.startswith("git remote")
+        remotes += [f"agent-{step}"] * line.startswith("git config remote")
         assert "AGENT" not in config.read_text() + "".join(path.read_text() for path in hook_folder.iterdir())
     assert "hive-launch adopt" in agent.end()
     assert "AGENT" not in config.read_text() and not config.is_symlink()
