@@ -140,7 +140,7 @@ Json setting_at(const Json& settings, const std::string& pointer) {
 
 std::optional<std::string> setting_text(const Json& settings, const std::string& pointer) {
   const Json value = setting_at(settings, pointer);
-  if (value.is_null() || value.is_structured() || value == "") return std::nullopt;
+  if (value.is_null() || value.is_structured() || value == Json(std::string())) return std::nullopt;
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 

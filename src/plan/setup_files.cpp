@@ -88,7 +88,8 @@ void SetupFiles::follow_imports(const Path& path, const Path& real, bool is_copy
     const bool as_copy = (is_copy || spelling.starts_with('~')) && place_of(target) &&
                          !(is_copy && rooted && is_visible(target));
     bring(target, *source, as_copy);
-    if (is_copy && rooted) rewritten = replace_all(rewritten, "@" + spelling, "@" + rewrite(spelling));
+    if (is_copy && rooted)
+      rewritten = replace_all(rewritten, text("@{}", spelling), text("@{}", rewrite(spelling)));
     follow_imports(target, *source, as_copy, depth + 1);
   }
   if (const auto place = place_of(path); place && rewritten != content) {

@@ -131,7 +131,7 @@ RunResult run_job(const Cluster& cluster, const ClusterPlan& plan, std::optional
   const Cluster patient = cluster.riding_out_outages();
   RunHooks hooks;
   hooks.push_back(std::make_unique<JobRemoval>(patient, plan.name));
-  const CleanupProcess cleanup(std::move(hooks));
+  const CleanupProcess cleanup(hooks);
   cleanup.await_start();
   for (const auto& warning : plan.warnings) say(warning);
   cluster.create(plan.network_policy);

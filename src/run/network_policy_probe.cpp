@@ -43,7 +43,7 @@ Answer probe_network_policies(const Cluster& cluster, Policy policy) {
   const std::string client = server + "-client";
   RunHooks hooks;
   hooks.push_back(std::make_unique<PodRemoval>(cluster, Strings{client, server}));
-  const CleanupProcess cleanup(std::move(hooks));
+  const CleanupProcess cleanup(hooks);
   cleanup.await_start();
 
   policy.network = {};

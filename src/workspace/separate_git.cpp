@@ -94,6 +94,10 @@ bool SeparateSettings::update_config(const Folder& copy) const {
   const std::string given = copy.read(given_config).value_or("");
   if (real == given) return true;
   const Folder holder = copy.make_child(config_holder);
+  // An agent that has just written its config may be about to do so again, and our lock would make that fail.
+  constexpr std::int64_t quiet_time = 150'000'000;
+  const auto info = holder.status("config");
+  if (info && nanoseconds(info->st_ctim) > file_clock_now() - quiet_time) return false;
   const std::string agents = holder.read("config").value_or("");
   std::string content = real;
   if (agents != given) {

@@ -45,12 +45,15 @@ StringMap protected_matches(const Path& top, const Strings& globs) {
   return targets;
 }
 
-bool is_empty_tree(const Folder& parent, const std::string& name, int depth) {
+// A file with one of the `other_modes` does not count as empty.
+bool is_empty_tree(const Folder& parent, const std::string& name, int depth, mode_t other_modes = 0) {
   const auto info = parent.status(name);
   const auto folder = parent.child(name);
-  if (!folder || depth == max_depth_inside) return info && S_ISREG(info->st_mode) && info->st_size == 0;
-  return std::ranges::all_of(
-      folder->entries(), [&](const auto& entry) { return is_empty_tree(*folder, entry.name, depth + 1); });
+  if (!folder || depth == max_depth_inside)
+    return info && S_ISREG(info->st_mode) && info->st_size == 0 && (info->st_mode & other_modes) == 0;
+  return std::ranges::all_of(folder->entries(), [&](const auto& entry) {
+    return is_empty_tree(*folder, entry.name, depth + 1, other_modes);
+  });
 }
 
 // An empty file runs nothing, and a folder's own time changes with every temporary file in it.
@@ -184,7 +187,9 @@ void name_changed_autorun_files(const ProtectedRepositories& repositories, const
 void remove_placeholders(const Paths& paths) {
   for (const Path& path : paths) {
     const auto parent = Folder::at("/").child(path.parent_path().relative_path());
-    if (parent && is_empty_tree(*parent, path.filename(), 0)) parent->remove(path.filename());
+    // Among the work files a placeholder is read-only, which tells it from an empty file that somebody wants.
+    const mode_t other_modes = contains(path, Path(".git")) ? 0 : S_IWUSR;
+    if (parent && is_empty_tree(*parent, path.filename(), 0, other_modes)) parent->remove(path.filename());
   }
 }
 
