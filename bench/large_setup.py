@@ -42,7 +42,9 @@ def measure_history(op: Operator, report: Report, rounds: int) -> None:
             op.write(folder / f"projects/{project}/{number}.jsonl", '{"type":"user"}\n' * 1000)
         commands.append(["env", f"CLAUDE_CONFIG_DIR={folder}", LAUNCHER, "run", "claude", "jail"])
         ok(op.run(*commands[-1], "--", "--continue", cwd=workspace))
-    assert len(list(op.home.glob(".local/state/hive/homes/*/*/.claude/projects/*/*.jsonl"))) == sum(CONVERSATIONS)
+    assert len(list(op.home.glob(".local/state/hive/homes/claude+*/*/.claude/projects/*/*.jsonl"))) == sum(
+        CONVERSATIONS
+    )
     os.sync()
     short, long = (statistics.median(times) for times in take_turns(op, commands, rounds, workspace))
     what = f"{CONVERSATIONS[1]:,} conversations / {CONVERSATIONS[0]}, launch to exit"
