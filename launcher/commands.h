@@ -22,6 +22,8 @@ std::vector<Subcommand> snapshot_commands();
 std::vector<Subcommand> shim_commands();
 Subcommand trust_command();
 Subcommand adopt_command();
+std::vector<Subcommand> proxy_client_commands();
+std::vector<Subcommand> sandbox_secret_commands();
 Subcommand mcp_command();
 Subcommand kick_command();
 Subcommand push_command();

@@ -9,7 +9,7 @@ namespace {
 // A host is logged when it is first seen, and again with its totals if the proxy ends well, so the last line
 // about it counts.
 Json summarise(std::string_view log, const std::string& file_name) {
-  Json run{{"plan", Json::object()}, {"hosts", Json::array()}, {"exit", nullptr}};
+  Json run{{"plan", Json::object()}, {"hosts", Json::array()}, {"credentials", Json::array()}, {"exit", nullptr}};
   Json hosts = Json::object();
   for (const auto& line : split(log, '\n')) {
     Json event = parse_json(line);
@@ -20,6 +20,7 @@ Json summarise(std::string_view log, const std::string& file_name) {
     if (kind == "exit") run["exit"] = event["status"];
     if (kind == "exit") run["result"] = event["result"];
     if (kind == "rules") run["rule_changes"].push_back(event);
+    if (kind == "credential") run["credentials"].push_back(event);
     if (kind == "host") hosts[words_of(event["host"]) + words_of(event["allowed"])] = event;
   }
   for (const Json& host : hosts) run["hosts"].push_back(host);
@@ -30,6 +31,21 @@ Json summarise(std::string_view log, const std::string& file_name) {
                  {"time", whole_number<std::int64_t>(parts.front()).value_or(0) / 1'000'000}};
   run["problem"] = "this log could not be written, most likely because the disk was full";
   return run;
+}
+
+// Equal requests share a row.
+std::vector<Strings> credential_rows(Json& uses) {
+  std::map<Strings, std::uint64_t> counts;
+  for (Json& use : uses) {
+    const std::string what = text("{} {}: {} {} {}", words_of(use["credential"]), words_of(use["verdict"]), words_of(use["method"]),
+                                  words_of(use["host"]), words_of(use["target"]));
+    counts[{what, words_of(use["reason"])}] += use.value("count", std::uint64_t{1});
+  }
+  std::vector<Strings> rows;
+  rows.reserve(counts.size());
+  for (const auto& [use, count] : counts)
+    rows.push_back({"credential", text("{} ({}x){}", use[0], count, use[1].empty() ? "" : ": " + use[1])});
+  return rows;
 }
 
 std::string as_text(Json run) {
@@ -52,6 +68,7 @@ std::string as_text(Json run) {
         {allowed ? "allowed" : "denied", text("{} ({}x): {}", words_of(host["host"]), words_of(host["count"]),
                                               allowed ? traffic : words_of(host["reason"]))});
   }
+  append(rows, credential_rows(run["credentials"]));
   rows.push_back({"exit", run["exit"].is_null() ? "not recorded" : words_of(run["exit"])});
   if (run.contains("problem")) rows.push_back({"problem", words_of(run["problem"])});
   return columns(rows);
@@ -68,7 +85,7 @@ int show_log(const Arguments& arguments) {
     fail(Status::usage, "there is no log of {} in {}; the last 100 runs are kept",
          arguments.operands.empty() ? "any run" : "the run " + arguments.operands[0], folder);
   }
-  const Json run = summarise(read_file(folder / names.back(), size_t{16} << 20).value_or(""), names.back());
+  const Json run = summarise(read_file(folder / names.back(), size_t{64} << 20).value_or(""), names.back());
   print(arguments.has("json") ? run.dump(2, ' ', true, Json::error_handler_t::replace) + "\n" : as_text(run));
   return 0;
 }
@@ -78,7 +95,7 @@ int show_log(const Arguments& arguments) {
 Subcommand log_command() {
   return {.name = "log",
           .usage = "[RUN] [OPTIONS]",
-          .summary = "show the last run: its plan, the hosts allowed and denied, its exit",
+          .summary = "show the last run: its plan, the hosts and credentials it used, its exit",
           .max_operands = 1,
           .flags = {json_flag},
           .run = show_log};

@@ -1,5 +1,7 @@
 #include "probes/git.h"
 
+#include <fcntl.h>
+
 #include "plan/plan.h"
 #include "probes/ask.h"
 #include "support/files.h"
@@ -97,6 +99,16 @@ Captured ask_about_repository(const Path& folder, const Strings& args, Environme
 }
 
 }  // namespace
+
+FileId id_of(const Folder& folder) {
+  struct statx info {};
+  check(::statx(folder.fd(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info), "inspect a git folder");
+  // A device's number can change when the machine restarts, so it is used only where there is no time of
+  // birth.
+  if ((info.stx_mask & STATX_BTIME) == 0)
+    return text("{}:{}:{}", info.stx_ino, info.stx_dev_major, info.stx_dev_minor);
+  return text("{}:{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
 
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env) {
   const auto top = Folder::open(folder);

@@ -6,6 +6,10 @@
 
 namespace hive {
 
+// This tells a folder from every other, also after a rename, and from a later one that gets its inode.
+using FileId = std::string;
+FileId id_of(const Folder& folder);
+
 std::optional<Repository> probe_repository(const Path& folder, const Environment& env);
 Paths probe_known_to_git(const Path& folder, const Paths& paths, const Environment& env);
 

@@ -12,6 +12,7 @@
 #include "probes/git.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
+#include "probes/remotes.h"
 #include "support/files.h"
 #include "support/store.h"
 
@@ -81,6 +82,10 @@ std::optional<Paths> Host::untracked(const Path& top, const Path& except) {
 
 Paths Host::used_by_git(const Path& git_folder, const Path& top) {
   return probe_used_by_git(git_folder, top);
+}
+
+std::vector<NamedRemote> Host::remotes(const Path& git_folder, const Path& top) {
+  return probe_remotes(git_folder, top, user_folders(env_).state);
 }
 
 GitPreferences Host::git_preferences(const Path& workspace) {

@@ -27,6 +27,7 @@ class Host : public Machine {
   std::optional<Paths> untracked(const Path& top, const Path& except) override;
   Paths used_by_git(const Path& git_folder, const Path& top) override;
   GitPreferences git_preferences(const Path& workspace) override;
+  std::vector<NamedRemote> remotes(const Path& git_folder, const Path& top) override;
   Paths known_to_git(const Path& folder, const Paths& paths) override;
   Paths find_files(const Path& folder, const Strings& globs, size_t limit) override;
   Engine engine(const std::string& name) override;

@@ -10,7 +10,7 @@ enum class InitMessageType {
   // The supervisor sends these.
   plan,    // It carries the plan's file, and for a container then the three standard descriptors. The value
            // is nonzero if the agent gets the terminal.
-  start,   // All is prepared outside, so the agent may start.
+  start,   // All is prepared outside, so the agent may start. It carries the run's CA, if there is one.
   signal,  // Init passes the signal in the value on to the agent.
   resume,  // Init continues the agent. If the value is nonzero, it gives it the terminal first.
 

@@ -6,8 +6,10 @@ namespace hive {
 
 namespace {
 
-constexpr std::string_view copy_heading =
-    "# hive-launch copies this file from the operator's at each launch.\n";
+std::string copy_heading_for(const Path& path) {
+  constexpr std::string_view words = "hive-launch copies this file from the operator's at each launch.";
+  return path.extension() == ".xml" ? text("<!-- {} -->\n", words) : text("# {}\n", words);
+}
 
 // The agent may have left anything on the way, so no link is followed.
 void write_tool_file(const Path& path, const std::string& content) {
@@ -15,6 +17,7 @@ void write_tool_file(const Path& path, const std::string& content) {
   const auto folder = content.empty() ? Folder::at("/").child(parent) : Folder::at("/").make_child(parent);
   if (!folder) return;
   const std::string name = path.filename();
+  const std::string copy_heading = copy_heading_for(path);
   const auto old = folder->read(name);
   const bool is_copy = old && old->starts_with(copy_heading);
   if (content.empty()) return is_copy ? folder->remove(name) : void();
@@ -38,7 +41,7 @@ int report_failure_to(const Channel& supervisor, const std::function<void()>& bo
 void write_inside_files(const Plan& plan) {
   for (const auto& [path, content] : plan.inside_files) {
     std::filesystem::create_directories(Path(path).parent_path());
-    write_file(path, content);
+    write_file(path, content, content.starts_with("#!") ? 0700 : 0600);
   }
   for (const auto& [path, content] : plan.tool_files) {
     try {

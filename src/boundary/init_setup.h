@@ -24,6 +24,7 @@ struct InitSetup {
   // Init hands these to the supervisor, for the proxy to accept on.
   std::vector<Fd> listeners;
   std::optional<StrayWriteSpec> stray_writes;
+  std::optional<CaFiles> ca_files;
   // This runs in the agent's process, just before the command replaces it. If it throws, nothing runs.
   std::function<void()> before_exec;
   // This runs in init once the agent's process exists. Init may have threads only from then on.

@@ -43,11 +43,14 @@ void dial_for_visitors(const Channel& proxy) {
 
 ProxyListeners::ProxyListeners(ListenerSpec spec) : spec_(std::move(spec)) {
   const bool on_host = spec_.kind == ListenerSpec::Kind::on_host;
-  real_proxy_port_ = local_port(sockets_.emplace_back(listen_on(on_host ? 0 : proxy_port)).get());
+  real_ports_[proxy_port] = local_port(sockets_.emplace_back(listen_on(on_host ? 0 : proxy_port)).get());
   auto ends = Channel::pair();
   proxy_ = std::make_shared<const Channel>(std::move(ends.first));
   sockets_.push_back(ends.second.release());
-  if (on_host) return;
+  if (on_host) {
+    for (const Port port : spec_.intercepted_ports) real_ports_[port] = local_port(sockets_.emplace_back(listen_on(0)).get());
+    return;
+  }
   if (spec_.kind == ListenerSpec::Kind::transparent) {
     // This setting belongs to our own namespace. prepare_for() must bind port 443 after our capabilities are
     // gone.
@@ -86,12 +89,12 @@ void ProxyListeners::prepare_for(const Endpoint& endpoint) {
 std::optional<Port> ProxyListeners::port_on_host(const Endpoint& endpoint) const {
   if (spec_.kind != ListenerSpec::Kind::on_host) return std::nullopt;
   const bool is_v4_loopback = endpoint.address == Address::from_v4(INADDR_LOOPBACK);
-  if (is_v4_loopback && endpoint.port == proxy_port) {
-    // Once the proxy is dead, its port may be given to someone else.
-    pollfd proxy{proxy_->fd(), 0, 0};
-    return ::poll(&proxy, 1, 0) == 0 ? std::optional(real_proxy_port_) : std::nullopt;
-  }
   const bool is_loopback = is_v4_loopback || endpoint.address == Address::parse("::1");
+  if (const auto real = real_ports_.find(endpoint.port); real != real_ports_.end()) {
+    // Once the proxy is dead, its ports may be given to someone else.
+    pollfd proxy{proxy_->fd(), 0, 0};
+    return is_v4_loopback && ::poll(&proxy, 1, 0) == 0 ? std::optional(real->second) : std::nullopt;
+  }
   return is_loopback && contains(spec_.host_ports, endpoint.port) ? std::optional(endpoint.port)
                                                                   : std::nullopt;
 }

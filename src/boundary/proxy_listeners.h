@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 
@@ -29,7 +30,8 @@ class ProxyListeners {
  private:
   ListenerSpec spec_;
   std::vector<Fd> sockets_;
-  Port real_proxy_port_ = 0;
+  // On the host's network, this maps the ports that lead to the proxy to those on which it really listens.
+  std::map<Port, Port> real_ports_;
   std::shared_ptr<const Channel> proxy_;
   std::set<Endpoint> expected_;
 };

@@ -1,5 +1,6 @@
 #include "credentials/logins.h"
 
+#include "credentials/token_files.h"
 #include "credentials/tokens.h"
 #include "support/files.h"
 #include "support/json.h"
@@ -8,36 +9,14 @@
 namespace hive {
 namespace {
 
-// Some CLIs keep their history in the same file as their login.
-constexpr size_t max_login_size = size_t{64} << 20;
-
 // A missing or blank file holds no login, which is not an error. Anything but an object is one.
-std::optional<Json> as_login(std::string_view content, Json parsed) {
-  if (trim(content).empty()) return Json::object();
+std::optional<Json> parse_untrusted_login(std::string_view content) {
+  Json parsed = trim(content).empty() ? Json::object() : parse_json(content);
   return parsed.is_object() ? std::optional(std::move(parsed)) : std::nullopt;
 }
 
-std::optional<Json> parse_untrusted_login(std::string_view content) {
-  return as_login(content, parse_json(content));
-}
-
-// Some CLIs allow comments in their settings.
-std::optional<Json> parse_operators_login(std::string_view content) {
-  return as_login(content, Json::parse(content, nullptr, false, true));
-}
-
-// A login's `keys` either list all that goes in, or, each after a `!`, all that does not.
-bool shares_only_some_keys(const Login& login) {
-  return !login.keys.empty() && !login.keys.front().starts_with('!');
-}
-
-Json shared_part(const Json& whole, const Login& login) {
-  Json chosen = shares_only_some_keys(login) ? Json::object() : whole;
-  for (const auto& key : login.keys) {
-    if (key.starts_with('!')) chosen.erase(key.substr(1));
-    if (whole.contains(key)) chosen[key] = whole[key];
-  }
-  return chosen;
+bool has_any_secret(const Json& content, const Login& login) {
+  return std::ranges::any_of(login.accounts, [&](const LoginAccount& account) { return has_secrets(content, account); });
 }
 
 // Keys that came from outside follow the outside, also when they are removed there. Keys that began inside
@@ -61,17 +40,58 @@ bool follow_outside(const Json& last, const Json& outside, Json& inside) {
 void LoginSharing::exchange(Phase phase) {
   // All runs of one backend share its home.
   const Fd lock = lock_folder(home_.sync_folder);
+  if (phase == Phase::start) claim_home();
+  if (phase == Phase::end) claim_.reset();
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
     if (shares_only_some_keys(shared.login) && phase != Phase::start &&
         !(shared.is_made_inside && phase == Phase::end))
       continue;
     try {
-      exchange_file(shared, phase);
+      exchange_login(shared, phase);
     } catch (const Error& error) {
       fail(error.status(), "cannot share the login in {}: {}", shared.outside, error.what());
     }
   }
+}
+
+// One run's real login would be in plain view of another's agent.
+void LoginSharing::claim_home() {
+  if (std::ranges::all_of(home_.logins, [](const SharedLogin& shared) { return shared.login.accounts.empty(); })) return;
+  const auto claim_of = [&](LoginPlace place) { return home_.sync_folder / ("running-" + login_place_names.name(place)); };
+  const LoginPlace other = home_.login_place == LoginPlace::inside ? LoginPlace::outside : LoginPlace::inside;
+  if (Folder::open(claim_of(other)) && !try_lock_folder(claim_of(other))) {
+    fail(Status::refused, "a run with --logins {0} is using this home; end it first, or pass --logins {0} here too",
+         login_place_names.name(other));
+  }
+  make_private_folder(claim_of(home_.login_place));
+  claim_ = share_folder(claim_of(home_.login_place));
+}
+
+void LoginSharing::exchange_login(const SharedLogin& shared, Phase phase) {
+  const Login& login = shared.login;
+  const bool is_held = home_.login_place == LoginPlace::outside && !login.accounts.empty();
+  const bool is_masked = is_held && !shared.is_made_inside;
+  // The last run had the real tokens, and may have been killed before a refreshed one came back.
+  if (is_masked && phase == Phase::start && has_any_secret(read_token_file(record_of(shared)), login))
+    exchange_file(shared, phase, false);
+  // Another workspace has a real login just now.
+  if (is_held && shared.is_made_inside && phase == Phase::running && has_any_secret(read_token_file(shared.outside), login)) return;
+  exchange_file(shared, phase, is_masked);
+  if (phase != Phase::running && swap_stored_tokens(shared, is_held)) exchange_file(shared, Phase::end, is_masked);
+}
+
+// A login that was made inside has real tokens only for as long as a run wants them there.
+bool LoginSharing::swap_stored_tokens(const SharedLogin& shared, bool is_held) const {
+  const Login& login = shared.login;
+  const std::string content = login.accounts.empty() ? "" : read_inside(login.file, max_login_size).value_or("");
+  const auto is_named = [&](const LoginAccount& account) { return mentions(content, secret_fields(account).at(0)); };
+  auto inside = std::ranges::any_of(login.accounts, is_named) ? parse_untrusted_login(content) : std::nullopt;
+  if (!inside || (is_held && !has_any_secret(*inside, login))) return false;
+  const Json operators = shared.is_made_inside ? Json::object() : read_token_file(shared.outside);
+  if (!(is_held ? move_to_store(*inside, login, operators, shared.store) : take_from_store(*inside, login, shared.store))) return false;
+  Folder::at(home_.folder).make_child(login.file.parent_path()).replace(login.file.filename(), show_json(*inside), 0600);
+  return true;
 }
 
 void LoginSharing::watch_files(Watcher& watcher) const {
@@ -82,7 +102,7 @@ void LoginSharing::watch_files(Watcher& watcher) const {
   }
 }
 
-void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
+void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase, bool is_masked) {
   const std::string content = read_file(shared.outside, max_login_size).value_or("");
   const auto whole = parse_operators_login(content);
   if (!whole && phase == Phase::start) {
@@ -91,13 +111,14 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   }
   // During a run, an empty file may be one that the operator's CLI is just writing.
   if (!whole || (whole->empty() && phase != Phase::start && !shared.is_made_inside)) return;
-  const Json outside = shared_part(*whole, shared.login);
+  Json outside = shared_part(*whole, shared.login);
+  if (is_masked) mask_login(outside, shared.login);
 
   // A large file is left for the end, so that an agent cannot hold up the git checks with it.
   const auto inside =
       read_inside(shared.login.file, phase == Phase::running ? max_file_size : max_login_size);
   const auto inside_login = inside ? parse_untrusted_login(*inside) : std::nullopt;
-  if (!inside_login && phase == Phase::end && !shared.is_made_inside) {
+  if (!inside_login && phase == Phase::end && !shared.is_made_inside && !is_masked) {
     say(
         text("the agent's login in {} is not a valid JSON object of at most {} MiB, so no refreshed token "
              "came back",
@@ -105,19 +126,18 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase) {
   }
   if (!inside_login && phase != Phase::start) return;
 
-  const Json last = parse_operators_login(read_file(record_of(shared), max_login_size).value_or(""))
-                        .value_or(Json::object());
+  const Json last = read_token_file(record_of(shared));
   if (shared.is_made_inside && outside == last && inside_login &&
       (phase == Phase::end || !inside_login->empty()))
     return keep_for_other_workspaces(shared, last, shared_part(*inside_login, shared.login));
   const Json merged =
-      with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
+      is_masked ? outside : with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
   if (merged != outside && !shares_only_some_keys(shared.login)) {
     Json refreshed = *whole;
     refreshed.update(merged);
-    if (!return_tokens(shared, content, refreshed)) return exchange_file(shared, phase);
+    if (!return_tokens(shared, content, refreshed)) return exchange_file(shared, phase, is_masked);
   }
-  const bool needs_first_copy = phase == Phase::start && (!inside_login || inside_login->empty());
+  const bool needs_first_copy = phase == Phase::start && (is_masked || !inside_login || inside_login->empty());
   if (outside != last || needs_first_copy || shares_only_some_keys(shared.login))
     copy_in(shared, last, merged, inside.value_or(""));
   if (merged != last) replace_file(record_of(shared), show_json(merged));

@@ -8,8 +8,8 @@
 
 namespace hive {
 
-// Keeps the operator logged in on both sides of a boundary. Login files are copied and not mounted, because
-// CLIs replace them by renaming, and because nothing but a refreshed token may come back.
+// Keeps the agent's copies of the login files in step with the operator's. They hold placeholders, and nothing
+// comes back from them. With `--logins inside` they hold the real tokens, and a refreshed one comes back.
 class LoginSharing {
  public:
   enum class Phase { start, running, end };
@@ -23,7 +23,10 @@ class LoginSharing {
   void watch_files(Watcher& watcher) const;
 
  private:
-  void exchange_file(const SharedLogin& shared, Phase phase);
+  void claim_home();
+  void exchange_login(const SharedLogin& shared, Phase phase);
+  [[nodiscard]] bool swap_stored_tokens(const SharedLogin& shared, bool is_held) const;
+  void exchange_file(const SharedLogin& shared, Phase phase, bool is_masked);
   void keep_for_other_workspaces(const SharedLogin& shared, const Json& last, const Json& inside) const;
   [[nodiscard]] bool return_tokens(const SharedLogin& shared, const std::string& old_content,
                                    const Json& refreshed);
@@ -34,6 +37,7 @@ class LoginSharing {
 
   BackendHome home_;
   std::set<Path> backed_up_;
+  Fd claim_;
 };
 
 }  // namespace hive

@@ -3,6 +3,7 @@
 #include <array>
 #include <ctime>
 
+#include "policy/git_location.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
 #include "run/launch.h"
@@ -84,6 +85,8 @@ KickRequest make_kick_request(const std::string& agent, const Flags& flags, cons
 
   Policy policy = kick_policy(config, kick.agent, flags);
   leave_out_credentials(policy, env);
+  // The workspace's one remote is ours, so --git covers it.
+  if (policy.git.access != GitAccess::none && GitLocation::parse(kick.remote.url)) policy.git.repositories.push_back(kick.remote.url);
   const Path workspaces = kick_workspaces(kick.agent, user_folders(env));
   policy.workspace = workspaces;
   Request& request = kick.request = new_request(std::move(policy));

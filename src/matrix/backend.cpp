@@ -92,9 +92,10 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
 }
 
 Login parse_login(const Node& node) {
-  node.allow_keys({"file", "folder_variable", "keys", "refreshed"});
+  node.allow_keys({"file", "folder_variable", "keys", "refreshed", "accounts", "masked_keys", "lock_folders", "lock_file"});
   return {inner_path(node.required("file").as_text(), node), variable_name(node["folder_variable"]),
-          node["keys"].as_texts(), node["refreshed"].as_texts()};
+          node["keys"].as_texts(), node["refreshed"].as_texts(), parse_accounts(node["accounts"]),
+          node["masked_keys"].as_texts(), node["lock_folders"].as_texts(), node["lock_file"].text_or("")};
 }
 
 void read_confinement(const Node& row, Backend& backend) {
@@ -118,10 +119,10 @@ void read_confinement(const Node& row, Backend& backend) {
 void read_command_line(const Node& row, Backend& backend) {
   for (const Node& setting : row["settings"].as_map()) backend.settings.push_back(parse_setting(setting));
   for (const Node& endpoint : row["endpoints"].as_map()) {
-    endpoint.allow_keys({"keys", "url_variable", "url"});
+    endpoint.allow_keys({"keys", "url_variable", "url", "reaches"});
     backend.endpoints.push_back({endpoint.key, endpoint.required("keys").as_texts(),
                                  variable_name(endpoint.required("url_variable")),
-                                 endpoint["url"].text_or("")});
+                                 endpoint["url"].text_or(""), parse_reaches(endpoint["reaches"])});
   }
   const TemplateReader reader(backend);
   backend.redirect = reader.fragment(row["redirect"], {"files"});
@@ -202,7 +203,7 @@ Backend parse_backend(const Node& row) {
                   "loosening_args", "settings",    "credentials",  "variables",        "local_variables",
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
-                  "conversations",  "subcommands", "verify"});
+                  "conversations",  "subcommands", "verify", "held_keys"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -224,6 +225,7 @@ Backend parse_backend(const Node& row) {
   read_command_line(row, backend);
   backend.sandbox = parse_sandbox(row["sandbox"], backend);
   for (const Node& name : row["credentials"].as_list()) backend.credentials.push_back(variable_name(name));
+  backend.held_keys = parse_held_keys(row["held_keys"]);
   backend.variables = row["variables"].as_texts();
   backend.local_variables = row["local_variables"].as_texts();
   backend.hosts = row["hosts"].as_texts();

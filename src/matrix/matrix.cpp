@@ -20,7 +20,7 @@ JailView parse_jail_view(const Node& node) {
 }
 
 std::vector<PackageClient> parse_clients(const Node& network) {
-  network.allow_keys({"hosts", "clients"});
+  network.allow_keys({"hosts", "clients", "registry_logins", "certificate_settings"});
   std::vector<PackageClient> clients;
   for (const Node& node : network["clients"].as_list()) {
     node.allow_keys({"ask", "lines", "files", "key", "variable"});
@@ -66,6 +66,8 @@ Common parse_common(const Node& root) {
           .jail = parse_jail_view(root["jail"]),
           .hosts = root["network"]["hosts"].as_texts(),
           .clients = parse_clients(root["network"]),
+          .registry_sources = parse_registry_sources(root["network"]["registry_logins"]),
+          .certificate_settings = parse_certificate_settings(root["network"]["certificate_settings"]),
           .moved_by = parse_moved_paths(root["moved_by"])};
 }
 

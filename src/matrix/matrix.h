@@ -6,6 +6,7 @@
 
 #include "matrix/checks.h"
 #include "matrix/conversations.h"
+#include "matrix/credentials.h"
 #include "matrix/providers.h"
 #include "matrix/restrictions.h"
 #include "matrix/setup.h"
@@ -91,8 +92,16 @@ struct Login {
   std::string folder_variable;
   // Only these top-level keys go inside. If the list is empty, all of them do.
   Strings keys;
-  // A token refresh changes the values with these names. Only they come back out.
+  // A token refresh changes the values with these names. With `--logins inside`, only they come back out.
   Strings refreshed;
+  // The proxy holds the secrets of these accounts, and the file goes in with placeholders.
+  std::vector<LoginAccount> accounts;
+  // These top-level keys go in too when it has placeholders, whatever `keys` says.
+  Strings masked_keys;
+  // The CLI creates these folders while it refreshes, and locks this file while it writes. They are relative
+  // to the file's folder.
+  Strings lock_folders;
+  std::string lock_file;
 };
 
 // An endpoint is a model API whose keys can stay outside a boundary.
@@ -103,6 +112,8 @@ struct ModelEndpoint {
   std::string url_variable;
   // This URL is used unless `url_variable` is set.
   std::string url;
+  // These are the requests that a key for the default URL may go with.
+  std::vector<Scope> reaches;
 };
 
 // These are words with which the user's arguments can begin.
@@ -148,6 +159,7 @@ struct Backend {
   Strings local_variables;
   Strings hosts;
   std::vector<ModelEndpoint> endpoints;
+  std::vector<HeldKeys> held_keys;
   // This points the CLI at other endpoints, where the URL variable alone does not.
   Fragment redirect;
   Node redirect_files;
@@ -205,6 +217,8 @@ struct Common {
   JailView jail;
   Strings hosts;
   std::vector<PackageClient> clients;
+  std::vector<RegistrySource> registry_sources;
+  std::vector<CertificateSetting> certificate_settings;
   MovedPaths moved_by;
   // These are the login files of all rows, which are hidden from plain commands too. Only `file` and
   // `folder_variable` are set.
@@ -230,5 +244,7 @@ Matrix load_matrix(const std::optional<Path>& file);
 
 // This is a faster load_matrix() for callers that need no rows, since it skips those that are compiled in.
 Matrix load_common(const std::optional<Path>& file);
+// This one may skip the other rows, if there is one of this name.
+Matrix load_with_backend(const std::optional<Path>& file, std::string_view name);
 
 }  // namespace hive

@@ -25,6 +25,11 @@ std::string Destination::show() const {
   return mentions(host, ":") ? text("[{}]:{}", host, port) : text("{}:{}", host, port);
 }
 
+bool Destination::is_loopback() const {
+  const auto address = Address::parse(host);
+  return host == "localhost" || (address && address->is_loopback());
+}
+
 std::optional<Url> Url::parse(std::string_view spelling) {
   const size_t scheme_end = spelling.find("://");
   const std::string scheme = lower(spelling.substr(0, scheme_end));
@@ -47,7 +52,11 @@ std::optional<Url> Url::parse(std::string_view spelling) {
 }
 
 std::string Url::without_login() const {
-  return text("{}://{}{}", is_secure ? "https" : "http", authority, rest);
+  return origin() + rest;
+}
+
+std::string Url::origin() const {
+  return text("{}://{}", is_secure ? "https" : "http", authority);
 }
 
 std::string basic_credential(std::string_view login) {

@@ -17,6 +17,8 @@ struct Destination {
   // Reads HOST, HOST:PORT or [ADDRESS]:PORT. The port may be missing only if there is a default.
   static std::optional<Destination> parse(std::string_view authority, std::optional<Port> default_port = {});
   [[nodiscard]] std::string show() const;
+  // Tells this by the spelling alone, and looks up no name.
+  [[nodiscard]] bool is_loopback() const;
   auto operator<=>(const Destination&) const = default;
 };
 
@@ -30,6 +32,7 @@ struct Url {
 
   static std::optional<Url> parse(std::string_view spelling);
   [[nodiscard]] std::string without_login() const;
+  [[nodiscard]] std::string origin() const;
 };
 
 // Returns the value of an Authorization field for a URL's login.

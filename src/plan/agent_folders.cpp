@@ -1,4 +1,4 @@
-#include "plan/draft.h"
+#include "plan/credentials.h"
 
 namespace hive {
 namespace {
@@ -6,19 +6,21 @@ namespace {
 constexpr size_t max_readable_name = 40;
 
 void share_logins(Draft& draft, BackendHome& home, const Path& shared) {
+  home.login_place = draft.policy().logins.value;
+  const Path kept = sync_folder_of(draft.folders.state, shared) / "made-inside";
   for (const Login& login : draft.backend().logins) {
     const Path outside = login_file(draft, login);
     const bool exists = draft.machine.exists(outside);
+    const Path store = kept / ("tokens-" + login.file.filename().native());
     if (exists || draft.policy().setup == SetupChoice::shared) {
-      home.logins.push_back({outside, login});
+      home.logins.push_back({outside, login, false, store});
     } else {
-      const Path kept = sync_folder_of(draft.folders.state, shared) / "made-inside";
       append_unique(draft.plan.private_folders, kept);
       Login whole = login;
       std::erase_if(whole.keys, [](const std::string& key) { return key.starts_with('!'); });
-      home.logins.push_back({kept / login.file.filename(), whole, true});
+      home.logins.push_back({kept / login.file.filename(), whole, true, store});
     }
-    if (!exists) continue;
+    if (!exists || is_held_outside(draft, login)) continue;
     const std::string keys = join(login.keys, ", ");
     const std::string part =
         keys.starts_with('!') ? text(" (without {})", replace_all(keys, "!", "")) : text(" (only {})", keys);

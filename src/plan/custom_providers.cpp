@@ -170,7 +170,7 @@ class TableFollower {
     return "";
   }
 
-  void hold_headers(Json& entry, KeyRoute& route) const {
+  void hold_headers(Json& entry, Credential& credential) const {
     const Json literal = setting_at(entry, table_.headers);
     for (const auto& header : literal.items()) {
       if (!header.value().is_string()) continue;
@@ -178,12 +178,12 @@ class TableFollower {
       const auto named = table_.variable_form == "*" && table_.header_variables.empty()
                              ? lookup(found_.variables, value)
                              : std::nullopt;
-      hold_header(route, header.key(), named.value_or(expanded(value)));
+      hold_header(credential, header.key(), named.value_or(expanded(value)));
     }
     const Json by_variable = setting_at(entry, table_.header_variables);
     for (const auto& header : by_variable.items()) {
       const std::string value = header.value().is_string() ? variable(header.value().get<std::string>()) : "";
-      if (!value.empty()) hold_header(route, header.key(), value);
+      if (!value.empty()) hold_header(credential, header.key(), value);
     }
     erase_setting(entry, table_.headers);
     erase_setting(entry, table_.header_variables);
@@ -201,31 +201,34 @@ class TableFollower {
   std::optional<Json> route_entry(const std::string& name, Json entry) {
     const std::string key = key_of(name, entry);
     const ModelEndpoint* endpoint = endpoint_of(name, entry);
-    const size_t number = proxy_->routes.size() + 1;
-    KeyRoute route{text("provider-{}", number), url_of(name, entry), true, {}, {}};
-    if (const std::string reason = obstacle(entry, route.url, key); !reason.empty()) {
+    const size_t number = proxy_->credentials.size() + 1;
+    const std::string url = url_of(name, entry);
+    if (const std::string reason = obstacle(entry, url, key); !reason.empty()) {
       refuse_if_used(name, reason);
       return std::nullopt;
     }
     // A reference to a variable that is unset stays, so that the CLI complains as it does outside.
     const auto reference = key.empty() ? setting_text(entry, table_.key) : std::nullopt;
-    hold_headers(entry, route);
+    Credential credential = url.empty() ? Credential{.name = name}
+                                        : model_credential(draft_, text("provider-{}", number), url, true, text("the provider '{}'", name));
+    hold_headers(entry, credential);
     for (const auto& pointer : {table_.key, table_.literal_key}) erase_setting(entry, pointer);
     for (const auto& pointer : table_.urls) erase_setting(entry, pointer);
     for (const auto& omitted : table_.omits) entry.erase(omitted);
     warn_of_secrets(name, entry);
-    if (route.url.empty()) return entry;
+    if (url.empty()) return entry;
+    draft_.own_urls[endpoint != nullptr ? endpoint->name : name].push_back(url);
 
     Json added = Json::object();
     if (reference) added[Json::json_pointer(table_.key)] = *reference;
     if (!key.empty()) {
       const std::string holder = text("HIVE_PROVIDER_{}_KEY", number);
-      hold_key(draft_, route, holder, key);
+      hold_key(draft_, credential, holder, key);
       added[Json::json_pointer(table_.key)] = replace_all(table_.variable_form, "*", holder);
     }
-    if (endpoint != nullptr) share_keys(*endpoint, name, key.empty(), route);
+    if (endpoint != nullptr) share_keys(*endpoint, name, key.empty(), credential);
     added[Json::json_pointer(table_.urls.front())] =
-        add_route(draft_, *proxy_, std::move(route), text("the provider '{}'", name));
+        add_model_credential(draft_, *proxy_, std::move(credential), url);
     entry.merge_patch(added);
     return entry;
   }
@@ -239,12 +242,12 @@ class TableFollower {
       draft_.plan.warnings.push_back(text("the provider '{}' will not work here: {}", name, reason));
   }
 
-  void share_keys(const ModelEndpoint& endpoint, const std::string& name, bool needs_them, KeyRoute& route) {
+  void share_keys(const ModelEndpoint& endpoint, const std::string& name, bool needs_them, Credential& credential) {
     if (endpoint.name == name) replaced_.push_back(name);
     for (const auto& holder : endpoint.keys) {
       const auto key = lookup(draft_.plan.command.env, holder);
       if (needs_them && key && !contains(draft_.policy().env_pass, holder))
-        hold_key(draft_, route, holder, *key);
+        hold_key(draft_, credential, holder, *key);
     }
   }
 

@@ -34,6 +34,8 @@ struct Draft {
   bool redirected = false;
   // These placeholder keys and base URLs outrank every other source of variables.
   Environment endpoint_values;
+  // These are the URLs that the operator has set for each endpoint, provider or setting. A login may go there.
+  std::map<std::string, Strings> own_urls;
   // A posture's JSON in one of these variables is merged into the user's, which is given here.
   Environment json_below_variables;
   // In the jail and in containers, the agent sees its home folder and the run's own files at these paths.
@@ -58,6 +60,13 @@ Draft new_draft(const Request& request, Machine& machine);
 // This script takes the place of a denied tool.
 inline constexpr const char* refusing_stand_in =
     "#!/bin/sh\necho \"hive-launch: ${0##*/} is denied here: it changes the host's state\" >&2\nexit 126\n";
+
+// No more loopback ports than this can be forwarded and published together.
+inline constexpr size_t max_ports = 100;
+
+// The search for the repositories in a work folder ends after this many of them, or this many folders.
+inline constexpr size_t max_separate_repositories = 32;
+inline constexpr size_t max_searched_folders = 1000;
 
 // The kernel follows this many symlinks in one path.
 inline constexpr int max_symlink_hops = 40;
@@ -222,6 +231,9 @@ void use_own_endpoints(Draft& draft);
 // Passes on the operator's package mirrors as variables, because the jail hides the files that name them.
 // Returns their origins.
 Strings pass_mirrors(Draft& draft);
+
+// certificates.cpp
+
 // Copies the operator's CA bundles to files below `temp`. Behind a proxy that inspects TLS, no certificate
 // verifies without them.
 void pass_certificates(Draft& draft, const Path& temp);

@@ -12,7 +12,8 @@
 namespace hive {
 
 HIVE_FIELDS(Account, uid, gid);
-HIVE_FIELDS(BackendHome, folder, sync_folder, logins, shared_folder, left_behind);
+HIVE_FIELDS(BackendHome, folder, sync_folder, logins, shared_folder, left_behind, login_place);
+HIVE_FIELDS(CaFiles, bundle, node_extras, java_store, bundle_sources, node_sources, certificates);
 HIVE_FIELDS(CgroupHome, folder, unified);
 HIVE_FIELDS(CgroupLimit, home, controller, settings);
 HIVE_FIELDS(Command, argv, env, cwd);
@@ -20,26 +21,33 @@ HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_so
             when_not_found, mounts);
 HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, strips, renames,
             renames_inward, announce, projects, is_resuming);
+HIVE_FIELDS(Credential, name, scopes, keys, headers, parameter, route, fix);
 HIVE_FIELDS(FileContent, text, mode);
+HIVE_FIELDS(GitHubApp, id, installation, key_file, api_url, host);
+HIVE_FIELDS(GitRemote, url, may_push);
+HIVE_FIELDS(GitSetting, key, value);
+HIVE_FIELDS(GitSpec, access, remotes, patterns, origins, github_apis, gh_placeholder, settings, app, protected_paths, fixture_paths, record);
+HIVE_FIELDS(HeldLogin, login, operators_file, store, browser_hosts);
 HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
-HIVE_FIELDS(KeyRoute, name, url, is_operators_own, keys, headers);
-HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
-HIVE_FIELDS(Login, file, folder_variable, keys, refreshed);
+HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes, intercepted_ports);
+HIVE_FIELDS(Login, file, folder_variable, keys, refreshed, accounts, masked_keys, lock_folders, lock_file);
+HIVE_FIELDS(LoginAccount, at, key, access, refresh, id, expires, refresh_expires, scopes, refreshed_at, token_url, login_hosts, providers, reaches);
 HIVE_FIELDS(Mount, kind, target, source);
 HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
 HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
             holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
-HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, routes, clients, engine, image, listener_port,
+HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted, has_ca, ca_files, clients, engine, image, listener_port,
             proxy_program, agent_can_replace_proxy, known_mirrors);
 HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
+HIVE_FIELDS(Scope, url, requests, is_operators_own);
 HIVE_FIELDS(SeparateGit, git_folder, copy, has_hooks, has_worktrees, shared_worktrees);
-HIVE_FIELDS(SharedLogin, outside, login, is_made_inside);
+HIVE_FIELDS(SharedLogin, outside, login, is_made_inside, store);
 HIVE_FIELDS(StrayWriteSpec, home, ignored, kept_in);
 HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, hidden_paths,
             hidden_work_files, repositories, timeout, limits, run_id, log_folder, control_socket, home, setup,
-            conversations, stray_writes, container, jail, proxy, private_folders, agent_folders, files,
+            conversations, stray_writes, container, jail, proxy, ca_files, private_folders, agent_folders, files,
             run_folder, inside_files, tool_files, warnings, reminders, notes, dropped_variables,
             secret_variables);
 
@@ -64,6 +72,12 @@ constexpr const auto& names_of(Mode /*value*/) {
 }
 constexpr const auto& names_of(NetworkMode /*value*/) {
   return network_mode_names;
+}
+constexpr const auto& names_of(GitAccess /*value*/) {
+  return git_access_names;
+}
+constexpr const auto& names_of(LoginPlace /*value*/) {
+  return login_place_names;
 }
 constexpr const auto& names_of(Confinement /*value*/) {
   return confinement_names;

@@ -1,3 +1,4 @@
+#include "plan/credentials.h"
 #include "plan/operator_files.h"
 #include "plan/setup_sources.h"
 #include "support/files.h"
@@ -7,7 +8,7 @@ namespace hive {
 namespace {
 
 void give_default_git_identity(Draft& draft, const Path& temp) {
-  draft.plan.inside_files[temp / ".gitconfig"] = own_git_config();
+  draft.plan.inside_files[temp / ".gitconfig"] = own_git_config() + show_git_config(git_access_hints(draft.policy()));
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
 }
 
@@ -132,6 +133,7 @@ void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_worksp
   };
   pass_file("core.excludesfile", ".gitignore", preferences.ignores);
   pass_file("core.attributesfile", ".gitattributes", preferences.attributes);
+  append(settings, git_access_hints(draft.policy()));
   if (!agent_owns_workspace) settings.push_back({"safe.directory", "*"});
   // These become the global config, so that a repository's own user.email still outranks them.
   plan.inside_files[temp / ".gitconfig"] = show_git_config(settings);

@@ -50,6 +50,16 @@ struct GitPreferences {
   bool signs = false;
 };
 
+// A URL that one of the workspace's repositories names.
+struct NamedRemote {
+  // A `listed` one is only in .gitmodules.
+  enum class Kind { remote, submodule, listed };
+  Kind kind = Kind::remote;
+  std::string url;
+  // If an agent may have written it, this says why we think so.
+  std::string doubt;
+};
+
 struct Engine {
   Answer works;
   Path program;
@@ -98,6 +108,8 @@ class Machine {
   // includes.
   virtual Paths used_by_git(const Path& git_folder, const Path& top) = 0;
   virtual GitPreferences git_preferences(const Path& workspace) = 0;
+  // Returns the URLs in a repository's config, and in the .gitmodules file at `top`.
+  virtual std::vector<NamedRemote> remotes(const Path& git_folder, const Path& top) = 0;
   // Returns those of the paths below `folder` that git has a copy of, in its index or its history.
   virtual Paths known_to_git(const Path& folder, const Paths& paths) = 0;
   // Returns what matches one of the globs below `folder`, and the hard links to those files. It follows no

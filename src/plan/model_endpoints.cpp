@@ -45,7 +45,13 @@ class EndpointFollower {
     for (const auto& source : rules_.urls) {
       const auto url = source.starts_with('/') ? setting_text(found_.settings, source) : value(source);
       if (url && proxy_ != nullptr) allow_url(*proxy_, *url, source);
+      if (url) draft_.own_urls[source].push_back(*url);
     }
+    // Only the variables that the CLI is given can send it elsewhere.
+    Environment given = draft_.plan.command.env;
+    const Environment of_model = draft_.variables["model"].empty() || !backend.model ? Environment{} : render_env(backend.model->env, draft_.variables);
+    for (const auto& [name, model] : of_model) given[name] = model;
+    if (proxy_ != nullptr) hold_listed_keys(draft_, *proxy_, given);
     if (const auto headers = value(rules_.headers_variable); headers && proxy_ == nullptr)
       pass_credential(draft_, rules_.headers_variable, *headers);
   }
@@ -114,22 +120,26 @@ class EndpointFollower {
       if (!own || !mentions(url, "${")) allow_url(*proxy_, filled_in(url, choice), choice.name);
     }
     if (!own && choice.url.empty()) return;
-    KeyRoute route{choice.name, own ? *own : filled_in(choice.url, choice), own.has_value(), {}, {}};
+    const std::string url = own ? *own : filled_in(choice.url, choice);
+    const std::string source = choice.url_variable.empty() ? choice.name : choice.url_variable;
+    Credential credential = model_credential(draft_, choice.name, url, own.has_value(), source);
+    const bool is_routed = !credential.route.empty();
     const auto is_held = [&](const std::string& name) { return value(name) && !is_let_in(name); };
     const auto is_inside = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
-    // A signature covers the host's name, so a request that is signed inside cannot take a route.
+    // A signature covers the request's fields, so a request that is signed inside must pass unchanged.
     const bool is_signed =
         std::ranges::none_of(choice.keys, is_held) && std::ranges::any_of(choice.credentials, is_inside);
-    if (is_signed || choice.url_variable.empty() || contains(found_.fixed, choice.url_variable)) {
-      reach_directly(route.url, choice.url_variable.empty() ? choice.name : choice.url_variable, choice.keys);
+    if (is_signed || (is_routed && (choice.url_variable.empty() || contains(found_.fixed, choice.url_variable)))) {
+      reach_directly(url, source, choice.keys);
       return;
     }
     for (const auto& name : choice.keys) {
-      if (is_held(name)) hold_key(draft_, route, name, value(name).value_or(""));
+      if (is_held(name)) hold_key(draft_, credential, name, value(name).value_or(""));
     }
-    hold_headers(route);
-    draft_.endpoint_values[choice.url_variable] =
-        add_route(draft_, *proxy_, std::move(route), choice.url_variable);
+    hold_headers(credential);
+    const std::string inside = add_model_credential(draft_, *proxy_, std::move(credential), url);
+    if (!is_routed) return;
+    draft_.endpoint_values[choice.url_variable] = inside;
     for (const auto& name : choice.excluded_by_url) draft_.plan.command.env.erase(name);
   }
 
@@ -146,12 +156,12 @@ class EndpointFollower {
     allow_url(*proxy_, url, source);
   }
 
-  void hold_headers(KeyRoute& route) const {
+  void hold_headers(Credential& credential) const {
     if (is_let_in(rules_.headers_variable)) return;
     for (const std::string_view line : split(value(rules_.headers_variable).value_or(""), '\n')) {
       const size_t colon = line.find(':');
       if (colon != std::string_view::npos)
-        hold_header(route, trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
+        hold_header(credential, trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
     }
   }
 
@@ -167,11 +177,14 @@ class EndpointFollower {
     return setting_at(parse_json(draft_.machine.read(operators_path(draft_, saved.file))), saved.at);
   }
 
-  // The saved key is left out of the shared login. The proxy holds it, as if it had been in a variable.
+  // A login that goes inside leaves out its saved key. The proxy holds that, as if it had been in a variable.
   void use_saved_key(const ModelEndpoint& endpoint) {
     const EndpointRules rules = rules_for(endpoint);
     const auto is_set = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
-    if (proxy_ == nullptr || std::ranges::any_of(draft_.backend().credentials, is_set)) return;
+    const auto is_masked = [&](const Login& login) { return login.file == rules.saved_key.file && is_held_outside(draft_, login); };
+    if (proxy_ == nullptr || std::ranges::any_of(draft_.backend().credentials, is_set) ||
+        std::ranges::any_of(draft_.backend().logins, is_masked))
+      return;
     const Json key = read_saved(rules.saved_key);
     if (!key.is_string() || !read_saved(rules.saved_login).is_null()) return;
     const std::string& name = endpoint.keys.at(0);
@@ -222,6 +235,7 @@ class EndpointFollower {
       return false;
     if (setting && uses_saved_key_) return false;
     if (setting && proxy_ != nullptr) allow_url(*proxy_, *setting, rules_for(endpoint).setting);
+    if (setting) draft_.own_urls[endpoint.name].push_back(*setting);
     if (setting) return true;
     if (!value(endpoint.url_variable) || !has_login()) return false;
     draft_.plan.warnings.push_back(
@@ -242,22 +256,31 @@ class EndpointFollower {
       if (own) point_at(endpoint, *own);
       return;
     }
-    KeyRoute route{endpoint.name, own.value_or(endpoint.url), own.has_value(), {}, {}};
-    if (route.url.empty()) return;
-    if (contains(found_.fixed, endpoint.url_variable)) {
-      reach_directly(route.url, endpoint.url_variable, endpoint.keys);
+    if (own) draft_.own_urls[endpoint.name].push_back(*own);
+    if (own || !endpoint.url.empty()) hold_endpoint(endpoint, own, setting ? rules.setting : endpoint.url_variable);
+  }
+
+  void hold_endpoint(const ModelEndpoint& endpoint, const std::optional<std::string>& own, const std::string& source) {
+    const EndpointRules rules = rules_for(endpoint);
+    const std::string url = own.value_or(endpoint.url);
+    Credential credential = model_credential(draft_, endpoint.name, url, own.has_value(), source);
+    const bool is_routed = !credential.route.empty();
+    if (is_routed && contains(found_.fixed, endpoint.url_variable)) {
+      reach_directly(url, endpoint.url_variable, endpoint.keys);
       return;
     }
     for (const auto& name : endpoint.keys) {
       if (const auto key = lookup(cli_env_, name); key && !is_let_in(name))
-        hold_key(draft_, route, name, *key);
+        hold_key(draft_, credential, name, *key);
     }
-    hold_headers(route);
-    if (route.keys.empty() && route.headers.empty() && !own) return;
-    if (!route.keys.empty()) choose_key_login(rules);
+    hold_headers(credential);
+    const bool has_keys = !credential.keys.empty();
+    if (!has_keys && credential.headers.empty() && !own) return;
+    const std::string inside = add_model_credential(draft_, *proxy_, std::move(credential), url);
+    if (has_keys) choose_key_login(rules);
+    if (!own && !is_routed) return;
     if (!own) warn_of_organisation(rules.organisation_file);
-    point_at(endpoint,
-             add_route(draft_, *proxy_, std::move(route), setting ? rules.setting : endpoint.url_variable));
+    point_at(endpoint, inside);
   }
 
   Draft& draft_;

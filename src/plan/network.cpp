@@ -1,13 +1,12 @@
 #include "net/url.h"
-#include "plan/draft.h"
+#include "plan/credentials.h"
 #include "plan/model_endpoints.h"
-#include "plan/redact.h"
+#include "policy/tool_settings.h"
 #include "support/files.h"
 
 namespace hive {
 namespace {
 
-constexpr size_t max_ports = 100;
 
 FileContents redirect_files(const Draft& draft) {
   return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : FileContents{};
@@ -38,19 +37,6 @@ void route_endpoints(Draft& draft, ProxySpec& spec, const Path& files) {
   }
 }
 
-// Programs do not use a proxy for loopback, so a rule for one of its ports needs that port forwarded.
-void forward_allowed_ports(ProxySpec& spec) {
-  constexpr unsigned one_address = 128;
-  for (const HostRule& rule : spec.allow) {
-    const bool is_loopback = rule.name == "localhost" || (rule.range && rule.range->prefix == one_address &&
-                                                          rule.range->first == Address::parse("127.0.0.1"));
-    if (is_loopback && rule.port) forward_loopback_port(spec, *rule.port);
-  }
-  if (spec.listeners.host_ports.size() + spec.publish.size() > max_ports)
-    fail(Status::usage, "--allow, --host-port and --publish take {} loopback ports in all; name fewer",
-         max_ports);
-}
-
 void set_proxy_variables(Environment& env, Port port) {
   const auto set = [&](const char* name, const std::string& value) { env[name] = env[lower(name)] = value; };
   const std::string place = text("127.0.0.1:{}", port);
@@ -74,10 +60,8 @@ void set_proxy_variables(Environment& env, Port port) {
 // Returns the value in the last "key = value" line for this key.
 std::optional<std::string> config_value(std::string_view content, std::string_view key) {
   std::optional<std::string> found;
-  for (const std::string_view line : split(content, '\n')) {
-    const size_t equals = line.find('=');
-    if (equals != std::string_view::npos && trim(line.substr(0, equals)) == key)
-      found = trim(line.substr(equals + 1));
+  for (const auto& [name, value] : settings_by_line(content)) {
+    if (name == key) found = trim(value);
   }
   return found;
 }
@@ -109,8 +93,8 @@ void decide_proxy(Draft& draft, const Path& files) {
     if (!draft.is_read_only) spec.clients = draft.common().clients;
   }
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
-  forward_allowed_ports(spec);
   set_proxy_variables(draft.plan.command.env, draft.listener_port);
+  hold_credentials(draft, spec, files);
   draft.plan.proxy = std::move(spec);
 }
 
@@ -134,23 +118,13 @@ Strings pass_mirrors(Draft& draft) {
     Strings mirrors = split(replace_all(value.value_or(""), "|", ","), ',');
     for (auto& mirror : mirrors) {
       const auto url = Url::parse(mirror);
-      if (url) append_unique(origins, origin_of(*url));
+      if (url) append_unique(origins, url->origin());
       mirror = url ? url->without_login() : mirror.substr(mirror.rfind('@') + 1);
     }
     if (needs_variable && !mirrors.empty())
       draft.plan.command.env.emplace(client.variable, join(mirrors, ","));
   }
   return origins;
-}
-
-void pass_certificates(Draft& draft, const Path& temp) {
-  for (const auto& name : draft.common().jail.path_variables) {
-    const auto file = draft.machine.inspect(lookup(draft.request.env, name).value_or(""));
-    const std::string content = file && !file->is_folder ? draft.machine.read(file->real) : "";
-    if (!mentions(content, "CERTIFICATE") || mentions(content, "PRIVATE KEY")) continue;
-    const std::string path = temp / text("ca-{}.pem", digest(file->real.native()));
-    if (draft.plan.command.env.emplace(name, path).second) draft.plan.inside_files[path] = content;
-  }
 }
 
 }  // namespace hive

@@ -98,6 +98,8 @@ struct SharedLogin {
   // The operator has no such file. `outside` is then our own, through which a login made in one workspace
   // reaches the others.
   bool is_made_inside = false;
+  // This file keeps the tokens of a login that was made inside.
+  Path store;
 };
 
 // Each backend has a home folder of its own for each workspace, which is kept between runs.
@@ -110,6 +112,7 @@ struct BackendHome {
   // `left_behind`.
   Path shared_folder;
   Strings left_behind;
+  LoginPlace login_place = LoginPlace::outside;
 };
 
 // This says which conversations are carried between the operator's home and the backend's.
@@ -158,6 +161,20 @@ struct NestedSandbox {
   Command command;
   std::string said_when_off;
   std::string said_when_kept;
+};
+
+// Init writes these files once the proxy has made the run's CA. Each holds that CA, and what was trusted before.
+struct CaFiles {
+  Path bundle;
+  // Node.js adds this file to its own certificates.
+  Path node_extras;
+  // This has the bundle's certificates in Java's format. It may be empty.
+  Path java_store;
+  // The certificates in these files are kept. Those that are missing are skipped.
+  Paths bundle_sources;
+  Paths node_sources;
+  // These are from files that cannot be seen inside.
+  std::string certificates;
 };
 
 struct ContainerSpec {
@@ -232,6 +249,7 @@ struct Plan {
   std::optional<ContainerSpec> container;
   std::optional<JailSpec> jail;
   std::optional<ProxySpec> proxy;
+  std::optional<CaFiles> ca_files;
 
   // These three are created on the host before the start, in this order.
   Paths private_folders;

@@ -20,6 +20,8 @@ struct Profile {
   bool has_managed_workspace = false;
   // The operator's git preferences go inside, and so do those credentials that the proxy cannot hold.
   bool shares_operator_setup = true;
+  // Without the set-up, an agent that has no model key still gets placeholders for the operator's login.
+  bool borrows_login = false;
   // The operator's toolchains are visible, and the variables that the matrix lists are passed on.
   bool shares_toolchains = true;
   // The operator's git may later run in the workspace, so its hooks and config are protected.

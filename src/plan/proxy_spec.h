@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matrix/matrix.h"
+#include "policy/git_settings.h"
 #include "policy/policy.h"
 
 namespace hive {
@@ -10,8 +11,9 @@ constexpr Port proxy_port = 61128;
 // Names resolve into 198.18.0.0/15, which is set aside for tests and is local in the full jail.
 constexpr std::uint32_t first_stand_in_address = 0xc6120001;
 constexpr std::uint32_t stand_in_netmask = 0xfffe0000;
-// Some CLIs remember a key by its end, and would otherwise ask about each run's placeholder anew.
-inline constexpr const char* placeholder_ending = "-stands-for-your-key";
+// Our own programs inside ask the proxy for these paths.
+inline constexpr const char* ssh_request_path = "/.hive/ssh";
+inline constexpr const char* browser_request_path = "/.hive/browser";
 
 // The init opens these listening sockets inside its boundary, and the proxy outside accepts on them.
 struct ListenerSpec {
@@ -29,6 +31,13 @@ struct ListenerSpec {
   Kind kind = Kind::proxy_only;
   std::vector<Port> host_ports;
   bool publishes = false;
+  // The proxy reads the requests to these host ports, so they lead to it even for the kind `on_host`.
+  std::vector<Port> intercepted_ports;
+
+  // Returns the host ports that have a socket.
+  [[nodiscard]] const std::vector<Port>& listened_ports() const {
+    return kind == Kind::on_host ? intercepted_ports : host_ports;
+  }
 };
 
 // The proxy and the init send each other these messages, each with descriptors.
@@ -41,15 +50,57 @@ enum class ListenerMessageType {
   listener,
 };
 
-// Requests below /`name` go to `url`, with each placeholder exchanged for its key.
-struct KeyRoute {
+// A credential that is known at the start: a model's key, a registry's login or a --secret.
+struct Credential {
+  // The log calls it by this name.
   std::string name;
-  std::string url;
-  bool is_operators_own = false;
+  std::vector<Scope> scopes;
   // This maps each placeholder to its real key.
   StringMap keys;
-  // The proxy sets these fields in every request, since their values may be secrets.
+  // The proxy sets these fields itself, since their values may be secrets.
   StringMap headers;
+  // A placeholder is also exchanged in this parameter of the query.
+  std::string parameter;
+  // If this is set, requests below that name on the proxy's own port go to the first scope's URL.
+  std::string route;
+  // This tells the operator how to let the agent do what the scopes do not.
+  std::string fix;
+};
+
+// The proxy reads this login whenever it is used, because other runs and the operator's own CLI refresh it.
+struct HeldLogin {
+  // It has only the accounts that this run serves, and their `reaches` include the operator's own URLs.
+  Login login;
+  Path operators_file;
+  // The tokens of a login that is made inside are kept in this file, and never in the operator's.
+  Path store;
+  // The operator's browser may be sent to these hosts.
+  Strings browser_hosts;
+};
+
+struct GitRemote {
+  // The operator's rewrites have been applied to it.
+  std::string url;
+  // A submodule that is only named is never pushed to.
+  bool may_push = true;
+};
+
+struct GitSpec {
+  GitAccess access = GitAccess::read;
+  std::vector<GitRemote> remotes;
+  Strings patterns;
+  // The operator's credentials go to no other origin.
+  Strings origins;
+  // This maps each host that is a GitHub to the URL of its REST API.
+  StringMap github_apis;
+  std::string gh_placeholder;
+  // These take the place of the operator's global config, which the agent might change during the run.
+  GitSettings settings;
+  std::optional<GitHubApp> app;
+  Strings protected_paths;
+  Strings fixture_paths;
+  // This folder remembers what the workspace has pushed and forked.
+  Path record;
 };
 
 struct ProxySpec {
@@ -58,7 +109,15 @@ struct ProxySpec {
   HostRules deny;
   ListenerSpec listeners;
   std::vector<Port> publish;
-  std::vector<KeyRoute> routes;
+  std::vector<Credential> credentials;
+  std::vector<HeldLogin> logins;
+  std::optional<GitSpec> git;
+  // The proxy ends TLS for these destinations, each HOST:PORT, and for no others.
+  Strings intercepted;
+  // At least one of them speaks TLS.
+  bool has_ca = false;
+  // The operator's tools trust these certificates besides the usual ones, so the proxy does too.
+  Paths ca_files;
   std::vector<PackageClient> clients;
   // If this is set, the package clients are asked in `image` and not on the host.
   Path engine;

@@ -2,6 +2,7 @@
 
 #include "net/url.h"
 #include "policy/secrets.h"
+#include "policy/tool_settings.h"
 
 namespace hive {
 namespace {
@@ -15,12 +16,31 @@ std::string size_in_words(const std::string& content) {
 }
 
 // The operator's own URL may have a token in its login or in its path.
-void redact_route(KeyRoute& route, Strings& secrets) {
-  for (auto& entry : route.keys) secrets.push_back(std::exchange(entry.second, hidden_value));
-  for (auto& entry : route.headers) entry.second = hidden_value;
-  if (!route.is_operators_own) return;
-  const auto url = Url::parse(route.url);
-  route.url = url ? origin_of(*url) + (url->rest.size() > 1 ? text("/{}", hidden_value) : "") : hidden_value;
+void redact_scopes(std::vector<Scope>& scopes) {
+  for (Scope& scope : scopes) {
+    if (!scope.is_operators_own) continue;
+    const auto url = Url::parse(scope.url);
+    scope.url = url ? url->origin() + (url->rest.size() > 1 ? text("/{}", hidden_value) : "") : hidden_value;
+  }
+}
+
+// Returns the keys.
+Strings redact_credentials(ProxySpec& proxy) {
+  Strings keys;
+  for (Credential& credential : proxy.credentials) {
+    for (auto& entry : credential.keys) keys.push_back(std::exchange(entry.second, hidden_value));
+    for (auto& entry : credential.headers) entry.second = hidden_value;
+    redact_scopes(credential.scopes);
+  }
+  for (HeldLogin& held : proxy.logins) {
+    for (LoginAccount& account : held.login.accounts) redact_scopes(account.reaches);
+  }
+  if (!proxy.git) return keys;
+  for (GitRemote& remote : proxy.git->remotes) {
+    if (const auto url = Url::parse(remote.url)) remote.url = url->without_login();
+  }
+  for (GitSetting& setting : proxy.git->settings) setting = {without_logins(setting.key), hidden_value};
+  return keys;
 }
 
 // A row's templates can copy a secret into an argument or into another variable, so copies are hidden too.
@@ -42,6 +62,7 @@ void redact_file_contents(Plan& plan) {
   for (auto& entry : plan.files) entry.second.text = size_in_words(entry.second.text);
   for (auto& entry : plan.inside_files) entry.second = size_in_words(entry.second);
   for (auto& entry : plan.tool_files) entry.second = size_in_words(entry.second);
+  if (plan.ca_files) plan.ca_files->certificates = size_in_words(plan.ca_files->certificates);
   if (!plan.jail) return;
   for (Mount& mount : plan.jail->mounts) {
     if (mount.kind == Mount::Kind::file) mount.source = size_in_words(mount.source);
@@ -49,10 +70,6 @@ void redact_file_contents(Plan& plan) {
 }
 
 }  // namespace
-
-std::string origin_of(const Url& url) {
-  return text("{}://{}", url.is_secure ? "https" : "http", url.authority);
-}
 
 Plan plan_for_init(Plan plan) {
   if (plan.proxy) plan.proxy = ProxySpec{.listeners = plan.proxy->listeners};
@@ -66,10 +83,7 @@ Plan plan_for_init(Plan plan) {
 }
 
 Plan plan_for_display(Plan plan) {
-  Strings keys;
-  if (plan.proxy) {
-    for (KeyRoute& route : plan.proxy->routes) redact_route(route, keys);
-  }
+  const Strings keys = plan.proxy ? redact_credentials(*plan.proxy) : Strings{};
   redact_command(plan.command, plan.secret_variables, keys);
   if (auto& container = plan.container) {
     if (container->nested) redact_command(container->nested->command, plan.secret_variables, keys);

@@ -13,7 +13,7 @@ using Role = SecretPath::Role;
 // Whoever reaches a socket in these folders can steer a run, or receive another container's plan.
 constexpr std::array socket_folders{"control", "running"};
 constexpr std::array private_state_folders{"homes",     "logins", "logs",    "probes",  "sandboxes",
-                                           "snapshots", "kicks",  "publish", "trusted", "git"};
+                                           "snapshots", "kicks",  "publish", "trusted", "git", "remotes", "pushes", "secrets"};
 // These hold no secret, and local mode's commands must read `files`. Later launches trust their content.
 constexpr std::array generated_state_folders{"files", "accounts", "masks"};
 
@@ -56,6 +56,7 @@ class SecretFinder {
     const Policy& policy = draft_.policy();
     if (policy.config_file) add_if_there(*policy.config_file, Role::config);
     if (policy.matrix_file) add_if_there(*policy.matrix_file, Role::config, true);
+    if (policy.git.app) add_if_there(policy.git.app->key_file, Role::token);
     // These were in use before the operator moved the XDG folders, or are in use in another shell.
     const UserFolders usual = user_folders({{"HOME", draft_.folders.home}});
     add_if_other(usual.config, draft_.folders.config);

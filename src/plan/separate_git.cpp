@@ -8,8 +8,6 @@ namespace hive {
 namespace {
 
 // Each repository costs several mounts, and each folder that is looked at a few system calls.
-constexpr size_t max_separate_repositories = 32;
-constexpr size_t max_searched_folders = 1000;
 
 // A mount would follow a link that an earlier agent may have left.
 bool is_folder_or_missing(Draft& draft, const Path& path) {

@@ -24,14 +24,6 @@ bool is_letter_or_digit(char character) {
   return std::isalnum(static_cast<unsigned char>(character)) != 0;
 }
 
-// This is narrower than is_credential_name(), because settings have keys such as `env_key` and `max_tokens`.
-bool names_a_secret(std::string_view name) {
-  std::string plain = lower(name);
-  std::erase_if(plain, [](char character) { return character == '-' || character == '_'; });
-  return std::ranges::all_of(plain, is_letter_or_digit) &&
-         std::ranges::any_of(secret_name_endings, [&](const char* end) { return plain.ends_with(end); });
-}
-
 // A reference says where the CLI finds the secret, and is not one itself.
 bool is_reference(std::string_view value) {
   for (const std::string_view scheme : {"Bearer ", "Basic ", "token "}) {
@@ -155,6 +147,13 @@ class SecretRemover {
 };
 
 }  // namespace
+
+bool names_a_secret(std::string_view name) {
+  std::string plain = lower(name);
+  std::erase_if(plain, [](char character) { return character == '-' || character == '_'; });
+  return std::ranges::all_of(plain, is_letter_or_digit) &&
+         std::ranges::any_of(secret_name_endings, [&](const char* end) { return plain.ends_with(end); });
+}
 
 std::vector<RemovedSecret> remove_secrets(Json& settings, const Strings& allowed) {
   SecretRemover remover(allowed);

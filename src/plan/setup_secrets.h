@@ -25,4 +25,7 @@ Strings variables_named_in(std::string_view value);
 // Escapes a key for use in a JSON pointer.
 std::string pointer_token(const std::string& key);
 
+// This is narrower than is_credential_name(), because settings have keys such as `env_key` and `max_tokens`.
+bool names_a_secret(std::string_view name);
+
 }  // namespace hive

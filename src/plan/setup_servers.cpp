@@ -10,7 +10,7 @@ namespace {
 
 std::optional<std::string> server_host_problem(const ProxySpec& proxy, const Destination& destination) {
   const auto address = Address::parse(destination.host);
-  if (destination.host == "localhost" || (address && address->is_loopback())) {
+  if (destination.is_loopback()) {
     if (contains(proxy.listeners.host_ports, destination.port)) return std::nullopt;
     return text("it is on this machine (pass --host-port {})", destination.port);
   }
@@ -89,7 +89,7 @@ Strings server_problems(Draft& draft, SetupFiles& files, const std::string& name
     if (problem) problems.push_back(*problem);
   }
   for (const auto& variable : server_variables_left_out(draft, server))
-    problems.push_back(text("{0} is not passed on (pass --env {0})", variable));
+    problems.push_back(text("{0} is not passed on (pass --env {0}, or --secret {0}@HOST)", variable));
   if (is_signed_in_outside(draft, name))
     problems.emplace_back("its sign-in stays outside (sign in to it again inside)");
   return problems;

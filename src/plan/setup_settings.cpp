@@ -1,3 +1,4 @@
+#include "plan/placeholders.h"
 #include "plan/setup_settings.h"
 
 #include "plan/operator_files.h"

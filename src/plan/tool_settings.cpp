@@ -3,6 +3,7 @@
 #include "plan/operator_files.h"
 #include "plan/settings_layers.h"
 #include "plan/setup_secrets.h"
+#include "policy/maven_settings.h"
 #include "support/files.h"
 #include "support/settings.h"
 
@@ -11,8 +12,13 @@ namespace {
 
 ToolSettings read_tool_settings(Draft& draft, const Path& path) {
   const std::string content = read_file_to_copy(draft, path);
-  if (content.empty() || path.extension() != ".toml") return without_tool_secrets(content);
+  const bool is_xml = path.extension() == ".xml";
+  if (content.empty() || (path.extension() != ".toml" && !is_xml)) return without_tool_secrets(content);
   try {
+    if (is_xml) {
+      MavenSettings settings = parse_maven_settings(content, path);
+      return {std::move(settings.without_secrets), !settings.servers.empty()};
+    }
     Json settings = parse_settings(content, path);
     erase_setting(settings, "/http/proxy");
     const bool had_secrets = !remove_secrets(settings, {}).empty();
@@ -40,10 +46,13 @@ void pass_tool_settings(Draft& draft) {
       continue;
     const Path path = operators_path(draft, place);
     ToolSettings settings = read_tool_settings(draft, path);
-    if (settings.had_secrets) {
+    if (settings.had_secrets && !draft.policy().uses_registry_logins) {
       plan.reminders.push_back(
-          text("{} goes in without its credentials, so a private registry will refuse the agent", path));
+          text("{} goes in without its credentials, so a private registry will refuse the agent; --registry-logins lets it read there", path));
     }
+    // Java takes the home folder from the account, and in the reduced jail that is the operator's.
+    if (path.extension() == ".xml" && !settings.content.empty() && plan.confinement == Confinement::jail_reduced)
+      plan.command.env["MAVEN_OPTS"] += text(" -Duser.home={}", home);
     if (plan.home || !inside.empty() || !settings.content.empty())
       plan.tool_files[target] = std::move(settings.content);
   }

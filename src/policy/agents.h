@@ -68,16 +68,6 @@ const AgentSettings& kickable_agent(const Fleet& fleet, const std::string& name)
 
 Path kick_workspaces(const AgentSettings& agent, const UserFolders& folders);
 
-// This comes from the `github` section of Hive's config.
-struct GitHubApp {
-  std::string id;
-  // If this is empty, GitHub is asked for the installation.
-  std::string installation;
-  Path key_file;
-  std::string api_url;
-  // The App serves the repositories on this host.
-  std::string host;
-};
 std::optional<GitHubApp> read_github_app(const Config& config, const Environment& env);
 
 }  // namespace hive

@@ -1,5 +1,6 @@
 #include "policy/load.h"
 
+#include "policy/agents.h"
 #include "policy/options.h"
 #include "policy/project.h"
 #include "policy/secrets.h"
@@ -42,6 +43,14 @@ Policy configured_policy(const Config& config, const Flags& flags, const Environ
   return policy;
 }
 
+void read_git_sections(const Config& config, const Environment& env, GitPolicy& git) {
+  if (git.access == GitAccess::none) return;
+  const AgentSettings shared = read_fleet(config).shared;
+  git.protected_paths = shared.protected_paths;
+  git.fixture_paths = shared.fixture_paths;
+  git.app = read_github_app(config, env);
+}
+
 }  // namespace
 
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
@@ -50,6 +59,7 @@ Policy load_policy(const Flags& flags, const Environment& env, const Path& curre
   for (const ProjectPolicy& project : find_project_policies(policy.workspace, config.home))
     follow_project_policy(project, is_trusted(project, user_folders(env)), policy);
   read_policy_choices(flags, env, config.home, current, policy);
+  read_git_sections(config, env, policy.git);
   return policy;
 }
 
@@ -63,8 +73,12 @@ Policy load_own_policy(const Config& config, const Node& section, const Flags& f
   read_policy_section(config, config.root["policy"], policy);
   policy.write = policy.read = {};
   policy.env_pass = policy.hide = policy.protect = {};
+  policy.git = {};
+  policy.secrets = {};
+  policy.uses_registry_logins = policy.logins.asked = false;
   read_policy_section(config, section, policy);
   read_policy_choices(flags, env, config.home, "/", policy);
+  read_git_sections(config, current_environment(), policy.git);
   policy.start_folder = policy.cache_root = std::nullopt;
   return policy;
 }
@@ -108,6 +122,11 @@ Strings policy_arguments(const Policy& policy) {
   for (const HostRule& rule : network.deny) add("--deny", rule.spelling);
   for (const Port port : network.host_ports) add("--host-port", port);
   for (const Port port : network.publish) add("--publish", port);
+  if (policy.git.access != GitAccess::none) add("--git", git_access_names.name(policy.git.access));
+  for (const auto& pattern : policy.git.repositories) add("--git-repo", pattern);
+  if (policy.uses_registry_logins) args.emplace_back("--registry-logins");
+  for (const SecretGrant& secret : policy.secrets) add("--secret", secret.spelling);
+  if (policy.logins.asked) add("--logins", login_place_names.name(policy.logins.value));
   const auto& [memory, cpus, pids] = policy.limits;
   if (memory.asked) add("--memory", memory.value == 0 ? "none" : show_size(memory.value));
   if (cpus.asked) add("--cpus", cpus.value == 0 ? "none" : text("{}", cpus.value));

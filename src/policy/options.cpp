@@ -1,5 +1,6 @@
 #include "policy/options.h"
 
+#include "policy/git_location.h"
 #include "support/units.h"
 
 namespace hive {
@@ -74,6 +75,18 @@ void add_variable(Policy& policy, const Input& in) {
   }
 }
 
+void add_repository(Policy& policy, const Input& in) {
+  std::ignore = parse_repository_pattern(in.text);
+  append_unique(policy.git.repositories, in.text);
+}
+
+// A flag without a value gives an empty text.
+void set_registry_logins(Policy& policy, const Input& in) {
+  policy.uses_registry_logins = in.text.empty() || is_true(in.text);
+  if (!policy.uses_registry_logins && !contains(Strings{"false", "no", "off", "0"}, lower(in.text)))
+    fail(Status::usage, "'{}' is not a switch; write true or false", in.text);
+}
+
 // An option lists every way to set one part of the policy.
 struct Option {
   FlagSpec flag;
@@ -144,6 +157,28 @@ const std::vector<Option>& options() {
        "network.publish",
        "",
        [](P p, I in) { append_unique(p.network.publish, parse_port(in.text)); }},
+      {{"git", "ACCESS", "none (default), read or push: let git and gh use your credentials, which stay outside"},
+       "git",
+       "",
+       [](P p, I in) { p.git.access = git_access_names.parse(lower(in.text)); }},
+      {{"git-repo", "HOST/OWNER/NAME", "one more repository for --git, besides the workspace's remotes; * matches a name", true},
+       "git_repos",
+       "",
+       add_repository},
+      {{"registry-logins", "", "read your private npm, pip, cargo, Go and Maven registries; the logins stay outside"},
+       "registry_logins",
+       "",
+       set_registry_logins},
+      {{"secret", "NAME@HOST", "let the agent send this variable to that host, without seeing it", true},
+       "secrets",
+       "",
+       [](P p, I in) { append_unique(p.secrets, SecretGrant::parse(in.text)); }},
+      {{"logins", "WHERE", "outside (default) gives the CLI placeholders for its login; inside gives it the real one"},
+       "logins",
+       "",
+       [](P p, I in) {
+         p.logins = {login_place_names.parse(lower(in.text)), true};
+       }},
       {{"memory", "SIZE", "memory limit, or none"}, "resources.memory", "", everywhere<set_memory>},
       {{}, "", "HIVE_CONTAINER_MEMORY", in_containers<set_memory>},
       {{"cpus", "N", "CPU limit, or none"}, "resources.cpus", "", everywhere<set_cpus>},
@@ -198,7 +233,7 @@ void read_security(const Node& node, Security& security) {
 
 void read_policy_section(const Config& config, const Node& section, Policy& policy) {
   section.allow_keys({"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup",
-                      "network", "resources", "security"});
+                      "network", "resources", "security", "git", "git_repos", "registry_logins", "secrets", "logins"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
@@ -233,7 +268,7 @@ void read_policy_choices(const Flags& flags, const Environment& env, const Path&
   for (const Option& option : options()) {
     const auto given = flags.find(option.flag.name);
     if (given == flags.end()) continue;
-    for (const auto& value : given->second) apply(option, "--" + given->first, value);
+    for (const auto& value : option.flag.value.empty() ? Strings{""} : given->second) apply(option, "--" + given->first, value);
   }
 }
 

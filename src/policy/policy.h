@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "net/host_rule.h"
+#include "policy/credentials.h"
 #include "support/environment.h"
 #include "support/fd.h"
 #include "support/names.h"
@@ -103,6 +104,10 @@ struct Policy {
   Strings denied_commands;
   SetupChoice setup = SetupChoice::mine;
   NetworkPolicy network;
+  GitPolicy git;
+  bool uses_registry_logins = false;
+  std::vector<SecretGrant> secrets;
+  Choice<LoginPlace> logins{LoginPlace::outside};
   Limits limits;
   // This only sets the size of a claim on Kubernetes.
   std::optional<std::uint64_t> disk;
@@ -113,6 +118,15 @@ struct Policy {
   std::optional<Path> matrix_file;
   // These lines say what of the workspace's own policy is not in force.
   Strings warnings;
+
+  // Returns a flag that was chosen and that needs the proxy to hold a credential, if there is one.
+  [[nodiscard]] std::optional<std::string_view> flag_that_needs_proxy() const {
+    if (git.access != GitAccess::none) return "--git";
+    if (uses_registry_logins) return "--registry-logins";
+    if (!secrets.empty()) return "--secret";
+    if (logins.asked && logins.value == LoginPlace::outside) return "--logins outside";
+    return std::nullopt;
+  }
 };
 
 }  // namespace hive

@@ -32,6 +32,7 @@ class ProjectJudge {
     judge_files();
     judge_variables();
     judge_network();
+    judge_credentials();
     judge_limits();
     policy_.denied_commands = wanted_.denied_commands;
     if (wanted_.setup != policy_.setup) grant(text("use the set-up '{}'", setup_names.name(wanted_.setup)));
@@ -85,6 +86,22 @@ class ProjectJudge {
     grant_new(wanted.host_ports, network.host_ports,
               [&](Port port) { grant(text("reach port {} of this machine", port)); });
     grant_new(wanted.publish, network.publish, [&](Port port) { grant(text("publish port {}", port)); });
+  }
+
+  void judge_credentials() {
+    if (wanted_.git.access <= policy_.git.access) {
+      policy_.git.access = wanted_.git.access;
+    } else {
+      grant(text("{} with your git credentials", git_access_names.name(wanted_.git.access)));
+    }
+    grant_new(wanted_.git.repositories, policy_.git.repositories,
+              [&](const std::string& pattern) { grant("use your git credentials for " + pattern); });
+    grant_new(wanted_.secrets, policy_.secrets,
+              [&](const SecretGrant& secret) { grant(text("send your {} to {}", secret.name, secret.urls.at(0))); });
+    if (!wanted_.uses_registry_logins) policy_.uses_registry_logins = false;
+    if (wanted_.uses_registry_logins != policy_.uses_registry_logins) grant("read your private registries");
+    if (wanted_.logins.value == LoginPlace::outside) policy_.logins = wanted_.logins;
+    if (wanted_.logins.value != policy_.logins.value) grant("read your logins");
   }
 
   // A limit of zero is none at all.

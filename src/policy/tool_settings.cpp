@@ -45,6 +45,28 @@ std::string without_logins(std::string value) {
   return value;
 }
 
+std::vector<std::pair<std::string, std::string>> settings_by_line(std::string_view content) {
+  if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
+  std::vector<std::pair<std::string, std::string>> settings;
+  size_t key_indent = std::string::npos;
+  for (const auto& whole : split(content, '\n')) {
+    const std::string_view line = trim(whole);
+    if (line.empty() || mentions("#;", line.substr(0, 1))) continue;
+    const size_t indent = whole.find_first_not_of(" \t");
+    const size_t separator = std::min(line.find('='), line.find(": "));
+    if (indent > key_indent && (separator == std::string_view::npos || line.find("://") < separator)) {
+      settings.back().second += text(" {}", line);
+    } else if (separator != std::string_view::npos) {
+      std::string_view value = trim(line.substr(separator + 1));
+      if (value.size() > 1 && mentions("\"'", value.substr(0, 1)) && value.back() == value.front())
+        value = value.substr(1, value.size() - 2);
+      settings.emplace_back(trim(line.substr(0, separator)), value);
+      key_indent = indent;
+    }
+  }
+  return settings;
+}
+
 ToolSettings without_tool_secrets(std::string_view content) {
   if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
   ToolSettings kept;

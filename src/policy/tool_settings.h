@@ -17,4 +17,8 @@ ToolSettings without_tool_secrets(std::string_view content);
 // Removes the user and password from each URL in the text.
 std::string without_logins(std::string value);
 
+// Returns the keys and values of a file that has one `key = value` to a line, as npm's and pip's do. A value
+// goes on in the lines that are indented further.
+std::vector<std::pair<std::string, std::string>> settings_by_line(std::string_view content);
+
 }  // namespace hive

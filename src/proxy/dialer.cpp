@@ -27,12 +27,18 @@ void Dialer::deny(const Destination& destination, const std::string& reason) con
   throw Rejection(403, text("{} is denied: {}", destination.show(), reason));
 }
 
-Approval Dialer::authorise(Destination destination, ChosenBy chosen_by) const {
-  // A client that resolved the name itself gives us the stand-in address that our DNS made up for it.
-  if (const auto address = Address::parse(destination.host); address && chosen_by == ChosenBy::agent)
+Destination Dialer::named(Destination destination) const {
+  if (const auto address = Address::parse(destination.host))
     destination.host = stand_ins_.name_at(*address).value_or(destination.host);
+  return destination;
+}
+
+Approval Dialer::authorise(Destination destination, ChosenBy chosen_by, std::string_view user_agent) const {
+  if (chosen_by == ChosenBy::agent) destination = named(std::move(destination));
   auto rule_set = rules_.current();
   Rules::Verdict verdict = rule_set->rules().judge(destination, chosen_by);
+  if (verdict.denial && user_agent.starts_with("git") && mentions(*verdict.denial, "--allow"))
+    *verdict.denial += rule_set->spec.git ? ", or --git-repo for your login" : ", or --git read for your remotes";
   if (verdict.denial) deny(destination, *verdict.denial);
   return {std::move(destination), chosen_by, std::move(rule_set), std::move(verdict)};
 }

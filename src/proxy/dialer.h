@@ -46,7 +46,10 @@ class Dialer {
   Dialer(LiveRules& rules, Journal& journal, StandIns& stand_ins, Environment env)
       : rules_(rules), journal_(journal), stand_ins_(stand_ins), env_(std::move(env)) {}
 
-  [[nodiscard]] Approval authorise(Destination destination, ChosenBy chosen_by = ChosenBy::agent) const;
+  // The client's User-Agent only chooses the advice in a denial.
+  [[nodiscard]] Approval authorise(Destination destination, ChosenBy chosen_by = ChosenBy::agent, std::string_view user_agent = {}) const;
+  // A client that resolved the name itself gives us the stand-in address that our DNS made up for it.
+  [[nodiscard]] Destination named(Destination destination) const;
   [[nodiscard]] std::unique_ptr<Connection> dial(const Approval& approval, Payload payload) const;
   // Counts one use of the destination. dial() does this itself, so call it only to reuse a connection.
   Traffic& record(const Approval& approval) const;

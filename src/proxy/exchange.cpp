@@ -50,13 +50,15 @@ class Exchange {
         server_(server),
         outgoing_(outgoing),
         redactor_(outgoing.secrets),
-        to_server_(serialize_head(outgoing.head)) {}
+        to_server_(serialize_head(outgoing.head) + outgoing.body) {}
 
   ExchangeResult run() {
     try {
       take_request_body();
       pump();
-      return result();
+      ExchangeResult ended = result();
+      ended.status = response_->head.status;
+      return ended;
     } catch (const Rejection&) {
       server_.stream.reset_on_close();
       if (!response_ && to_client_.empty()) throw;

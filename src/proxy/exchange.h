@@ -27,6 +27,8 @@ struct ExchangeResult {
   Client client = Client::reset;
   // This is set if the server's connection may be reused, and says for how long.
   std::optional<Duration> server_lifetime;
+  // This is the status that the server gave, or zero if none reached the client.
+  int status = 0;
 };
 
 // Sends one request and passes its response back, redacted. Both bodies are streamed, and at the same time,

@@ -1,42 +1,33 @@
 #pragma once
 
-#include <chrono>
+#include <functional>
 
-#include "net/http_parser.h"
-#include "proxy/connection_pool.h"
-#include "proxy/dialer.h"
-#include "proxy/exchange.h"
-#include "proxy/outgoing_request.h"
+#include "proxy/call.h"
 
 namespace hive {
 
-// A client has this long for a request's head or a SOCKS handshake.
-constexpr std::chrono::seconds head_timeout{10};
-
-// Serves the HTTP requests of one client connection, one at a time. Every request goes through the same
-// stages: parse, authorise, add the credential, forward, and redact the response.
+// Reads the HTTP requests of one client connection, and has them answered one at a time.
 class HttpSession {
  public:
-  // `route_connections` is shared by all clients, and holds the idle connections to models' endpoints.
-  HttpSession(Stream& client, const ProxySpec& spec, const Dialer& dialer, ConnectionPool& route_connections);
+  HttpSession(Stream& client, const Outlet& outlet);
 
-  // Returns when the connection should be closed. `deadline` applies to the first request's head.
-  void serve(Deadline deadline);
+  struct Handlers {
+    std::function<Target(const RequestHead&)> find_target;
+    std::function<void(Call&)> answer;
+  };
+
+  // Returns when the connection should be closed, or with the head of a CONNECT request. `deadline` applies to
+  // the first request's head.
+  std::optional<RequestHead> serve(const Handlers& handlers, Deadline deadline);
+  // Returns false if the client has closed the connection or has been idle for too long.
+  bool await_next_request();
 
  private:
-  bool await_next_request();
   HttpRequest read_request(Deadline deadline);
-  void serve_tunnel(const RequestHead& head);
-  ExchangeResult::Client serve_request(HttpRequest& request);
-  ExchangeResult::Client forward(HttpRequest& request, const Target& target, const Approval& approval,
-                                 const OutgoingRequest& outgoing);
-  void relay_upgraded(Connection& server, const Strings& secrets);
 
   Stream& client_;
-  const ProxySpec& spec_;
-  const Dialer& dialer_;
-  ConnectionPool& route_connections_;
-  // Connections to other servers end with the client's own, as they would without a proxy.
+  const Outlet& outlet_;
+  // Connections to hosts without a credential end with the client's own, as they would without a proxy.
   ConnectionPool own_connections_;
 };
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "support/json_fwd.h"
 #include "support/text.h"
 
 namespace hive {
@@ -15,14 +16,32 @@ struct Traffic {
   std::atomic<std::uint64_t> received = 0;
 };
 
-// Records what was allowed and denied as JSON lines, with one write for each line. It records host names, and
-// never a path or a header. Any thread may call it.
+// One request for which a credential was used, or was not.
+struct CredentialUse {
+  // A request that is `withheld` goes on without the credential.
+  enum class Verdict { allowed, withheld, refused };
+
+  std::string credential;
+  std::string host;
+  std::string method;
+  // This is a repository, or a path without its query.
+  std::string target;
+  Verdict verdict = Verdict::allowed;
+  std::string reason;
+  // A refusal that is routine is left out of the summary.
+  bool is_routine = false;
+};
+
+// Records what was allowed and denied as JSON lines, with one write for each line. It records host names and
+// the uses of credentials, and never a header. Any thread may call it.
 //
 // The agent chooses the names, so their number is limited. Allowed and denied names are counted apart, so
 // that neither kind can crowd out the other.
 class Journal {
  public:
   static constexpr size_t max_hosts = 500;
+  // After this many uses with one verdict, they are only counted for each credential and host.
+  static constexpr size_t max_uses = 20'000;
   static constexpr const char* other_hosts = "(others)";
 
   explicit Journal(int log) : log_(log) {}
@@ -32,8 +51,11 @@ class Journal {
     return note(host, group, "").traffic;
   }
   void denied(const std::string& host, const std::string& reason) { note(host, other_hosts, reason); }
-  // Writes the totals, and returns a sentence about the denials if there were any.
-  std::string close();
+  void record(const CredentialUse& use);
+  // Sets a sentence for the summary, in place of the last one on this topic. An empty one removes that.
+  void remark(const std::string& topic, const std::string& sentence);
+  // Writes the totals, and returns the summary's sentences.
+  Strings close();
 
  private:
   struct Entry {
@@ -46,12 +68,20 @@ class Journal {
 
   Entry& note(const std::string& host, const std::string& group, const std::string& reason);
   void write(const Key& key, const Entry& entry) const;
+  void write(const CredentialUse& use, std::uint64_t count) const;
+  void write(const Json& line) const;
+  [[nodiscard]] std::string denial_summary() const;
 
   int log_;
   std::mutex mutex_;
   std::map<Key, Entry> entries_;
   size_t allowed_hosts_ = 0;
   size_t denied_hosts_ = 0;
+  std::map<CredentialUse::Verdict, size_t> uses_;
+  std::map<std::tuple<std::string, std::string, CredentialUse::Verdict>, std::uint64_t> counted_uses_;
+  size_t refusals_ = 0;
+  std::string first_refusal_;
+  StringMap remarks_;
 };
 
 }  // namespace hive

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "ipc/channel.h"
+#include "ipc/proxy_messages.h"
 #include "net/socket_table.h"
 #include "proxy/control.h"
 #include "proxy/http_session.h"
@@ -45,22 +46,27 @@ class Server {
  public:
   explicit Server(const ProxySpec& spec)
       : journal_(STDOUT_FILENO),
-        proxy_(spec, journal_, current_environment()),
-        init_(Fd(first_listener + ListenerSpec::init)) {
+        init_(Fd(first_listener + ListenerSpec::init)),
+        proxy_(spec, journal_, current_environment(), visit_for(spec.listeners)) {
     const bool on_host = spec.listeners.kind == ListenerSpec::Kind::on_host;
-    accept_on(first_listener + ListenerSpec::proxy, [this, on_host](Stream& client) {
-      // On the host's loopback, any local user can connect, and must not get the operator's keys.
-      if (on_host && !peer_is_user(client.fd(), ::geteuid()))
-        return turn_away(client, {403, "this proxy is another user's"});
-      proxy_.serve_client(client);
+    // On the host's loopback, any local user can connect, and must not get the operator's keys.
+    const auto is_stranger = [on_host](Stream& client) { return on_host && !peer_is_user(client.fd(), ::geteuid()); };
+    accept_on(first_listener + ListenerSpec::proxy, [this, is_stranger](Stream& client) {
+      is_stranger(client) ? turn_away(client, {403, "this proxy is another user's"}) : proxy_.serve_client(client);
     });
     handlers_[init_.fd()] = [this] { serve_init_message(); };
-    if (on_host) return;
+    if (spec.has_ca) {
+      launcher_.send(ProxyMessageType::certificate, 0, {}, {memory_file(proxy_.ca_certificate()).get()});
+      in_thread([this] { proxy_.prepare_tls(); });
+    }
     int next = first_listener + ListenerSpec::dns;
     if (spec.listeners.kind == ListenerSpec::Kind::transparent) answer_dns_on(next++);
-    for (const Port port : spec.listeners.host_ports) {
-      accept_on(next++, [this, port](Stream& client) { proxy_.serve_host_port(client, port); });
+    for (const Port port : spec.listeners.listened_ports()) {
+      accept_on(next++, [this, port, is_stranger](Stream& client) {
+        if (!is_stranger(client)) proxy_.serve_host_port(client, port);
+      });
     }
+    if (on_host) return;
     for (const Port port : spec.publish) {
       accept_on(next++, [this, port](Stream& visitor) {
         init_.send(ListenerMessageType::dial, port, {}, {visitor.fd()});
@@ -79,11 +85,17 @@ class Server {
         if (entry.revents != 0) std::function(handlers_.at(entry.fd))();
       }
     }
-    if (const std::string summary = journal_.close(); !summary.empty()) say(summary);
+    proxy_.finish();
+    for (const auto& sentence : journal_.close()) say(sentence);
     ::_exit(0);  // Destructors must not run, because other threads may still be serving.
   }
 
  private:
+  LoginBrowser::Visit visit_for(const ListenerSpec& listeners) {
+    if (listeners.kind == ListenerSpec::Kind::on_host) return {};
+    return [this](Port port, const Fd& visitor) { init_.send(ListenerMessageType::dial, port, {}, {visitor.get()}); };
+  }
+
   // Returns false, without doing the work, if too many threads are busy.
   template <typename Work>
   bool in_thread(Work work) {
@@ -155,9 +167,9 @@ class Server {
   }
 
   Journal journal_;
-  Proxy proxy_;
   Channel launcher_{Fd(STDIN_FILENO)};
   Channel init_;
+  Proxy proxy_;
   std::map<int, std::function<void()>> handlers_;
   std::vector<Fd> stand_in_listeners_;
   size_t limit_ = connection_limit();

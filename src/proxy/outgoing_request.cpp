@@ -3,32 +3,29 @@
 #include <algorithm>
 
 #include "policy/secrets.h"
+#include "proxy/scopes.h"
 
 namespace hive {
 namespace {
 
-Target route_target(const RequestHead& head, std::string_view path, const ProxySpec& spec) {
+Target route_target(std::string_view path, const ProxySpec& spec) {
   const std::string_view first = path.substr(0, path.find_first_of("/?", 1));
-  const auto route =
-      std::ranges::find_if(spec.routes, [&](const KeyRoute& known) { return first == "/" + known.name; });
-  if (route == spec.routes.end())
+  const auto route = std::ranges::find_if(spec.credentials, [&](const Credential& known) {
+    return !known.route.empty() && first == "/" + known.route;
+  });
+  if (route == spec.credentials.end())
     throw Rejection(404, "this is a proxy; use it through HTTP_PROXY and HTTPS_PROXY");
-  const std::string place = lower(path.substr(0, path.find('?')));
-  // TRACE would echo the key, and dots could lead out of the endpoint's path.
-  if (lower(head.method) == "trace" || mentions(place, "..") || mentions(place, "%2e") ||
-      mentions(place, "\\")) {
-    throw Rejection(400, "this request cannot go to the model's endpoint");
-  }
-  Url url = Url::parse(route->url).value();
+  Url url = Url::parse(route->scopes.at(0).url).value();
   url.rest += path.substr(first.size());
-  return {std::move(url), &*route};
+  std::ignore = plain_path(url);
+  return {std::move(url), &*route, true};
 }
 
-// Returns the protocols that the server is offered. A model's endpoint is offered only WebSocket, because
+// Returns the protocols that the server is offered. A host that gets a credential is offered only WebSocket, because
 // after a switch to HTTP/2 the agent could send requests that we do not see.
 std::optional<std::string> offered_upgrade(const RequestHead& head, const Target& target) {
   if (head.version < http_1_1) return std::nullopt;
-  if (target.route == nullptr) return find_field(head.fields, "upgrade");
+  if (!target.is_intercepted) return find_field(head.fields, "upgrade");
   if (!contains(field_items(head.fields, "upgrade"), "websocket")) return std::nullopt;
   return "websocket";
 }
@@ -40,13 +37,22 @@ std::string without_scheme(const std::string& credential) {
 }  // namespace
 
 Target find_target(const RequestHead& head, const ProxySpec& spec) {
-  if (head.target.starts_with('/')) return route_target(head, head.target, spec);
+  if (head.target.starts_with('/')) return route_target(head.target, spec);
   auto url = Url::parse(head.target);
   if (!url) throw Rejection(400, "the request needs an http:// or https:// URL");
   // A client that ignores NO_PROXY asks the proxy for the proxy's own address.
   if (url->destination == Destination{"127.0.0.1", spec.listener_port})
-    return route_target(head, url->rest, spec);
+    return route_target(url->rest, spec);
   return {std::move(*url)};
+}
+
+Target target_at(const RequestHead& head, const Url& origin) {
+  const auto whole = Url::parse(head.target);
+  if (!head.target.starts_with('/') && !(whole && has_same_origin(*whole, origin)))
+    throw Rejection(400, text("this connection is only for {}", origin.origin()));
+  Url url = origin;
+  url.rest = whole ? whole->rest : head.target;
+  return {std::move(url), nullptr, true};
 }
 
 OutgoingRequest prepare_request(const HttpRequest& request, const Target& target) {
@@ -90,40 +96,32 @@ OutgoingRequest prepare_request(const HttpRequest& request, const Target& target
   return outgoing;
 }
 
-void insert_keys(RequestHead& head, const StringMap& keys) {
-  static const Strings carriers{"authorization", "x-api-key", "x-goog-api-key", "api-key"};
-  for (auto& [name, value] : head.fields) {
-    if (!contains(carriers, lower(name))) continue;
-    for (const auto& [placeholder, key] : keys) {
-      if (value == placeholder || value == "Bearer " + placeholder)
-        value = replace_all(value, placeholder, key);
-    }
-  }
+void set_credential_field(OutgoingRequest& request, const std::string& name, const std::string& value) {
+  remove_fields(request.head.fields, {name});
+  request.head.fields.emplace_back(name, value);
+  if (lower(name) != "authorization" && !is_secret(replace_all(name, "-", "_"), value)) return;
+  request.secrets.push_back(without_scheme(value));
+  if (!value.starts_with("Basic ")) return;
+  const std::string login = from_base64(without_scheme(value));
+  // A token may stand in place of the user.
+  const std::string password = login.substr(login.find(':') + 1);
+  request.secrets.push_back(password.empty() || password == "x-oauth-basic" ? login.substr(0, login.find(':')) : password);
 }
 
-void add_credential(OutgoingRequest& request, const Target& target) {
-  if (target.route == nullptr) return;
+void protect_secrets(OutgoingRequest& request) {
   HttpFields& fields = request.head.fields;
-  insert_keys(request.head, target.route->keys);
-  for (const auto& entry : target.route->keys) request.secrets.push_back(entry.second);
-  for (const auto& header : target.route->headers) {
-    std::erase_if(fields, [&](const auto& field) { return lower(field.first) == lower(header.first); });
-    fields.emplace_back(header.first, header.second);
-    if (is_secret(replace_all(header.first, "-", "_"), header.second) ||
-        lower(header.first) == "authorization")
-      request.secrets.push_back(without_scheme(header.second));
-  }
-  if (const std::string& login = target.url.login; !login.empty()) {
-    const std::string credential = basic_credential(login);
-    fields.emplace_back("Authorization", credential);
-    request.secrets.push_back(without_scheme(credential));
-    request.secrets.push_back(percent_decoded(login.substr(login.find(':') + 1)));
-  }
+  remove_fields(fields, {"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host"});
   if (request.secrets.empty()) return;
   // A secret could not be found in a compressed response, or in one that is fetched a few bytes at a time.
   remove_fields(fields, {"accept-encoding", "sec-websocket-extensions", "range", "if-range"});
   fields.emplace_back("Accept-Encoding", "identity");
   request.needs_readable_response = true;
+}
+
+void replace_body(OutgoingRequest& request, std::string body) {
+  remove_fields(request.head.fields, {"content-length", "transfer-encoding", "content-encoding", "expect"});
+  request.head.fields.emplace_back("Content-Length", text("{}", body.size()));
+  request.body = std::move(body);
 }
 
 void address_to_proxy(OutgoingRequest& request, const Url& url, const std::string& credential) {

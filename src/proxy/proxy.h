@@ -3,10 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/connection_pool.h"
-#include "proxy/dialer.h"
-#include "proxy/dns.h"
-#include "proxy/live_rules.h"
+#include "proxy/browser.h"
+#include "proxy/git/git_service.h"
+#include "proxy/keyring.h"
 
 namespace hive {
 
@@ -14,7 +13,12 @@ namespace hive {
 // call at once. `spec` and `journal` must outlive it.
 class Proxy {
  public:
-  Proxy(const ProxySpec& spec, Journal& journal, const Environment& env);
+  Proxy(const ProxySpec& spec, Journal& journal, const Environment& env, LoginBrowser::Visit visit = {});
+
+  // The spec must have a CA.
+  [[nodiscard]] std::string ca_certificate() const { return ca_.value().certificate(); }
+  // Does the slow part of the first TLS connections, while the agent is still starting.
+  void prepare_tls();
 
   // Serves a client that speaks HTTP or SOCKS5 to the proxy's own port.
   void serve_client(Stream& client);
@@ -22,16 +26,30 @@ class Proxy {
   void serve_stand_in(Stream& client);
   void serve_host_port(Stream& client, Port port);
   std::string answer_dns(std::string_view query);
+  // Saves a refresh that is under way, and revokes the tokens that were made for this run.
+  void finish();
 
   LiveRules& rules() { return rules_; }
 
  private:
+  // Tunnels or intercepts a connection. `accept` tells the client that it may begin.
+  void connect(Stream& client, const Destination& destination, const std::function<void()>& accept, std::string_view user_agent = {});
+  void intercept(Stream& client, const Destination& destination);
+  Target target_of(const RequestHead& head) const;
+  void answer(Call& call);
+
   const ProxySpec& spec_;
   Journal& journal_;
   LiveRules rules_;
   StandIns stand_ins_;
   Dialer dialer_;
-  ConnectionPool route_connections_;
+  TlsClient tls_;
+  ConnectionPool shared_connections_;
+  Outlet outlet_{dialer_, journal_, tls_, shared_connections_};
+  Keyring keyring_;
+  std::optional<RunCa> ca_;
+  std::optional<GitService> git_;
+  LoginBrowser browser_;
 };
 
 }  // namespace hive

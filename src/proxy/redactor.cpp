@@ -1,6 +1,7 @@
 #include "proxy/redactor.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "net/url.h"
@@ -35,8 +36,13 @@ Redactor::Redactor(const Strings& secrets) {
 
 void Redactor::blank_out(std::string_view original, std::string& output) const {
   for (const auto& secret : secrets_) {
-    for (size_t at = original.find(secret); at != std::string_view::npos; at = original.find(secret, at + 1))
+    // In a large download, memmem() is several times as fast as find().
+    for (size_t at = 0; at < original.size(); ++at) {
+      const void* found = ::memmem(original.data() + at, original.size() - at, secret.data(), secret.size());
+      if (found == nullptr) break;
+      at = static_cast<const char*>(found) - original.data();
       output.replace(at, secret.size(), secret.size(), '*');
+    }
   }
 }
 

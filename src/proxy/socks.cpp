@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "proxy/relay.h"
 
 namespace hive {
 namespace {
@@ -55,13 +54,11 @@ std::optional<Destination> socks_handshake(Stream& client, Deadline deadline) {
 
 }  // namespace
 
-void serve_socks(Stream& client, const Dialer& dialer, Deadline deadline) {
+void serve_socks(Stream& client, Deadline deadline, const Connector& connect) {
   try {
     const auto destination = socks_handshake(client, deadline);
     if (!destination) return;
-    const auto server = dialer.dial(dialer.authorise(*destination), Payload::opaque);
-    send_socks_reply(client, SocksReply::succeeded);
-    relay(client, server->stream, server->traffic);
+    connect(*destination, [&] { send_socks_reply(client, SocksReply::succeeded); });
   } catch (const Rejection& rejection) {
     send_socks_reply(client, rejection.http_status() == 403 ? SocksReply::not_allowed : SocksReply::failure);
   }

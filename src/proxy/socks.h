@@ -1,6 +1,8 @@
 #pragma once
 
-#include "proxy/dialer.h"
+#include <functional>
+
+#include "net/url.h"
 #include "proxy/stream.h"
 
 namespace hive {
@@ -9,6 +11,8 @@ namespace hive {
 constexpr char socks_version = 5;
 
 // Serves one SOCKS5 CONNECT without authentication, as in RFC 1928. `deadline` applies to the handshake.
-void serve_socks(Stream& client, const Dialer& dialer, Deadline deadline);
+// `connect` serves the connection, after it has called `accept`.
+using Connector = std::function<void(const Destination&, const std::function<void()>& accept)>;
+void serve_socks(Stream& client, Deadline deadline, const Connector& connect);
 
 }  // namespace hive

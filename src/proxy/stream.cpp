@@ -4,36 +4,14 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <vector>
 
-#include "net/host_rule.h"
-#include "support/environment.h"
 
 namespace hive {
 namespace {
-
-// OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR. The other variables are those that the CLIs would have
-// read if they had connected by themselves.
-SSL_CTX* make_context() {
-  SSL_CTX* context = ::SSL_CTX_new(::TLS_client_method());
-  if (context == nullptr) throw Rejection(502, "TLS is not available");
-  ::SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-                                SSL_MODE_RELEASE_BUFFERS);
-  // Many servers close without ending TLS first, and HTTP's own framing shows if a body was cut short.
-  ::SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-  ::SSL_CTX_set_default_verify_paths(context);
-  for (const char* name : {"NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-    if (const auto file = lookup(current_environment(), name))
-      ::SSL_CTX_load_verify_file(context, file->c_str());
-  }
-  return context;
-}
 
 void await(pollfd wait, Deadline deadline) {
   std::vector<pollfd> watched{wait};
@@ -51,31 +29,25 @@ Stream::Stream(Fd socket) : socket_(std::move(socket)) {
   never_block(fd());
 }
 
-void Stream::start_tls(const std::string& host, Deadline deadline) {
-  // Bytes that came before the handshake must not pass for part of the encrypted answer.
-  if (!input_.empty()) throw Rejection(502, text("{} sent data before the TLS handshake", host));
-  static SSL_CTX* const context = make_context();
-  tls_.reset(::SSL_new(context), ::SSL_free);
+bool Stream::shake_hands(std::shared_ptr<ssl_st> session, Deadline deadline) {
+  tls_ = std::move(session);
   SSL* tls = tls_.get();
-  const bool expects_host =
-      tls != nullptr &&
-      (Address::parse(host)
-           ? ::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(tls), host.c_str()) == 1
-           : ::SSL_set1_host(tls, host.c_str()) == 1 && SSL_set_tlsext_host_name(tls, host.c_str()) == 1);
-  if (!expects_host || ::SSL_set_fd(tls, fd()) != 1) throw Rejection(502, "TLS could not be set up");
+  if (::SSL_set_fd(tls, fd()) != 1) return false;
+  if (!input_.empty()) {
+    BIO* buffer = ::BIO_new(::BIO_f_buffer());
+    if (buffer == nullptr) return false;
+    ::SSL_set0_rbio(tls, ::BIO_push(buffer, ::BIO_new_socket(fd(), BIO_NOCLOSE)));
+    if (BIO_set_buffer_read_data(buffer, input_.data(), static_cast<long>(input_.size())) != 1) return false;
+    input_.clear();
+  }
   ::ERR_clear_error();
-  for (int result = 0; (result = ::SSL_connect(tls)) != 1;) {
+  for (int result = 0; (result = ::SSL_do_handshake(tls)) != 1;) {
     const int error = ::SSL_get_error(tls, result);
-    if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) {
-      const long verdict = ::SSL_get_verify_result(tls);
-      throw Rejection(
-          502, verdict == X509_V_OK
-                   ? text("the TLS handshake with {} failed", host)
-                   : text("the certificate of {} is not trusted ({}); name its CA in SSL_CERT_FILE", host,
-                          ::X509_verify_cert_error_string(verdict)));
-    }
+    ::ERR_clear_error();
+    if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) return false;
     await({fd(), static_cast<short>(error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT), 0}, deadline);
   }
+  return true;
 }
 
 std::optional<size_t> Stream::outcome(long result, short direction, pollfd& wait) {

@@ -76,6 +76,10 @@ Git::Git(const Path& git_folder, const Remote& remote) : env_(current_environmen
                                         "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE", "GIT_QUARANTINE_PATH"});
   });
   env_ = environment_for(git_folder, std::move(env_));
+  if (remote.settings) {
+    env_["GIT_CONFIG_GLOBAL"] = "/dev/null";
+    for (const auto& [key, value] : *remote.settings) add_git_setting(env_, key, value.value_or("true"));
+  }
   if (remote.login.empty()) return;
   // The login goes into the environment, so that it is in no file and on no command line. Redirects are
   // turned off because git would send the header to the new host too.

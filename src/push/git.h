@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/git_settings.h"
 #include "support/process.h"
 
 namespace hive {
@@ -8,6 +9,8 @@ namespace hive {
 struct Remote {
   std::string url;    // It holds no credential.
   std::string login;  // This is USER:PASSWORD. If it is empty, the operator's git finds the login.
+  // If set, these take the place of the operator's global config.
+  std::optional<GitSettings> settings;
 
   // A local path becomes absolute.
   static Remote parse(const std::string& spelling);

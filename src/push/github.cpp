@@ -139,11 +139,11 @@ std::string GitHub::mint(Access access) const {
     });
     installation = text("{}", found.is_object() ? found.value("id", std::int64_t{0}) : 0);
   }
-  const Json rights = access == Access::read ? Json{{"contents", "read"}}
-                                             : Json{{"contents", "write"}, {"pull_requests", "write"}};
+  Json wanted{{"repositories", Strings{repository_.name}}};
+  if (access == Access::read) wanted["permissions"] = {{"contents", "read"}};
+  if (access == Access::write) wanted["permissions"] = {{"contents", "write"}, {"pull_requests", "write"}};
   const Json minted = with_retries("give a token", [&] {
-    return send("POST", text("/app/installations/{}/access_tokens", installation), jwt(),
-                {{"repositories", Strings{repository_.name}}, {"permissions", rights}});
+    return send("POST", text("/app/installations/{}/access_tokens", installation), jwt(), wanted);
   });
   std::string token = text_at(minted, "/token");
   if (token.empty() || printable(token) != token)

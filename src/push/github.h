@@ -19,7 +19,8 @@ class GitHub {
  public:
   GitHub(GitHubApp app, HostedRepository repository);
 
-  enum class Access { read, write };
+  // With `installed`, the token has all rights of the installation.
+  enum class Access { read, write, installed };
   // Returns a new token for this repository alone. The caller must revoke it after use.
   [[nodiscard]] std::string mint(Access access) const;
   void revoke(const std::string& token) const;

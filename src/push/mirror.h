@@ -30,6 +30,8 @@ class Mirror {
   // `ref` is a branch, a tag or a commit, and the default branch is used without it. Throws if the `branch`
   // to push is the base or the default branch.
   [[nodiscard]] Base find_base(const std::optional<std::string>& ref, const std::string& branch) const;
+  // This is empty if the remote has none.
+  [[nodiscard]] const std::string& default_branch() const { return default_branch_; }
   // Makes a clone that shares no file with the mirror and holds no credential. Nothing is checked out yet.
   void clone_into(const Path& workspace) const;
 

@@ -7,7 +7,6 @@
 namespace hive {
 namespace {
 
-constexpr size_t max_commits = 10'000;
 constexpr size_t max_title_size = 200;
 constexpr size_t max_body_size = 20'000;
 
@@ -17,7 +16,8 @@ std::string shortened(const std::string& words, size_t max_size) {
   return words.substr(0, max_size);
 }
 
-// A server's hook may explain itself over several lines, so they are all collected.
+}  // namespace
+
 std::string push_complaint(const Captured& pushed) {
   constexpr std::string_view prefix = "remote:";
   Strings reasons;
@@ -28,8 +28,6 @@ std::string push_complaint(const Captured& pushed) {
   }
   return reasons.empty() ? git_complaint(pushed) : shortened(join(reasons, " "), 2000);
 }
-
-}  // namespace
 
 Submission::Submission(const Path& workspace, Base base, std::string branch, const ScanRules& rules,
                        const Path& scratch)

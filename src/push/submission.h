@@ -6,6 +6,12 @@
 
 namespace hive {
 
+inline constexpr size_t max_commits = 10'000;
+
+// Returns why `git push --porcelain` failed. A server's hook may explain itself over several lines, so they are
+// all collected.
+std::string push_complaint(const Captured& pushed);
+
 struct PullRequestText {
   std::string title;
   std::string body;

@@ -32,6 +32,12 @@ std::string line_of(const HostReport& event) {
                           {"received", received}});
 }
 
+std::string line_of(const CredentialReport& event) {
+  const auto& [credential, host, method, target, verdict, reason, count] = event;
+  return line_of("credential", {{"credential", credential}, {"host", host}, {"method", method}, {"target", target},
+                                {"verdict", verdict}, {"reason", reason}, {"count", count}});
+}
+
 std::string line_of(const RulesReplaced& event) {
   return line_of("rules", rules_as_json(event));
 }
@@ -50,8 +56,12 @@ std::string event_as_line(const RunEvent& event) {
   return std::visit([](const auto& kind) { return line_of(kind); }, event);
 }
 
-HostReport host_report_from_json(const Json& json) {
-  return {json.at("host"),  json.at("allowed"), json.at("reason"),
+RunEvent proxy_report_from_json(const Json& json) {
+  if (json.at("event") == "credential") {
+    return CredentialReport{json.at("credential"), json.at("host"), json.at("method"), json.at("target"),
+                            json.at("verdict"), json.at("reason"), json.at("count")};
+  }
+  return HostReport{json.at("host"),  json.at("allowed"), json.at("reason"),
           json.at("count"), json.at("sent"),    json.at("received")};
 }
 

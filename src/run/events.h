@@ -27,6 +27,19 @@ struct HostReport {
   std::uint64_t received = 0;
 };
 
+// The proxy has used a credential for one request, or has declined to.
+struct CredentialReport {
+  std::string credential;
+  std::string host;
+  std::string method;
+  // This is a repository or a path.
+  std::string target;
+  std::string verdict;
+  std::string reason;
+  // After very many requests, one report stands for several.
+  std::uint64_t count = 1;
+};
+
 // The network rules were replaced through the control socket, and the new ones are in force.
 struct RulesReplaced {
   NetworkMode mode;
@@ -43,14 +56,14 @@ struct RunEnded {
   RunResult result;
 };
 
-using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, RulesReplaced, Notice, RunEnded>;
+using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, CredentialReport, RulesReplaced, Notice, RunEnded>;
 using EventSink = std::function<void(const RunEvent&)>;
 
 // An event as one line of JSON with its line end, as it is logged and as the control socket streams it. It
 // holds no secret, and none of the agent's arguments or variables.
 std::string event_as_line(const RunEvent& event);
 
-HostReport host_report_from_json(const Json& json);
+RunEvent proxy_report_from_json(const Json& json);
 Json rules_as_json(const RulesReplaced& rules);
 
 }  // namespace hive

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "boundary/ca_files.h"
 #include "home/stray_writes.h"
 #include "support/files.h"
 #include "support/process_tree.h"
@@ -31,6 +32,10 @@ pid_t start_agent(const InitSetup& setup) {
   });
   if (failure) throw Error(*failure);
   return agent.release();
+}
+
+void write_ca_files(const CaFiles& files, const Fd& run_ca) {
+  for (const auto& [path, content] : ca_file_contents(files, read_all(run_ca.get(), max_file_size))) write_file(path, content);
 }
 
 // Reaps whatever has ended. Returns the agent's wait status once it is among them.
@@ -97,6 +102,7 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   int status = 0;
   std::optional<Error> failure;
   try {
+    if (setup.ca_files) write_ca_files(*setup.ca_files, answer->descriptors.at(0));
     status = wait_for_agent(start_agent(setup), setup, children, supervisor);
   } catch (...) {
     failure = current_error();

@@ -13,6 +13,8 @@ namespace hive {
 namespace {
 
 constexpr std::chrono::seconds proxy_answer_timeout{10};
+// The proxy first saves a refresh that is under way, and revokes the tokens that it had made.
+constexpr std::chrono::seconds proxy_finish_timeout{120};
 
 }  // namespace
 
@@ -41,6 +43,7 @@ void ProxyProcess::on_ready() {
 }
 
 void ProxyProcess::start() {
+  if (process_) return;
   auto ends = Channel::pair();
   Pipe reports = make_pipe();
   const Fd spec = memory_file(serialize_proxy_spec(spec_));
@@ -49,13 +52,22 @@ void ProxyProcess::start() {
   if (program_copy_) inherited.push_back(program_copy_.get());
   const std::string program = program_copy_ ? fd_path(STDERR_FILENO + static_cast<int>(inherited.size()))
                                             : spec_.proxy_program.native();
+  // A refresh that is under way must be saved even if we are killed. The proxy still ends when its channel does.
   process_.emplace(
       spawn({{program}, current_environment()},
-            {.stdio = {ends.second.fd(), reports.write.get(), STDERR_FILENO}, .inherited = inherited}));
+            {.stdio = {ends.second.fd(), reports.write.get(), STDERR_FILENO}, .dies_with_parent = spec_.logins.empty(), .inherited = inherited}));
   channel_ = std::move(ends.first);
   reports_ = std::move(reports.read);
   // The proxy now holds the only copies, so if it dies, the agent's connections are refused.
   listeners_.clear();
+}
+
+std::string ProxyProcess::await_certificate() {
+  start();
+  const auto answer = await_readable(channel_.fd(), deadline_after(proxy_answer_timeout)) ? channel_.receive() : std::nullopt;
+  if (!answer || !answer->is(ProxyMessageType::certificate) || answer->descriptors.size() != 1)
+    fail(Status::boundary_failed, "the network proxy did not start; see that {} is there, and from the same build", spec_.proxy_program);
+  return read_all(answer->descriptors[0].get(), max_file_size);
 }
 
 // The proxy writes one JSON line for each report, and the pipe closes when it ends.
@@ -64,7 +76,7 @@ void ProxyProcess::read_reports() {
   partial_report_ += more;
   const size_t whole_lines = partial_report_.rfind('\n') + 1;
   for (const auto& line : split(std::string_view(partial_report_).substr(0, whole_lines), '\n'))
-    events_(host_report_from_json(parse_json(line)));
+    events_(proxy_report_from_json(parse_json(line)));
   partial_report_.erase(0, whole_lines);
   if (!more.empty()) return;
   reports_.reset();
@@ -106,7 +118,7 @@ void ProxyProcess::replace_rules(const RulesReplaced& rules) {
 
 void ProxyProcess::finish() {
   channel_.close();
-  await_readable(-1, deadline_after(kill_grace));
+  await_readable(-1, deadline_after(spec_.logins.empty() && !spec_.git ? kill_grace : proxy_finish_timeout));
 }
 
 }  // namespace hive

@@ -33,6 +33,11 @@ Run::Run(const Plan& plan, EventSink observer) : plan_(plan), observer_(std::mov
 
 void Run::attach_network(std::vector<Fd> listeners) {
   proxy_.emplace(plan_.proxy.value(), std::move(listeners), [this](const RunEvent& event) { emit(event); });
+  if (plan_.ca_files) proxy_->start();
+}
+
+std::optional<std::string> Run::await_certificate() {
+  return plan_.ca_files ? std::optional(proxy_.value().await_certificate()) : std::nullopt;
 }
 
 void Run::announce_warnings() {

@@ -18,6 +18,8 @@ class Run {
 
   // Takes the proxy's listeners, which come from inside the boundary.
   void attach_network(std::vector<Fd> listeners);
+  // Returns the certificate of the run's CA, or nothing if it has none. Call it once, after attach_network().
+  std::optional<std::string> await_certificate();
   // Call this when the boundary stands and the agent is about to start. Only then is it certain that this
   // plan is the one that runs, so only then are its warnings said.
   void announce_ready();

@@ -114,7 +114,11 @@ Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::opt
   if (agents_terminal_) relay_.emplace(terminal_, std::move(agents_terminal_));
   const Deadline last =
       deadline_after(timeout ? std::optional(*timeout + kill_grace + init_grace) : std::nullopt);
-  init.send(InitMessageType::start);
+  if (const auto certificate = run.await_certificate()) {
+    init.send(InitMessageType::start, 0, {}, {memory_file(*certificate).get()});
+  } else {
+    init.send(InitMessageType::start);
+  }
   Ending ending;
   while (!ending.result) {
     const bool in_time = await_packet(init, last, run);

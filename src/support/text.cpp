@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/binary_from_base64.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 #include "support/error.h"
 
@@ -215,6 +216,16 @@ std::string base64(std::string_view data) {
   using Encoder = steps::base64_from_binary<steps::transform_width<const char*, 6, 8>>;
   return std::string(Encoder(data.data()), Encoder(data.data() + data.size()))
       .append((3 - data.size() % 3) % 3, '=');
+}
+
+std::string from_base64(std::string_view encoded) {
+  namespace steps = boost::archive::iterators;
+  using Decoder = steps::transform_width<steps::binary_from_base64<const char*>, 8, 6>;
+  std::string digits = replace_all(replace_all(std::string(encoded), "-", "+"), "_", "/");
+  std::erase_if(digits, [](unsigned char c) { return std::isalnum(c) == 0 && c != '+' && c != '/'; });
+  const size_t size = digits.size() * 6 / 8;
+  digits.append((4 - digits.size() % 4) % 4, 'A');
+  return std::string(Decoder(digits.data()), Decoder(digits.data() + digits.size())).substr(0, size);
 }
 
 }  // namespace hive

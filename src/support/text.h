@@ -101,6 +101,8 @@ std::string_view take_packed(std::string_view& packed);
 // Counts the characters of a UTF-8 text.
 size_t character_count(std::string_view value);
 std::string base64(std::string_view data);
+// Reads both the standard alphabet and the one for URLs, and skips all other characters.
+std::string from_base64(std::string_view encoded);
 
 // Returns a short, stable hash of some content, which can be used as a file name.
 std::string digest(std::string_view content);

@@ -151,15 +151,13 @@ std::string subject(const Node& node) {
   return node.key.empty() ? "this value" : text("'{}'", node.key);
 }
 
-Node unpack_below(std::string_view packed, const std::shared_ptr<const std::string>& file,
-                  const Strings& emptied, int depth) {
+Node unpack_below(std::string_view packed, const std::shared_ptr<const std::string>& file) {
   const std::string_view flags = take_packed(packed);
   Node node{.kind = static_cast<Node::Kind>(flags[0] - '0'), .quoted = flags[1] == '1', .file = file};
   std::from_chars(flags.begin() + 2, flags.end(), node.line);
   node.key = take_packed(packed);
   node.scalar = take_packed(packed);
-  if (depth == 1 && contains(emptied, node.key)) return node;
-  while (!packed.empty()) node.items.push_back(unpack_below(take_packed(packed), file, emptied, depth + 1));
+  while (!packed.empty()) node.items.push_back(unpack_below(take_packed(packed), file));
   return node;
 }
 
@@ -172,8 +170,8 @@ std::string pack_node(const Node& node) {
   return pack(pieces);
 }
 
-Node unpack_node(std::string_view packed, const std::string& file, const Strings& emptied) {
-  return unpack_below(packed, std::make_shared<const std::string>(file), emptied, 0);
+Node unpack_node(std::string_view packed, const std::string& file) {
+  return unpack_below(packed, std::make_shared<const std::string>(file));
 }
 
 Node parse_yaml(std::string_view content, const std::string& file) {

@@ -55,8 +55,8 @@ struct Node {
 Node parse_yaml(std::string_view content, const std::string& file);
 
 // These convert a tree to and from a form that is quicker to read than YAML. unpack_node() does not validate,
-// so it must only get what pack_node() made. The values of the top-level keys in `emptied` come back empty.
+// so it must only get what pack_node() made.
 std::string pack_node(const Node& node);
-Node unpack_node(std::string_view packed, const std::string& file, const Strings& emptied = {});
+Node unpack_node(std::string_view packed, const std::string& file);
 
 }  // namespace hive

@@ -28,16 +28,6 @@ bool might_be_repository(const Folder& top, const std::string& folder) {
 
 }  // namespace
 
-FileId id_of(const Folder& folder) {
-  struct statx info {};
-  check(::statx(folder.fd(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info), "inspect a git folder");
-  // A device's number can change when the machine restarts, so it is used only where there is no time of
-  // birth.
-  if ((info.stx_mask & STATX_BTIME) == 0)
-    return text("{}:{}:{}", info.stx_ino, info.stx_dev_major, info.stx_dev_minor);
-  return text("{}:{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
-}
-
 std::optional<Path> present_path(const Folder& folder) {
   std::error_code error;
   const Path path = std::filesystem::read_symlink(fd_path(folder.fd()), error);

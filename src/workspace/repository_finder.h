@@ -2,12 +2,10 @@
 
 #include <limits>
 
+#include "probes/git.h"
 #include "workspace/file_state.h"
 
 namespace hive {
-
-// This tells a folder from every other, also after a rename, and from a later one that gets its inode.
-using FileId = std::string;
 
 // Whatever is called `.git` in some folder.
 struct DotGit {
@@ -51,7 +49,6 @@ class RepositoryFinder {
   std::int64_t since_;
 };
 
-FileId id_of(const Folder& folder);
 // Returns where an open folder is now, or nothing if it has been removed.
 std::optional<Path> present_path(const Folder& folder);
 

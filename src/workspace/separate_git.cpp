@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "probes/git.h"
+#include "probes/remotes.h"
 #include "workspace/config_file.h"
 #include "workspace/file_state.h"
 #include "workspace/separate_worktrees.h"
@@ -153,6 +154,8 @@ void SeparateSettings::merge_config(const Folder& copy, const SettingJudge& is_a
                     content ? text("; it is set aside as {}", name) : ""));
   }
   const GitSettings before = settings_in(given);
+  // The copy lies in the run's record, which lies in `git` in the state folder.
+  record_agents_remotes(spec_.copy.parent_path().parent_path().parent_path(), real_, path_, before, *agents);
   GitChanges harmless = changes_between(before, *agents);
   GitChanges earlier = changes_between(*agents, before);
   GitSettings rest;

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "probes/git.h"
+#include "probes/remotes.h"
 #include "support/git_links.h"
 #include "workspace/config_file.h"
 
@@ -94,6 +95,7 @@ void SharedGitCheck::attempt(const Path& path, const Step& step) {
 void SharedGitCheck::check(bool is_final) {
   is_final_ = is_final;
   for (const Path& path : repositories_) attempt(path, [&] { check_dot_git(path); });
+  for (const Path& path : is_final ? repositories_ : Paths{}) attempt(path, [&] { record_listed_submodules(path); });
   // A `.git` that was put back leads to another git folder.
   if (reports_ > 0) found_ = finder_.git_folders(repositories_, places_.git_folders);
   for (const Path& path : found_.symlinks) attempt(path, [&] { check_link(path); });
@@ -101,6 +103,20 @@ void SharedGitCheck::check(bool is_final) {
     if (is_within_any(path, places_.operators_folders)) continue;
     if (is_final || is_known(path)) attempt(path, [&] { check_git_folder(path); });
   }
+}
+
+void SharedGitCheck::record_listed_submodules(const Path& repository) const {
+  const auto folder = finder_.open(repository);
+  const auto list = folder ? folder->status(".gitmodules") : std::nullopt;
+  if (!list || !finder_.changed(*list)) return;
+  const auto link = finder_.dot_git(repository);
+  if (!link || !link->target) return;
+  // A linked worktree shares the records of its repository.
+  const bool is_linked = link->target->parent_path().filename() == "worktrees";
+  const Path path = is_linked ? link->target->parent_path().parent_path() : *link->target;
+  const auto settings = parse_git_config(folder->read(".gitmodules").value_or(""));
+  if (const auto git_folder = Folder::open(path); git_folder && settings)
+    record_agents_remotes(places_.state, *git_folder, path, {}, *settings, true);
 }
 
 // A new git folder counts if it takes the place of one that was there, or belongs to one.
@@ -270,6 +286,7 @@ void SharedGitCheck::check_config(const Folder& git_folder, const Path& path, co
   }
   const GitSettings old =
       parse_git_config(S_ISREG(earlier.mode) ? earlier.content : "").value_or(GitSettings{});
+  record_agents_remotes(places_.state, git_folder, path.parent_path(), old, *settings);
   GitChanges earlier_values = changes_between(*settings, old);
   GitChanges undoing;
   GitSettings rejected;

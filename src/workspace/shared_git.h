@@ -18,6 +18,8 @@ struct CoveredPlaces {
   // The agent cannot have changed these, so they are left alone. The keys are those of a baseline.
   std::set<std::string> operators_own;
   Paths operators_folders;
+  // The remotes that appear are recorded in this state folder.
+  Path state;
 };
 
 // Checks the parts of git folders that both the operator and the agent can change. Nobody can tell who made a
@@ -55,6 +57,7 @@ class SharedGitCheck {
   [[nodiscard]] Folder to_change(const Path& path) const;
   void set_aside(const Path& path, const Path& into, std::string_view what);
   void check_dot_git(const Path& repository);
+  void record_listed_submodules(const Path& repository) const;
   void check_link(const Path& path);
   void check_git_folder(const Path& path);
   void check_commondir(const Path& git_folder, const FileState& now, const FileState& earlier);

@@ -41,6 +41,7 @@ struct FakeMachine : Machine {
   std::optional<Paths> untracked(const Path& /*top*/, const Path& /*except*/) override { return Paths{}; }
   Paths used_by_git(const Path& /*git_folder*/, const Path& /*top*/) override { return {}; }
   GitPreferences git_preferences(const Path& /*workspace*/) override { return {}; }
+  std::vector<NamedRemote> remotes(const Path& /*git_folder*/, const Path& /*top*/) override { return {}; }
   Paths known_to_git(const Path& /*folder*/, const Paths& /*paths*/) override { return {}; }
   Paths find_files(const Path& /*folder*/, const Strings& /*globs*/, size_t /*limit*/) override { return {}; }
   Engine engine(const std::string& name) override {

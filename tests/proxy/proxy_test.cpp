@@ -129,16 +129,6 @@ TEST(Dns, AnswersAllowedNamesAndSurvivesAnyTruncation) {
     EXPECT_EQ(answer_query(query.substr(0, size), only_ok), "");
 }
 
-TEST(Http, AKeyGoesOnlyInACredentialField) {
-  std::string pending =
-      "POST /x HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer P\r\nX-Echo: P\r\nContent-Length: 1\r\n\r\nP";
-  RequestHead head = take_request_head(pending).value_or(RequestHead{});
-  insert_keys(head, {{"P", "real"}});
-  EXPECT_EQ(forwarded_head(head, "/y", "b", "") + pending,
-            "POST /y HTTP/1.1\r\nHost: b\r\nAuthorization: Bearer real\r\nX-Echo: P\r\nContent-Length: 1\r\n"
-            "Connection: close\r\n\r\nP");
-}
-
 TEST(Registries, ComeFromTheClientsAnswers) {
   EXPECT_THAT(registries_in("global.index-url='https://u:p@a.test/simple'\nglobal.proxy='http://b.test'\n"
                             "extra-index-url='http://c.test:81/x http://127.0.0.1:82'",

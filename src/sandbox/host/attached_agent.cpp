@@ -2,9 +2,11 @@
 
 #include <sys/prctl.h>
 
+#include "boundary/ca_files.h"
 #include "probes/host.h"
 #include "run/run.h"
 #include "sandbox/host/attach_point.h"
+#include "sandbox/host/kept_secrets.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/lifecycle.h"
 #include "sandbox/host/status.h"
@@ -15,7 +17,7 @@ namespace hive {
 namespace {
 
 int run_agent(Lease& lease, Request& request) {
-  request.policy = lease.sandbox().policy;
+  request.policy = with_kept_secrets(lease.sandbox());
   request.mode = lease.sandbox().provider == ProviderKind::jail ? Mode::jail : Mode::container;
   request.profile = Profile::for_sandbox({}, {});
   auto [point, listener] = open_attach_point(lease);
@@ -31,10 +33,12 @@ int run_agent(Lease& lease, Request& request) {
   listeners.push_back(std::move(listener));
   listeners.push_back(no_init.second.release());
   run.attach_network(std::move(listeners));
+  FileContents files = plan.inside_files;
+  if (const auto certificate = run.await_certificate()) files.merge(ca_file_contents(plan.ca_files.value(), *certificate));
   run.announce_ready();
   const RunResult result = run.serve_during([&]() -> RunResult {
     const Outcome outcome = lease.run_command(
-        {.command = plan.command, .files = plan.inside_files, .terminal_size = own_terminal_size()},
+        {.command = plan.command, .files = files, .terminal_size = own_terminal_size()},
         Streams::standard(), request.backend->name);
     if (outcome.kind == Outcome::Kind::timed_out)
       return TimedOut{request.policy.timeout.value_or(Duration{})};

@@ -4,6 +4,7 @@
 #include "boundary/container/container.h"
 #include "probes/host.h"
 #include "run/launch.h"
+#include "sandbox/host/kept_secrets.h"
 #include "sandbox/messages.h"
 #include "sandbox/providers/provider.h"
 #include "support/trees.h"
@@ -118,7 +119,7 @@ class LaunchingProvider : public Provider {
 
  private:
   Request request_for(const Sandbox& sandbox, const Path& tree, Matrix& matrix) {
-    Policy policy = sandbox.policy;
+    Policy policy = with_kept_secrets(sandbox);
     policy.workspace = tree / "workspace";
     // The time limit and the variables come with each command, and do not apply to the exec server.
     policy.timeout.reset();

@@ -1,0 +1,77 @@
+// These two commands run inside a boundary. Git starts one in place of ssh, and a CLI starts the other in place
+// of a browser. Each only passes its request on to the proxy, which decides.
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "launcher/commands.h"
+#include "net/http_parser.h"
+#include "net/sockets.h"
+#include "support/json.h"
+#include "support/reader.h"
+
+namespace hive {
+namespace {
+
+// Ssh ends with this status when it could not log in.
+constexpr auto ssh_failed = static_cast<Status>(255);
+
+// Returns the connection once the proxy has agreed. `pending` gets what followed the response's head.
+Fd ask_proxy(const Arguments& arguments, const char* path, const Json& request, Status failure, std::string& pending) {
+  Fd proxy = connect_to_loopback(parse_port(arguments.operand(0, "the proxy's port")), std::chrono::seconds(30));
+  if (!proxy) fail(failure, "cannot reach the proxy: {}", errno_text());
+  check(::fcntl(proxy.get(), F_SETFL, 0), "wait for the proxy");
+  const std::string body = show_json(request, -1);
+  write_all(proxy.get(), serialize_head(RequestHead{"POST", path, http_1_1, {{"Content-Length", text("{}", body.size())}}}) + body);
+  for (;;) {
+    const std::string more = read_some(proxy.get());
+    if (more.empty()) fail(failure, "the proxy closed the connection");
+    pending += more;
+    const auto response = take_response(pending, "POST");
+    if (!response) continue;
+    if (response->head.status == 200) return proxy;
+    fail(failure, "{}", replace_all(response->head.reason, "hive-launch: ", ""));
+  }
+}
+
+int git_ssh(const Arguments& arguments) {
+  Json request{{"protocol", lookup(current_environment(), "GIT_PROTOCOL").value_or("")}};
+  Strings operands;
+  for (auto word = arguments.rest.begin(); word != arguments.rest.end(); ++word) {
+    if ((*word == "-p" || *word == "-o") && word + 1 != arguments.rest.end()) {
+      if (*word++ == "-p") request["port"] = *word;
+    } else if (!operands.empty() || !word->starts_with('-')) {
+      operands.push_back(*word);
+    }
+  }
+  if (operands.size() < 2) fail(ssh_failed, "only git's own commands go over ssh from here");
+  request.update({{"host", operands[0]}, {"command", join({operands.begin() + 1, operands.end()}, " ")}});
+  std::string pending;
+  const Fd proxy = ask_proxy(arguments, ssh_request_path, request, ssh_failed, pending);
+  const Child upload = fork_child([&] {
+    die_with_parent();
+    ::close(STDOUT_FILENO);
+    ::close(STDERR_FILENO);
+    pass_all(STDIN_FILENO, into(proxy.get()));
+    return ::shutdown(proxy.get(), SHUT_WR);
+  });
+  write_all(STDOUT_FILENO, pending);
+  pass_all(proxy.get(), into(STDOUT_FILENO));
+  return 0;
+}
+
+int open_browser(const Arguments& arguments) {
+  std::string pending;
+  ask_proxy(arguments, browser_request_path, {{"url", arguments.rest.empty() ? "" : arguments.rest.back()}}, Status::refused, pending);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Subcommand> proxy_client_commands() {
+  return {{.name = "git-ssh", .max_operands = 1, .takes_rest = true, .run = git_ssh},
+          {.name = "open-browser", .max_operands = 1, .takes_rest = true, .run = open_browser}};
+}
+
+}  // namespace hive

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace hive {
+
+// Returns the content of each of the files. It reads their sources, and the system's own bundle, from the
+// filesystem that the caller sees.
+FileContents ca_file_contents(const CaFiles& files, const std::string& run_ca);
+
+}  // namespace hive

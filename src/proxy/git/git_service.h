@@ -1,0 +1,56 @@
+#pragma once
+
+#include "proxy/git/coverage.h"
+#include "proxy/git/git_logins.h"
+#include "proxy/git/push_gate.h"
+#include "proxy/keyring.h"
+
+namespace hive {
+
+// Serves git, Git LFS and gh with the operator's credentials. Any thread may call it.
+class GitService {
+ public:
+  // `ca` is null if the run has none.
+  GitService(const GitSpec& spec, Keyring& keyring, const RunCa* ca);
+
+  // Returns false, having done nothing, if the request is not one of theirs.
+  bool serve_http(Call& call);
+  // Serves the request of `hive-launch git-ssh`.
+  void serve_ssh(Call& call);
+  void finish() { logins_.finish(); }
+
+ private:
+  // git_service.cpp
+  Strings all_secrets();
+  void record(Call& call, const GitLocation& location, const std::string& method, const std::string& refusal, const std::string& detail = {});
+  // Returns git's report.
+  std::string receive_push(Call& call, const GitLocation& location, PushGate& gate, const PushGate::Input& input);
+
+  // git_http.cpp
+  bool serve_git(Call& call);
+  void serve_push(Call& call, const GitLocation& location);
+  void serve_read(Call& call, const GitLocation& location);
+  bool serve_lfs(Call& call, const GitLocation& location, const std::string& part);
+
+  // git_ssh.cpp
+  [[nodiscard]] Command ssh_command(const GitLocation& location, const std::string& program, const std::string& more = {}) const;
+  void relay_upload_pack(Call& call, const GitLocation& location, const std::string& protocol);
+  void authenticate_lfs(Call& call, const GitLocation& location);
+
+  // github_api.cpp
+  bool serve_github(Call& call);
+  void serve_api_request(Call& call, const std::string& host, const std::string& path, CredentialUse& use);
+  std::string repository_of_node(Call& call, const std::string& host, const std::string& id);
+  std::string token_for(const std::string& host, const std::string& repository);
+
+  const GitSpec& spec_;
+  Keyring& keyring_;
+  const RunCa* ca_;
+  Coverage coverage_;
+  GitLogins logins_;
+  std::mutex mutex_;
+  // An App has a token for each repository, and a request that names none gets that of the last one named.
+  StringMap last_repository_;
+};
+
+}  // namespace hive
