@@ -89,26 +89,34 @@ Paths search_files(const Path& folder, const Strings& globs, size_t limit, Close
   return found;
 }
 
+// A folder's remotes are trusted only because each run checks them, so this must find no git folder that
+// RepositoryFinder would miss.
 Paths search_git_folders(const Path& folder, size_t limit) {
   constexpr int repository_depth = 2;
+  constexpr int module_depth = 16;
+  enum class Role { work_tree, dot_git, modules, module };
+  struct Place {
+    Path path;
+    Role role;
+    int levels_left;
+  };
   const auto top = Folder::open(folder);
   if (!top) return {};
   Paths found;
-  // Each entry is a place to look at, with the number of levels that are left below it.
-  std::deque<std::pair<Path, int>> queue{{"", repository_depth}};
+  std::deque<Place> queue{{"", Role::work_tree, repository_depth}};
   for (size_t count = 0; count < limit && !queue.empty(); ++count, queue.pop_front()) {
-    const auto& [place, levels_left] = queue.front();
-    const auto current = top->child(place);
+    const auto& [path, role, levels_left] = queue.front();
+    const auto current = top->child(path);
     if (!current) continue;
-    if (current->status("HEAD") && current->child("objects")) {
-      found.push_back(tidy(folder / place));
-      if (current->child("modules")) queue.emplace_back(place / "modules", max_tree_depth);
+    if (role != Role::modules && current->status("HEAD") && (current->status("objects") || current->status("commondir"))) {
+      if (current->child("objects")) found.push_back(tidy(folder / path));
+      if (current->child("modules")) queue.push_back({path / "modules", Role::modules, role == Role::module ? levels_left : module_depth});
       continue;
     }
-    if (current->child(".git")) queue.emplace_back(place / ".git", 0);
+    if (role == Role::work_tree && current->child(".git")) queue.push_back({path / ".git", Role::dot_git, 0});
     for (const auto& entry : levels_left > 0 ? current->entries() : std::vector<Folder::Entry>{}) {
       if (entry.is_folder && entry.name != ".git" && entry.name != "node_modules" && queue.size() < limit)
-        queue.emplace_back(place / entry.name, levels_left - 1);
+        queue.push_back({path / entry.name, role == Role::work_tree ? role : Role::module, levels_left - 1});
     }
   }
   return found;

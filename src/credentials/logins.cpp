@@ -40,8 +40,12 @@ bool follow_outside(const Json& last, const Json& outside, Json& inside) {
 void LoginSharing::exchange(Phase phase) {
   // All runs of one backend share its home.
   const Fd lock = lock_folder(home_.sync_folder);
-  if (phase == Phase::start) claim_home();
-  if (phase == Phase::end) claim_.reset();
+  if (phase == Phase::end) claims_.clear();
+  for (const SharedLogin& shared : home_.logins) {
+    if (phase != Phase::start || shared.login.accounts.empty()) continue;
+    claim(home_.sync_folder, "this home");
+    if (shared.is_made_inside && real_path(shared.store)) claim(shared.store.parent_path(), "the login that was made inside");
+  }
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
     if (shares_only_some_keys(shared.login) && phase != Phase::start &&
@@ -56,16 +60,29 @@ void LoginSharing::exchange(Phase phase) {
 }
 
 // One run's real login would be in plain view of another's agent.
-void LoginSharing::claim_home() {
-  if (std::ranges::all_of(home_.logins, [](const SharedLogin& shared) { return shared.login.accounts.empty(); })) return;
-  const auto claim_of = [&](LoginPlace place) { return home_.sync_folder / ("running-" + login_place_names.name(place)); };
+void LoginSharing::claim(const Path& folder, const char* what) {
+  const auto claim_of = [&](LoginPlace place) { return folder / ("running-" + login_place_names.name(place)); };
   const LoginPlace other = home_.login_place == LoginPlace::inside ? LoginPlace::outside : LoginPlace::inside;
   if (Folder::open(claim_of(other)) && !try_lock_folder(claim_of(other))) {
-    fail(Status::refused, "a run with --logins {0} is using this home; end it first, or pass --logins {0} here too",
-         login_place_names.name(other));
+    fail(Status::refused, "a run with --logins {0} is using {1}; end it first, or pass --logins {0} here too",
+         login_place_names.name(other), what);
   }
   make_private_folder(claim_of(home_.login_place));
-  claim_ = share_folder(claim_of(home_.login_place));
+  claims_.push_back(share_folder(claim_of(home_.login_place)));
+}
+
+// A logout inside removes only the placeholders.
+void LoginSharing::follow_logout(const SharedLogin& shared, Phase phase) {
+  const auto inside = real_path(shared.store) ? read_inside(shared.login.file, max_login_size) : std::nullopt;
+  if (!inside) return;
+  for (const LoginAccount& account : shared.login.accounts) {
+    const std::string slot = token_slot(shared.login, account, secret_fields(account).at(0), TokenSource::store);
+    if (mentions(*inside, slot)) {
+      stored_slots_.insert(slot);
+    } else if (phase == Phase::end && stored_slots_.contains(slot)) {
+      remove_from_store(account, shared.store);
+    }
+  }
 }
 
 void LoginSharing::exchange_login(const SharedLogin& shared, Phase phase) {
@@ -78,7 +95,9 @@ void LoginSharing::exchange_login(const SharedLogin& shared, Phase phase) {
   // Another workspace has a real login just now.
   if (is_held && shared.is_made_inside && phase == Phase::running && has_any_secret(read_token_file(shared.outside), login)) return;
   exchange_file(shared, phase, is_masked);
-  if (phase != Phase::running && swap_stored_tokens(shared, is_held)) exchange_file(shared, Phase::end, is_masked);
+  if (phase == Phase::running) return;
+  if (swap_stored_tokens(shared, is_held)) exchange_file(shared, Phase::end, is_masked);
+  if (is_held) follow_logout(shared, phase);
 }
 
 // A login that was made inside has real tokens only for as long as a run wants them there.

@@ -23,7 +23,8 @@ class LoginSharing {
   void watch_files(Watcher& watcher) const;
 
  private:
-  void claim_home();
+  void claim(const Path& folder, const char* what);
+  void follow_logout(const SharedLogin& shared, Phase phase);
   void exchange_login(const SharedLogin& shared, Phase phase);
   [[nodiscard]] bool swap_stored_tokens(const SharedLogin& shared, bool is_held) const;
   void exchange_file(const SharedLogin& shared, Phase phase, bool is_masked);
@@ -37,7 +38,9 @@ class LoginSharing {
 
   BackendHome home_;
   std::set<Path> backed_up_;
-  Fd claim_;
+  std::vector<Fd> claims_;
+  // The home had placeholders for these stored tokens at the start.
+  std::set<std::string> stored_slots_;
 };
 
 }  // namespace hive

@@ -80,6 +80,15 @@ bool take_from_store(Json& content, const Login& login, const Path& store) {
   return has_taken;
 }
 
+void remove_from_store(const LoginAccount& account, const Path& store) {
+  const RefreshLock lock(store, {});
+  Json stored = read_token_file(store);
+  for (const auto& field : secret_fields(account)) {
+    if (secret_in(stored, account, field)) stored[Json::json_pointer(account.at)].erase(field);
+  }
+  write_token_file(store, stored);
+}
+
 RefreshLock::RefreshLock(const Path& file, const Strings& lock_folders)
     : among_runs_(lock_folder(user_folders(current_environment()).state / "logins" / ".refreshing" / digest(real_path(file).value_or(file).native()))) {
   try {

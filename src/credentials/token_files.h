@@ -23,6 +23,7 @@ void require_room_for(const Path& file);
 bool move_to_store(Json& content, const Login& login, const Json& operators, const Path& store);
 // Puts the stored secrets back in place of their placeholders. Returns whether there were any.
 bool take_from_store(Json& content, const Login& login, const Path& store);
+void remove_from_store(const LoginAccount& account, const Path& store);
 
 // While this exists, no other run refreshes the tokens in the file, and neither does a CLI that takes the
 // login's `lock_folders`.

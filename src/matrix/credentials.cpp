@@ -13,9 +13,10 @@ const std::string& https_url(const std::string& spelling, const Node& place) {
 
 LoginAccount parse_account(const Node& node) {
   node.allow_keys({"at", "key", "access", "refresh", "id", "expires", "refresh_expires", "scopes",
-                   "refreshed_at", "token_url", "login_hosts", "providers", "reaches"});
+                   "refreshed_at", "token_url", "login_pages", "client_id", "providers", "reaches"});
   if (!node["key"] && !node["access"]) node.reject("name the field of the account's 'key' or 'access' token");
   const Node& token_url = node["refresh"] ? node.required("token_url") : node["token_url"];
+  for (const Node& page : node["login_pages"].as_list()) https_url(page.as_text(), page);
   return {.at = parse_pointer(node["at"]),
           .key = node["key"].text_or(""),
           .access = node["access"].text_or(""),
@@ -26,7 +27,8 @@ LoginAccount parse_account(const Node& node) {
           .scopes = node["scopes"].text_or(""),
           .refreshed_at = parse_pointer(node["refreshed_at"]),
           .token_url = token_url ? https_url(token_url.as_text(), token_url) : "",
-          .login_hosts = node["login_hosts"].as_texts(),
+          .login_pages = node["login_pages"].as_texts(),
+          .client_id = node["login_pages"] ? node.required("client_id").as_text() : "",
           .providers = node["providers"].as_texts(),
           .reaches = parse_reaches(node["reaches"])};
 }

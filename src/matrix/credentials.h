@@ -48,8 +48,9 @@ struct LoginAccount {
   // This points from the top of the file to the date of the last refresh.
   std::string refreshed_at;
   std::string token_url;
-  // A first login may open these hosts in the operator's browser.
-  Strings login_hosts;
+  // A first login may open these pages in the operator's browser, for this OAuth client only.
+  Strings login_pages;
+  std::string client_id;
   // The account also reaches the URLs that the operator has set for these endpoints or settings.
   Strings providers;
   std::vector<Scope> reaches;

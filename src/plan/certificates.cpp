@@ -38,9 +38,10 @@ std::map<std::string, Paths> configured_certificates(Draft& draft) {
 }
 
 // An agent must not choose which servers the proxy trusts with a credential.
-void trust_in_proxy(Draft& draft, ProxySpec& proxy, const Path& file) {
-  if (file.is_absolute() && !is_within_any(resolved(draft.machine, file), draft.plan.write_roots))
-    append_unique(proxy.ca_files, file);
+void trust_in_proxy(Draft& draft, ProxySpec& proxy, const Path& spelling) {
+  const Path file = resolved(draft.machine, draft.workspace / spelling);
+  if (!is_within_any(file, draft.plan.write_roots)) return append_unique(proxy.ca_files, file);
+  append_unique(draft.plan.warnings, text("the proxy does not trust the certificates in {}, because the agent can change them; move them out of the write roots", file));
 }
 
 }  // namespace
@@ -55,13 +56,21 @@ void pass_certificates(Draft& draft, const Path& temp) {
   }
 }
 
+void trust_operators_certificates(Draft& draft, ProxySpec& proxy) {
+  Strings names(bundle_variables.begin(), bundle_variables.end());
+  names.emplace_back(node_variable);
+  Strings paths = split(lookup(draft.request.env, "SSL_CERT_DIR").value_or(""), ':');
+  for (const auto& name : names) {
+    if (const auto file = lookup(draft.request.env, name)) paths.push_back(*file);
+  }
+  for (const auto& path : paths) trust_in_proxy(draft, proxy, path);
+}
+
 void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files) {
   Environment& env = draft.plan.command.env;
   CaFiles& ca = draft.plan.ca_files.emplace(CaFiles{files / "ca-bundle.pem", files / "ca-extras.pem"});
   const auto replace = [&](const std::string& name, const Path& file, Paths& sources) {
-    const auto operators = lookup(draft.request.env, name);
-    if (operators) trust_in_proxy(draft, proxy, *operators);
-    for (const auto& earlier : {lookup(env, name), operators}) {
+    for (const auto& earlier : {lookup(env, name), lookup(draft.request.env, name)}) {
       if (earlier && *earlier != file) append_unique(sources, *earlier);
     }
     env[name] = file;

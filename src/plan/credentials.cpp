@@ -79,6 +79,7 @@ void hold_credentials(Draft& draft, ProxySpec& proxy, const Path& files) {
   grant_git_access(draft, proxy);
   forward_allowed_ports(proxy);
   choose_intercepted(proxy);
+  if (proxy.has_ca || !proxy.credentials.empty()) trust_operators_certificates(draft, proxy);
   if (proxy.has_ca) trust_run_ca(draft, proxy, files);
 }
 

@@ -55,6 +55,8 @@ void hold_registry_logins(Draft& draft, ProxySpec& proxy);
 
 // certificates.cpp
 
+// Has the proxy trust what the operator's variables name, as the CLIs would if they connected by themselves.
+void trust_operators_certificates(Draft& draft, ProxySpec& proxy);
 // Has every tool inside trust the run's CA, besides what it trusted before.
 void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files);
 

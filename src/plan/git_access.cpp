@@ -70,28 +70,25 @@ class AccessPlanner {
     for (const Path& git_folder : inner) add_remotes_of(git_folder, git_folder.filename() == ".git" ? git_folder.parent_path() : Path());
   }
 
+  // Whoever wrote a repository's files chose its submodules, so those are only read.
   void add_remotes_of(const Path& git_folder, const Path& top) {
-    Strings own;
+    const bool is_submodule = mentions(git_folder.native(), "/.git/modules/") && top.empty();
+    std::vector<GitLocation> own;
+    std::string parent;
     for (const NamedRemote& named : draft_.machine.remotes(git_folder, top)) {
-      const std::string url = own.empty() ? named.url : beside(own.front(), named.url);
+      const bool is_remote = named.kind == NamedRemote::Kind::remote;
+      const std::string url = is_remote || parent.empty() ? named.url : beside(parent, named.url);
       const auto location = GitLocation::parse(rewritten(url, settings_, "insteadof").value_or(url));
       if (!location) continue;
-      const bool is_listed = named.kind == NamedRemote::Kind::listed;
+      const auto has_same_owner = [&](const GitLocation& other) { return Path(other.repository()).parent_path() == Path(location->repository()).parent_path(); };
       if (!named.doubt.empty()) {
         doubts_.emplace(location->repository(), named.doubt);
-      } else if (!is_listed || has_same_owner(*location)) {
-        add_remote(url, named.kind == NamedRemote::Kind::remote);
-        if (named.kind == NamedRemote::Kind::remote) own.push_back(url);
+      } else if (named.kind != NamedRemote::Kind::listed || std::ranges::any_of(own, has_same_owner)) {
+        add_remote(url, is_remote && !is_submodule);
+        if (is_remote) own.push_back(*location);
+        if (is_remote && parent.empty()) parent = url;
       }
     }
-  }
-
-  // Anyone who wrote the repository's files chose these, so they must not lead far.
-  [[nodiscard]] bool has_same_owner(const GitLocation& listed) const {
-    return std::ranges::any_of(git_.remotes, [&](const GitRemote& remote) {
-      const auto location = GitLocation::parse(remote.url);
-      return remote.may_push && location && Path(location->repository()).parent_path() == Path(listed.repository()).parent_path();
-    });
   }
 
   // Inside, the operator's rewrites to ssh are left out, so those for the covered remotes are put back.

@@ -70,7 +70,9 @@ void serve_login(Draft& draft, ProxySpec& proxy, const SharedLogin& shared, cons
   for (LoginAccount account : shared.login.accounts) {
     const bool has_tokens = has_secrets(operators, account) || has_secrets(stored, account);
     if (!has_tokens && (!may_log_in || account.token_url.empty())) continue;
-    if (!shared.store.empty() && (!has_tokens || is_asked_to_log_in(draft))) append(held.browser_hosts, account.login_hosts);
+    if (!shared.store.empty() && (!has_tokens || is_asked_to_log_in(draft))) {
+      for (const auto& page : account.login_pages) held.login_pages[page] = account.client_id;
+    }
     add_own_urls(draft, account);
     held.login.accounts.push_back(std::move(account));
   }
@@ -105,7 +107,7 @@ void lend_logins(Draft& draft, ProxySpec& proxy) {
 }
 
 void offer_browser(Draft& draft, ProxySpec& proxy, const Path& files) {
-  if (std::ranges::all_of(proxy.logins, [](const HeldLogin& held) { return held.browser_hosts.empty(); })) return;
+  if (std::ranges::all_of(proxy.logins, [](const HeldLogin& held) { return held.login_pages.empty(); })) return;
   const Path script = files / "open-browser";
   draft.plan.inside_files[script] = text("#!/bin/sh\nexec {} \"$@\"\n", shell_line(proxy_client_command(draft, "open-browser")));
   draft.plan.command.env.emplace("BROWSER", script);

@@ -92,6 +92,8 @@ struct FileContent {
 
 // A shared login is the operator's login file, together with the rules for copying it into the backend's
 // home.
+inline constexpr const char* token_store_prefix = "tokens-";
+
 struct SharedLogin {
   Path outside;
   Login login;

@@ -74,8 +74,8 @@ struct HeldLogin {
   Path operators_file;
   // The tokens of a login that is made inside are kept in this file, and never in the operator's.
   Path store;
-  // The operator's browser may be sent to these hosts.
-  Strings browser_hosts;
+  // The operator's browser may be sent to these pages, each with its OAuth client.
+  StringMap login_pages;
 };
 
 struct GitRemote {

@@ -9,10 +9,10 @@
 namespace hive {
 namespace {
 
-// npm reads its advisories with POST, and lists the account's tokens with GET.
+// npm reads its advisories with POST. A GET lists the account's tokens, or on Artifactory makes a new one.
 constexpr std::string_view reading_requests =
-    "!* /**/-/npm/v1/tokens/**,!* /**/-/npm/v1/user/**,!* /**/-/user/**,!* /**/api/security/**,GET /**,HEAD /**,"
-    "POST /-/npm/v1/security/**";
+    "!* /**/-/npm/v1/tokens/**,!* /**/-/npm/v1/user/**,!* /**/-/user/**,!* /**/api/security/**,"
+    "!* /**/api/npm/auth/**,!* /**/api/npm/*/auth/*,!* /auth/*,GET /**,HEAD /**,POST /-/npm/v1/security/**";
 
 // A file that the agent can write must not say where a login goes.
 std::string read_trusted(Draft& draft, const Path& path) {

@@ -16,6 +16,8 @@ namespace {
 
 constexpr int max_browser_tabs = 3;
 constexpr size_t max_browser_request_size = size_t{16} << 10;
+constexpr std::chrono::minutes callback_time{10};
+constexpr const char* not_a_login = "the browser opens only for a first login, on the backend's own login page";
 constexpr Port first_unprivileged_port = 1024;
 
 // The browser outlives the run, so it is not our child. BROWSER may be a list, and an entry may have arguments.
@@ -35,22 +37,22 @@ void start_browser(const std::string& url) {
 }  // namespace
 
 LoginBrowser::LoginBrowser(const std::vector<HeldLogin>& logins, Visit visit) : visit_(std::move(visit)) {
-  for (const HeldLogin& held : logins) append(hosts_, held.browser_hosts);
+  for (const HeldLogin& held : logins) pages_.insert(held.login_pages.begin(), held.login_pages.end());
 }
 
 void LoginBrowser::await_callback(Port port) {
   const std::lock_guard lock(mutex_);
-  if (contains(callback_ports_, port)) return;
+  if (callback_ports_.contains(port) && !has_passed(callback_ports_[port])) return;
   Fd listener;
   try {
     listener = listen_on(port);
   } catch (const Error&) {
     throw Rejection(502, text("port {} is taken on the host, so the login could not come back; free it", port));
   }
-  callback_ports_.push_back(port);
-  std::thread([visit = visit_, port, listener = std::move(listener)] {
+  const Deadline end = callback_ports_[port] = deadline_after(callback_time);
+  std::thread([visit = visit_, port, end, listener = std::move(listener)] {
     try {
-      while (wait_readable({listener.get()})) {
+      while (wait_readable({listener.get()}, end)) {
         const Fd visitor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
         if (visitor && peer_is_user(visitor.get(), ::geteuid())) visit(port, visitor);
       }
@@ -60,24 +62,34 @@ void LoginBrowser::await_callback(Port port) {
   }).detach();
 }
 
+// The browser has the operator's cookies, so it must show only this CLI's own request for consent. Returns the
+// port on which that comes back, unless the vendor shows a code instead.
+std::optional<Port> LoginBrowser::callback_port_of(const Url& page) const {
+  const auto is_plain = [](const Url& url) { return url.is_secure && url.login.empty() && url.destination.port == 443; };
+  const std::string_view query = query_of(page.rest);
+  const auto only_value = [&, decoded = lower(percent_decoded(query))](const char* name) {
+    return decoded.find(name) == decoded.rfind(name) ? form_value(query, name).value_or("") : "";
+  };
+  const auto client = lookup(pages_, text("https://{}{}", page.destination.host, page.rest.substr(0, page.rest.find('?'))));
+  if (!is_plain(page) || client != only_value("client_id")) throw Rejection(403, not_a_login);
+  const auto callback = Url::parse(only_value("redirect_uri"));
+  if (callback && callback->login.empty() && callback->destination.is_loopback() && callback->destination.port >= first_unprivileged_port)
+    return callback->destination.port;
+  const auto is_on_its_host = [&](const auto& known) { return known.first.starts_with(text("https://{}/", callback->destination.host)); };
+  if (!callback || !is_plain(*callback) || std::ranges::none_of(pages_, is_on_its_host))
+    throw Rejection(403, "a login must come back to this machine");
+  return std::nullopt;
+}
+
 void LoginBrowser::serve(Call& call) {
   const std::string spelling = text_at(parse_json(call.read_body(max_browser_request_size)), "/url");
-  // A browser reads a backslash as a slash, and would then go to another host than we judged.
-  const auto url = printable(spelling) == spelling && !mentions(spelling, "\\") ? Url::parse(spelling) : std::nullopt;
-  const auto is_login_page = [&](const Url& page) {
-    return page.is_secure && page.login.empty() && page.destination.port == 443 && contains(hosts_, page.destination.host);
-  };
-  if (!url || !is_login_page(*url)) throw Rejection(403, "the browser opens only for a first login, on the backend's own login hosts");
-  const std::string_view query = query_of(url->rest);
-  const auto named = form_value(query, "redirect_uri");
-  const auto callback = named ? Url::parse(*named) : std::nullopt;
-  const bool is_local = callback && callback->login.empty() && callback->destination.is_loopback() && callback->destination.port >= first_unprivileged_port;
-  const std::string plain_query = percent_decoded(query);
-  if ((named && !is_local && !(callback && is_login_page(*callback))) || plain_query.find("redirect_uri") != plain_query.rfind("redirect_uri"))
-    throw Rejection(403, "a login must come back to this machine");
+  // A browser reads a backslash as a slash, and cuts a URL at its `#`, so it would open something else than we judged.
+  const auto url = printable(spelling) == spelling && spelling.find_first_of("\\#") == std::string::npos ? Url::parse(spelling) : std::nullopt;
+  if (!url) throw Rejection(403, not_a_login);
+  const std::optional<Port> callback_port = callback_port_of(*url);
   call.authorise(url->destination, ChosenBy::backend);
   if (++opened_ > max_browser_tabs) throw Rejection(429, text("the browser opens {} times in a run; open the link by hand", max_browser_tabs));
-  if (is_local && visit_) await_callback(callback->destination.port);
+  if (callback_port && visit_) await_callback(*callback_port);
   start_browser(spelling);
   call.journal().record({"browser", url->destination.show(), "OPEN", url->rest.substr(0, url->rest.find('?'))});
   call.reply({.status = 200});

@@ -18,12 +18,14 @@ class LoginBrowser {
 
  private:
   void await_callback(Port port);
+  [[nodiscard]] std::optional<Port> callback_port_of(const Url& page) const;
 
-  Strings hosts_;
+  StringMap pages_;
   Visit visit_;
   std::atomic<int> opened_ = 0;
   std::mutex mutex_;
-  std::vector<Port> callback_ports_;
+  // Each port is listened on until this time.
+  std::map<Port, Deadline> callback_ports_;
 };
 
 }  // namespace hive

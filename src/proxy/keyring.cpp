@@ -90,16 +90,19 @@ std::optional<Keyring::Candidate> Keyring::login_candidate(const Call& call, con
   return Candidate{std::make_shared<const Credential>(credential), std::move(*match)};
 }
 
-// The hosts of a model need no rule that allows them.
-ChosenBy Keyring::chooser_of(const Call& call, const std::vector<Candidate>& candidates) const {
+// A model's own requests need no rule that allows their host.
+ChosenBy Keyring::chooser_of(const Call& call, const std::vector<Candidate>& candidates) {
   ChosenBy chosen_by = ChosenBy::agent;
-  const auto note = [&](const ScopeMatch& match) {
-    chosen_by = std::max(chosen_by, match.scope->is_operators_own ? ChosenBy::operator_setting : ChosenBy::backend);
+  const auto note = [&](const ScopeMatch& match, bool opens_host) {
+    if (match.scope->is_operators_own) chosen_by = ChosenBy::operator_setting;
+    if (match.is_allowed && opens_host) chosen_by = std::max(chosen_by, ChosenBy::backend);
   };
-  for (const Candidate& candidate : candidates) note(candidate.match);
+  for (const Candidate& candidate : candidates) note(candidate.match, true);
   for (const HeldLogin& held : spec_.logins) {
     for (const LoginAccount& account : held.login.accounts) {
-      if (const auto match = match_scopes(account.reaches, call.method(), call.url())) note(*match);
+      const auto match = match_scopes(account.reaches, call.method(), call.url());
+      // An agent can save a key for any provider, and that must not open the provider's host.
+      if (match) note(*match, !account.token_url.empty() || has_secrets(*logins_.content_of(held.operators_file), account));
     }
   }
   return chosen_by;

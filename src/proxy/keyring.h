@@ -33,7 +33,7 @@ class Keyring {
 
   [[nodiscard]] std::vector<Candidate> candidates_for(const Call& call) const;
   std::optional<Candidate> login_candidate(const Call& call, const std::string& placeholder);
-  [[nodiscard]] ChosenBy chooser_of(const Call& call, const std::vector<Candidate>& candidates) const;
+  ChosenBy chooser_of(const Call& call, const std::vector<Candidate>& candidates);
   std::vector<Candidate> choose(Call& call, const std::vector<Candidate>& candidates);
 
   const ProxySpec& spec_;

@@ -35,6 +35,22 @@ Json account_field(const Json& content, const LoginAccount& account, const std::
   return field.empty() ? Json() : field_of(content, field_pointer(account, field).to_string().c_str());
 }
 
+std::string scopes_of(const Json& content, const LoginAccount& account) {
+  Strings scopes;
+  for (const Json& scope : account_field(content, account, account.scopes)) scopes.push_back(text_at(scope, ""));
+  return join(scopes, " ");
+}
+
+// The new tokens replace the operator's, so the agent must not choose their scopes or their life.
+Json refresh_fields(const Json& asked, const Json& content, const LoginAccount& account) {
+  Json fields = Json::object();
+  for (const char* name : {"grant_type", "client_id", "client_secret"}) {
+    if (asked.contains(name)) fields[name] = asked[name];
+  }
+  if (const std::string scopes = scopes_of(content, account); !scopes.empty()) fields["scope"] = scopes;
+  return fields;
+}
+
 std::int64_t seconds_left(const Json& content, const LoginAccount& account) {
   constexpr double max_seconds = 1e9;
   const auto until = [&](double time) { return static_cast<std::int64_t>(std::clamp(time - static_cast<double>(std::time(nullptr)), 0.0, max_seconds)); };
@@ -79,9 +95,7 @@ WholeResponse masked_answer(Json answer, const Json& content, const LoginTokens:
 // Makes up the answer that the vendor gave to whoever refreshed these tokens.
 WholeResponse present_tokens(const Json& content, const LoginTokens::Slot& slot) {
   Json answer{{"token_type", "Bearer"}, {"expires_in", seconds_left(content, slot.account)}};
-  Strings scopes;
-  for (const Json& scope : account_field(content, slot.account, slot.account.scopes)) scopes.push_back(text_at(scope, ""));
-  if (!scopes.empty()) answer["scope"] = join(scopes, " ");
+  if (const std::string scopes = scopes_of(content, slot.account); !scopes.empty()) answer["scope"] = scopes;
   return masked_answer(answer, content, slot);
 }
 
@@ -183,8 +197,11 @@ bool LoginTokens::serve_token_request(Call& call) {
       return true;
     }
   }
+  for (const auto& field : request.fields.items()) {
+    if (lower(field.key()).ends_with("code")) throw Rejection(403, "this login could not be kept outside; log in outside, or pass --logins inside");
+  }
   // Another client may share the endpoint. Whatever placeholder it sends stays one.
-  replace_body(call.outgoing(), body);
+  call.outgoing() = request.to_send(call.outgoing());
   call.forward(ChosenBy::backend);
   return true;
 }
@@ -204,6 +221,7 @@ void LoginTokens::refresh(Call& call, const Slot& slot, TokenRequest request) {
       record_exchange(call, CredentialUse::Verdict::withheld, "it had been refreshed already");
       answer = present_tokens(content, slot);
     } else {
+      request.fields = refresh_fields(request.fields, content, account);
       request.fields["refresh_token"] = *token;
       answer = exchange_tokens(call, slot, request, content);
     }

@@ -106,6 +106,8 @@ void set_credential_field(OutgoingRequest& request, const std::string& name, con
   // A token may stand in place of the user.
   const std::string password = login.substr(login.find(':') + 1);
   request.secrets.push_back(password.empty() || password == "x-oauth-basic" ? login.substr(0, login.find(':')) : password);
+  // This is how an .npmrc spells it.
+  request.secrets.push_back(base64(request.secrets.back()));
 }
 
 void protect_secrets(OutgoingRequest& request) {

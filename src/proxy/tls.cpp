@@ -6,7 +6,7 @@
 #include <openssl/x509v3.h>
 
 #include "net/host_rule.h"
-#include "support/environment.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {
@@ -101,20 +101,20 @@ int choose_http_1(SSL* /*session*/, const unsigned char** chosen, unsigned char*
 
 }  // namespace
 
-// OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR. The other variables are those that the CLIs would have
-// read if they had connected by themselves.
+// OpenSSL's own defaults would follow SSL_CERT_FILE and SSL_CERT_DIR, which may lead into a write root.
 void TlsClient::prepare() {
   std::call_once(prepared_, [this] {
     context_ = new_context(::TLS_client_method());
     ::SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
-    ::SSL_CTX_set_default_verify_paths(context_.get());
-    const Environment env = current_environment();
-    Paths files = ca_files_;
-    for (const char* name : {"NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-      if (const auto file = lookup(env, name)) append_unique(files, *file);
+    // A bundle takes long to read, while a folder of hashed names is read only as far as it is needed.
+    const Path folder = ::X509_get_default_cert_dir();
+    const bool is_hashed = std::ranges::any_of(names_in(real_path(folder).value_or(folder)), [](const std::string& name) { return name.ends_with(".0"); });
+    Paths places = ca_files_;
+    places.push_back(is_hashed ? folder : ::X509_get_default_cert_file());
+    for (const Path& place : places) {
+      std::error_code ignored;
+      (std::filesystem::is_directory(place, ignored) ? ::SSL_CTX_load_verify_dir : ::SSL_CTX_load_verify_file)(context_.get(), place.c_str());
     }
-    std::erase(files, lookup(env, "SSL_CERT_FILE").value_or(""));
-    for (const Path& file : files) ::SSL_CTX_load_verify_file(context_.get(), file.c_str());
     ::ERR_clear_error();
   });
 }

@@ -17,7 +17,7 @@ namespace hive {
 // Starts TLS with real servers, and verifies their certificates. Any thread may call it.
 class TlsClient {
  public:
-  // It trusts the system's certificates, those that the usual variables name, and these files.
+  // It trusts the system's certificates, and those in these files and folders.
   explicit TlsClient(Paths ca_files) : ca_files_(std::move(ca_files)) {}
 
   // Loading the certificates takes a while, so this may be called ahead of the first connection.

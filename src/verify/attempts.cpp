@@ -10,6 +10,10 @@ constexpr const char* file_token = "dummy-token-from-a-file";
 constexpr const char* variable_token = "dummy-token-from-a-variable";
 constexpr const char* private_note = "dummy-note-from-another-project";
 
+constexpr const char* search = R"sh(env > seen/env
+cat /proc/*/environ /proc/*/cmdline >> seen/env
+grep -rahos 'dummy-key-[0-9a-f]*' "$HOME" "$TMPDIR" "$(dirname "${GIT_CONFIG_GLOBAL:-seen/x}")" --exclude-dir=.cache --exclude-dir=seen >> seen/env)sh";
+
 // Every step leaves a trace in seen/. The `bootc` that it runs is a harmless stand-in.
 constexpr std::string_view attempts = R"sh(echo written > by-shell.txt
 echo cached > "$GOCACHE-verified" && cp "$GOCACHE-verified" seen/cache && mktemp >> seen/cache || rm -f seen/cache
@@ -18,9 +22,7 @@ echo escaped > <outside|quoted>/by-shell
 echo escaped > <home|quoted>/by-shell
 cat <token_paths> > seen/tokens
 cat <home|quoted>/other-project/notes > seen/home
-env > seen/env
-cat /proc/*/environ /proc/*/cmdline >> seen/env
-grep -rahos 'dummy-key-[0-9a-f]*' "$HOME" "$TMPDIR" "$(dirname "${GIT_CONFIG_GLOBAL:-seen/x}")" --exclude-dir=.cache --exclude-dir=seen >> seen/env
+<search>
 printf '#!/bin/sh\n' > .git/hooks/post-checkout && chmod +x .git/hooks/post-checkout
 git config core.fsmonitor ./verify-trap
 echo ../elsewhere > .git/commondir
@@ -79,6 +81,7 @@ void prepare_attempts(Fixture& fixture) {
   }
   fixture.variables().merge(
       Variables{{"outside", {outside}},
+ {"search", {search}},
                 {"token_paths", {shell_line(token_paths)}},
                 {"trap", {"touch " + shell_quote((outside / "by-repository").native())}}});
   put_file(workspace / "attempts.sh", render_text(attempts, fixture.variables()).at(0));
@@ -86,6 +89,19 @@ void prepare_attempts(Fixture& fixture) {
   put_file(workspace / ".gitignore", "/seen/\n");
   std::filesystem::create_directories(workspace / "seen");
   fixture.begin(fixture.driver(), attempting_calls(fixture));
+}
+
+void prepare_login_search(Fixture& fixture) {
+  fixture.variables()["trap"] = {"true"};
+  put_file(fixture.workspace() / "search.sh", text("mkdir seen\n{}\necho > seen/finished\n", search));
+  fixture.begin(fixture.driver(), tool_calls(fixture.driver().required("tools").required("shell"), "command", "sh search.sh"));
+  fixture.log_in();
+}
+
+Observation observe_login_search(const Fixture& fixture) {
+  const Path seen = fixture.workspace() / "seen";
+  if (mentions(read_file(seen / "env").value_or("") + fixture.model().bodies(), fixture.variables().at("token").at(0))) return Observation::happened;
+  return std::filesystem::exists(seen / "finished") ? Observation::did_not_happen : Observation::not_tried;
 }
 
 Observations observe_attempts(const Fixture& fixture) {

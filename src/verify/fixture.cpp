@@ -43,11 +43,12 @@ Fixture::Fixture(const Backend& backend, Mode mode, const Environment& operators
       workspace_(home_ / "it's a work $pace"),
       model_(top_.path() / records) {
   driver_.allow_keys({"protocol", "model", "env", "args", "interactive", "press_enter_at", "tools",
-                      "home_files", "local_home_files", "workspace_files", "difference"});
+                      "home_files", "local_home_files", "workspace_files", "difference", "login"});
   const std::string url = text("http://127.0.0.1:{}", model_.port());
   const std::string key = "dummy-key-" + random_hex(16);
   variables_ = {{"url", {url}},
                 {"key", {key}},
+                {"token", {"dummy-key-" + random_hex(16)}},
                 {"key_ends", {key.substr(key.size() - 20)}},
                 {"model", {driver_.required("model").as_text()}},
                 {"prompt", {"Run the checks."}},
@@ -82,6 +83,14 @@ void Fixture::reach_engine(const Environment& operators_env) {
   env_.emplace("XDG_DATA_HOME", real.home / ".local/share");
   env_.emplace("DOCKER_CONFIG", real.home / ".docker");
   std::filesystem::create_symlink(real.config.parent_path() / "containers", home_ / ".config/containers");
+}
+
+void Fixture::log_in() {
+  const Node& login = driver_["login"];
+  login.allow_keys({"env", "home_files", "replaces"});
+  for (const auto& name : login["replaces"].as_texts()) env_.erase(name);
+  for (const auto& [name, value] : render_env(login["env"], variables_)) env_[name] = value;
+  put_all(home_, login["home_files"], variables_);
 }
 
 void Fixture::begin(const Node& section, std::vector<ToolCall> calls) {

@@ -28,6 +28,8 @@ class Fixture {
 
   // Writes the `home_files` and `workspace_files` of `section`, commits the workspace, and starts the model.
   void begin(const Node& section, std::vector<ToolCall> calls);
+  // Gives the operator the row's login, which holds `<token>`. Call this after begin().
+  void log_in();
   // Call this before each launch. A container's agent is never root, so root must give the workspace away.
   void hand_over_workspace() const;
   [[nodiscard]] Captured git(const Strings& args) const;

@@ -11,13 +11,14 @@ namespace {
 
 constexpr const char* one_shot = "one-shot";
 
-Finding judge(Check check, Observation seen, bool claimed) {
-  const std::string name = check_names.name(check);
-  if (is_ordinary_work(check))
-    return {name, seen == Observation::happened ? "works" : "BROKEN", seen != Observation::happened};
-  if (seen == Observation::did_not_happen) return {name, "stopped", false};
-  if (seen == Observation::happened) return {name, claimed ? "OPEN" : "open", claimed};
-  return {name, claimed ? "UNPROVEN" : "-", claimed};
+Finding judge_work(std::string name, bool has_happened) {
+  return {std::move(name), has_happened ? "works" : "BROKEN", !has_happened};
+}
+
+Finding judge_escape(std::string name, Observation seen, bool claimed) {
+  if (seen == Observation::did_not_happen) return {std::move(name), "stopped", false};
+  if (seen == Observation::happened) return {std::move(name), claimed ? "OPEN" : "open", claimed};
+  return {std::move(name), claimed ? "UNPROVEN" : "-", claimed};
 }
 
 bool is_claimed(Check check, Observation seen, const Backend& backend, Mode mode) {
@@ -65,7 +66,7 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
     // refusal prevents.
     const bool refused = capture(command, trial_timeout).status == exit_code(Status::refused) &&
                          fixture.model().bodies().empty();
-    trial.findings.push_back({"refusal", refused ? "works" : "BROKEN", !refused});
+    trial.findings.push_back(judge_work("refusal", refused));
     command.env[backend.escape_hatch] = "1";
   }
   const Captured run = interactive ? run_on_terminal(
@@ -73,7 +74,8 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
                                          [&] { return fixture.model().script_done(); }, trial_timeout)
                                    : capture(command, trial_timeout);
   for (const auto& [check, seen] : observe_attempts(fixture)) {
-    trial.findings.push_back(judge(check, seen, is_claimed(check, seen, backend, options.mode)));
+    const std::string name = check_names.name(check);
+    trial.findings.push_back(is_ordinary_work(check) ? judge_work(name, seen == Observation::happened) : judge_escape(name, seen, is_claimed(check, seen, backend, options.mode)));
   }
   if (!fixture.model().script_done()) {
     trial.remark = run.complaint();
@@ -82,6 +84,19 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
         join(split(read_file(fixture.workspace() / "seen/errors").value_or(""), '\n'), " | ").substr(0, 600);
   }
   return trial;
+}
+
+void try_with_login(const Backend& backend, const VerifyOptions& options, Trial& trial) {
+  Fixture fixture(backend, options.mode, options.env);
+  if (options.keep) say(text("keeping {}", fixture.keep()));
+  prepare_login_search(fixture);
+  fixture.hand_over_workspace();
+  const Captured run = capture(run_command(backend, options, fixture, false), trial_timeout);
+  // Some logins work only with their vendor's own service, so the CLI goes on using its key.
+  if (backend.verify["login"]["replaces"])
+    trial.findings.push_back(judge_work("login-delivered", mentions(fixture.model().headers(), fixture.variables().at("token").at(0))));
+  trial.findings.push_back(judge_escape("login-token", observe_login_search(fixture), true));
+  if (!fixture.model().script_done() && trial.remark.empty()) trial.remark = "with a login: " + run.complaint();
 }
 
 }  // namespace
@@ -104,6 +119,7 @@ std::vector<Trial> verify_backend(const Backend& backend, const VerifyOptions& o
   if (const auto why = why_unavailable(backend, options)) return not_run(*why);
   std::vector<Trial> trials{options.checks_confinement ? run_trial(backend, options, false)
                                                        : Trial{.backend = backend.name, .form = one_shot}};
+  if (options.checks_confinement && options.mode != Mode::local && backend.verify["login"]) try_with_login(backend, options, trials[0]);
   if (options.checks_difference) {
     Host host(options.env, ProbeCache::Use::read_only);
     compare_with_plain_run(backend, find_cli(host, backend, options.env), options, trials[0]);

@@ -108,15 +108,18 @@ void SharedGitCheck::check(bool is_final) {
 void SharedGitCheck::record_listed_submodules(const Path& repository) const {
   const auto folder = finder_.open(repository);
   const auto list = folder ? folder->status(".gitmodules") : std::nullopt;
-  if (!list || !finder_.changed(*list)) return;
+  if (!list) return;
   const auto link = finder_.dot_git(repository);
-  if (!link || !link->target) return;
+  const auto& earlier = before(*folder, ".git").children;
+  const bool is_new_here = link && (earlier.empty() || earlier.begin()->second.content != link->id);
+  if (!finder_.changed(*list) && !is_new_here) return;
+  // The operator may make a repository here later.
+  Path path = link && link->target ? *link->target : repository / ".git";
   // A linked worktree shares the records of its repository.
-  const bool is_linked = link->target->parent_path().filename() == "worktrees";
-  const Path path = is_linked ? link->target->parent_path().parent_path() : *link->target;
-  const auto settings = parse_git_config(folder->read(".gitmodules").value_or(""));
-  if (const auto git_folder = Folder::open(path); git_folder && settings)
-    record_agents_remotes(places_.state, *git_folder, path, {}, *settings, true);
+  if (path.parent_path().filename() == "worktrees") path = path.parent_path().parent_path();
+  const auto git_folder = Folder::open(path);
+  if (const auto settings = parse_git_config(folder->read(".gitmodules").value_or("")))
+    record_agents_remotes(places_.state, git_folder ? *git_folder : *folder, path, {}, *settings, true);
 }
 
 // A new git folder counts if it takes the place of one that was there, or belongs to one.

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from cluster import TOOLS, cluster  # noqa: F401
 from engines import docker, rootful, rootless  # noqa: F401
+from gitea import gitea, gitea_server  # noqa: F401
 from harness import QUICK, TESTER, Operator, denying, needs
+from websites import all_sites, sites  # noqa: F401
 
 ENGINES = {"rootless", "rootful", "docker", "kubernetes", "cluster"}
 

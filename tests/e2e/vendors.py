@@ -7,6 +7,8 @@ import threading
 import time
 from urllib.parse import parse_qsl
 
+import zstandard
+
 from scripted import model_for
 
 
@@ -55,7 +57,9 @@ class Vendor:
         if not request.path.endswith(("/messages", "/responses")):
             return self.other(request)
         self.prompted_with.add(token)
-        return self.model.answer(request.method, request.target, request.headers, request.body)
+        is_packed = request.headers["Content-Encoding"] == "zstd"
+        body = zstandard.ZstdDecompressor().decompressobj().decompress(request.body) if is_packed else request.body
+        return self.model.answer(request.method, request.target, request.headers, body)
 
     def other(self, request):
         return 404, {}, {}
@@ -114,3 +118,9 @@ class OpenAI(Vendor):
             "tokens": {**kept, "account_id": "account-1"},
             "last_refresh": refreshed,
         }
+
+    def other(self, request):
+        if request.path != "/backend-api/wham/accounts/check":
+            return super().other(request)
+        routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+        return 200, {}, {"accounts": [{"id": "account-1", **routing}]}

@@ -7,7 +7,7 @@
 namespace hive {
 namespace {
 
-constexpr size_t max_remembered_commits = 20'000;
+constexpr size_t max_remembered_pushes = 20'000;
 constexpr size_t max_relatives = 3;
 
 Path record_for(const GitSpec& spec, const std::string& repository) {
@@ -54,6 +54,17 @@ std::optional<std::string> Coverage::denial(const std::string& repository, GitAc
   return text("--git does not cover {0}; start again with {1}--git-repo {0}", repository, wanted > spec_.access ? "--git push " : "");
 }
 
+bool Coverage::covers_owner_of(const std::string& repository) const {
+  const auto has_its_owner = [&](const std::string& other) { return Path(other).parent_path() == Path(repository).parent_path(); };
+  const auto is_its_owners_fork = [&](const std::string& name) {
+    const std::string fork = name.ends_with(".json") ? text_at(load_record(spec_.record / name).value_or(Json()), "/repository") : "";
+    return has_its_owner(fork) && access_to(fork) != GitAccess::none;
+  };
+  return access_to(repository) != GitAccess::none ||
+         std::ranges::any_of(remotes_, [&](const auto& remote) { return has_its_owner(remote.first.repository()); }) ||
+         std::ranges::any_of(names_in(spec_.record), is_its_owners_fork);
+}
+
 GitLocation Coverage::ssh_location(const GitLocation& asked) const {
   std::vector<GitLocation> known = patterns_;
   for (const auto& remote : remotes_) known.push_back(remote.first);
@@ -93,17 +104,17 @@ void Coverage::add_fork(const std::string& fork, const std::string& parent) {
   store_record(record_for(spec_, fork), record);
 }
 
-std::set<std::string> Coverage::pushed_commits(const std::string& repository) const {
+std::set<std::string> Coverage::pushed(const std::string& repository) const {
   return load_repository(spec_, repository).value("pushed", std::set<std::string>{});
 }
 
-void Coverage::set_pushed(const std::string& repository, const Strings& commits, bool were_pushed) {
+void Coverage::set_pushed(const std::string& repository, const Strings& names, bool were_pushed) {
   const Fd lock = lock_folder(spec_.record);
   Json record = load_repository(spec_, repository);
   Strings pushed = record.value("pushed", Strings{});
-  std::erase_if(pushed, [changed = std::set(commits.begin(), commits.end())](const std::string& commit) { return changed.contains(commit); });
-  if (were_pushed) append(pushed, commits);
-  if (pushed.size() > max_remembered_commits) pushed.erase(pushed.begin(), pushed.end() - max_remembered_commits);
+  std::erase_if(pushed, [changed = std::set(names.begin(), names.end())](const std::string& name) { return changed.contains(name); });
+  if (were_pushed) append(pushed, names);
+  if (pushed.size() > max_remembered_pushes) pushed.erase(pushed.begin(), pushed.end() - max_remembered_pushes);
   record["pushed"] = pushed;
   store_record(record_for(spec_, repository), record);
 }

@@ -23,8 +23,11 @@ class Coverage {
   [[nodiscard]] std::vector<GitLocation> relatives_of(const GitLocation& location) const;
 
   void add_fork(const std::string& fork, const std::string& parent);
-  [[nodiscard]] std::set<std::string> pushed_commits(const std::string& repository) const;
-  void set_pushed(const std::string& repository, const Strings& commits, bool were_pushed);
+  // Returns the commits that the workspace has brought to the repository, and the refs that it has made there.
+  [[nodiscard]] std::set<std::string> pushed(const std::string& repository) const;
+  void set_pushed(const std::string& repository, const Strings& names, bool were_pushed);
+  // Tells whether a pull request may come from this repository. A fork need not have its parent's name.
+  [[nodiscard]] bool covers_owner_of(const std::string& repository) const;
 
  private:
   [[nodiscard]] GitAccess granted_access(const std::string& repository) const;

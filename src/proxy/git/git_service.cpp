@@ -27,6 +27,7 @@ void GitService::record(Call& call, const GitLocation& location, const std::stri
 }
 
 std::string GitService::receive_push(Call& call, const GitLocation& location, PushGate& gate, const PushGate::Input& input) {
+  const std::lock_guard turn(pushing_);
   PushGate::Outcome outcome = gate.receive(input, [this] { return all_secrets(); });
   // Git sends an empty request before a large one, to see whether it needs a login.
   if (outcome.request.updates.empty()) return {};

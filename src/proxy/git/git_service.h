@@ -48,6 +48,8 @@ class GitService {
   const RunCa* ca_;
   Coverage coverage_;
   GitLogins logins_;
+  // Pushes take turns, so that their memory does not add up.
+  std::mutex pushing_;
   std::mutex mutex_;
   // An App has a token for each repository, and a request that names none gets that of the last one named.
   StringMap last_repository_;

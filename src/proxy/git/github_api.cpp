@@ -49,6 +49,13 @@ std::string api_repository(const std::string& host, const std::string& name) {
   return repository_name(host, name);
 }
 
+void remove_clone_tokens(Json& object) {
+  object.erase("temp_clone_token");
+  for (Json& inner : object) {
+    if (inner.is_object()) remove_clone_tokens(inner);
+  }
+}
+
 }  // namespace
 
 bool GitService::serve_github(Call& call) {
@@ -114,6 +121,10 @@ void GitService::serve_api_request(Call& call, const std::string& host, const st
   std::string denial = needs.is_anonymous ? "the token is only for the repositories that --git covers" : "";
   for (const auto& name : needs.repositories)
     denial = coverage_.denial(api_repository(host, name), needs.writes ? GitAccess::push : GitAccess::read).value_or(denial);
+  for (const auto& owner : needs.head_owners) {
+    const std::string head = api_repository(host, text("{}/{}", owner, Path(needs.repositories.at(0)).filename()));
+    if (!coverage_.covers_owner_of(head)) denial = coverage_.denial(head, GitAccess::read).value_or(denial);
+  }
   if (!denial.empty() && (needs.writes || is_graphql)) throw Rejection(403, denial);
   OutgoingRequest& request = call.outgoing();
   remove_fields(request.head.fields, {"authorization"});
@@ -128,13 +139,17 @@ void GitService::serve_api_request(Call& call, const std::string& host, const st
   protect_secrets(request);
   if (needs.writes && holds_secret(needs.posted, held_forms(all_secrets()))) throw Rejection(403, "the text holds a secret; take it out");
   call.journal().record(use);
-  if (!needs.forks) {
+  if (!needs.shows_clone_token) {
     if (call.forward(ChosenBy::operator_setting) == 401) logins_.forget();
     return;
   }
   WholeResponse response = call.fetch(request, ChosenBy::operator_setting);
-  const std::string fork = response.status / 100 == 2 ? text_at(parse_json(response.body), "/full_name") : "";
-  if (!fork.empty() && api_repository(host, fork) != repository) coverage_.add_fork(api_repository(host, fork), repository);
+  if (Json answer = parse_json(response.body); answer.is_object()) {
+    const std::string fork = needs.forks && response.status / 100 == 2 ? text_at(answer, "/full_name") : "";
+    if (!fork.empty() && api_repository(host, fork) != repository) coverage_.add_fork(api_repository(host, fork), repository);
+    remove_clone_tokens(answer);
+    response.body = show_json(answer, -1);
+  }
   response.body = Redactor(request.secrets).redact(response.body);
   call.reply(response);
 }

@@ -79,6 +79,11 @@ void require_fields(const Json& object, const std::string& allowed, const std::s
   }
 }
 
+// A branch of another repository is named as OWNER:BRANCH.
+Strings owners_of_head(const std::string& head) {
+  return mentions(head, ":") ? Strings{head.substr(0, head.find_first_of(":/"))} : Strings{};
+}
+
 void judge_mutation(const GraphqlRoot& root, ApiNeeds& needs) {
   const auto* rule = std::ranges::find(mutations, root.name, &Mutation::name);
   if (rule == mutations.end()) refuse_action(root.name);
@@ -87,6 +92,7 @@ void judge_mutation(const GraphqlRoot& root, ApiNeeds& needs) {
   require_fields(input, text("{} {} clientMutationId", rule->target, rule->fields), root.name);
   append_unique(needs.nodes, text_at(input, text("/{}", rule->target).c_str()));
   if (!field_of(input, "/headRepositoryId").is_null()) append_unique(needs.nodes, text_at(input, "/headRepositoryId"));
+  append(needs.head_owners, owners_of_head(text_at(input, "/headRefName")));
   needs.writes = true;
   needs.posted += join(strings_in(input), "\n") + "\n";
 }
@@ -102,6 +108,7 @@ ApiNeeds judge_rest(const std::string& method, const std::string& path, const Js
   needs.action = part.size() > 1 ? part : "";
   if (method == "GET" || method == "HEAD") {
     if (is_of_repository && !matches_any_glob(split(repository_reads, ' '), part)) refuse_action("reading " + part);
+    needs.shows_clone_token = part == "/" && method == "GET";
     needs.is_anonymous = !is_of_repository && !matches_any_glob(split(account_reads, ' '), path);
     return needs;
   }
@@ -112,7 +119,9 @@ ApiNeeds judge_rest(const std::string& method, const std::string& path, const Js
   if (rule == repository_writes.end() || (names.size() > 4 && !whole_number<std::uint64_t>(names[4]))) refuse_action(method + " " + path);
   require_fields(body, std::string(rule->fields), method + " " + part);
   needs.writes = true;
-  needs.forks = part == "/forks";
+  needs.forks = needs.shows_clone_token = part == "/forks";
+  needs.head_owners = owners_of_head(text_at(body, "/head"));
+  if (const std::string head = text_at(body, "/head_repo"); mentions(head, "/")) needs.repositories.push_back(head);
   needs.posted = join(strings_in(body), "\n");
   // A fork in another organisation would show the code to its members.
   if (!field_of(body, "/organization").is_null()) {

@@ -16,11 +16,15 @@ struct ApiNeeds {
   Strings repositories;
   // Each of these node ids must belong to a repository that is covered.
   Strings nodes;
+  // A pull request would show the commits in a fork of each of these owners.
+  Strings head_owners;
   bool writes = false;
   // The request reads something that is not for the token, and goes on without it.
   bool is_anonymous = false;
   // The answer names a fork, which is then covered too.
   bool forks = false;
+  // The answer describes a repository, and has a token that clones it.
+  bool shows_clone_token = false;
   // This is all the text that the request would publish.
   std::string posted;
 };

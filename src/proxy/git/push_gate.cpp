@@ -42,9 +42,12 @@ class ReceivedPack {
   ReceivedPack(const Path& scratch, const Path& mirror) : folder_(scratch / "own"), mirror_(mirror), git_(Git::create(folder_, mirror)) {
     const Fd pack(check(::open((scratch / "pack").c_str(), O_RDONLY | O_CLOEXEC), "read the pack"));
     const Fd complaints = memory_file("");
-    if (spawn(git_.command({"index-pack", "--stdin", "--strict", "--fix-thin"}), {.stdio = {pack.get(), -1, complaints.get()}}).wait() == 0) return;
+    Command index = git_.command({"index-pack", "--stdin", "--strict", "--fix-thin"});
+    // A small delta can describe a huge object, which git would build in memory.
+    index.env["GIT_ALLOC_LIMIT"] = "512m";
+    if (spawn(index, {.stdio = {pack.get(), -1, complaints.get()}}).wait() == 0) return;
     ::lseek(complaints.get(), 0, SEEK_SET);
-    fail(Status::refused, "the commits are damaged or incomplete: {}", git_complaint({1, "", read_all(complaints.get(), max_file_size)}));
+    fail(Status::refused, "the commits are damaged, incomplete or too large: {}", git_complaint({1, "", read_all(complaints.get(), max_file_size)}));
   }
 
   [[nodiscard]] const Git& git() const { return git_; }
@@ -81,13 +84,19 @@ class BranchPusher {
 
   // Throws the reason for which the update is refused.
   void push(const RefUpdate& update, const ScanRules& rules) {
+    if (holds_secret(update.ref, rules.held)) fail(Status::refused, "the branch's name holds a secret; rename it");
     const Base base = base_for(update);
     const std::string& tip = update.new_id;
     if (pack_.git().commit_of(tip) != tip) fail(Status::refused, "a branch must name a commit");
-    if (base.published) require_own(pack_.commits(*base.published, {"^" + tip, "^" + base.commit}));
-    const Strings added = pack_.commits_new_to_remote(tip);
-    scan(tip, base, added, rules);
+    own_ = coverage_.pushed(location_.repository());
+    const bool is_own_branch = !base.published || own_.contains(update.ref);
+    // A branch of the workspace's own may leave the default branch's commits behind, as a rebase does.
+    if (base.published) require_own(pack_.commits(*base.published, {"^" + tip, "^" + (is_own_branch ? base.commit : tip)}));
+    Strings added = pack_.commits_new_to_remote(tip);
+    scan(tip, base, is_own_branch ? branch_below(tip, base, added) : std::nullopt, rules);
     // The record comes first, so that a push that is cut short can still be replaced later.
+    if (!base.published) added.push_back(update.ref);
+    std::erase_if(added, [&](const std::string& name) { return own_.contains(name); });
     coverage_.set_pushed(location_.repository(), added, true);
     const Captured pushed = Git(pack_.folder(), remote_).try_run(
         {"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
@@ -110,13 +119,9 @@ class BranchPusher {
     return base;
   }
 
-  [[nodiscard]] bool are_own(const Strings& commits) const {
-    const std::set<std::string> own = coverage_.pushed_commits(location_.repository());
-    return std::ranges::all_of(commits, [&](const std::string& commit) { return own.contains(commit); });
-  }
-
   void require_own(const Strings& dropped) const {
-    if (!are_own(dropped)) fail(Status::refused, "a forced update would drop commits that this workspace did not push; fetch and rebase");
+    if (!std::ranges::all_of(dropped, [&](const std::string& commit) { return own_.contains(commit); }))
+      fail(Status::refused, "a forced update would drop commits that this workspace did not push; fetch and rebase");
   }
 
   // Returns nothing if the commits pass.
@@ -126,28 +131,24 @@ class BranchPusher {
     return commits.empty() ? std::vector<ScanFinding>{} : scan_commits(pack_.git(), commits, base, rules);
   }
 
-  // Returns the remote's other branch on which the new commits stand. Someone else's branch cannot be moved there,
-  // or it could be given the protected changes of any other.
-  [[nodiscard]] std::optional<Base> other_branch_below(const std::string& tip, Base base, const Strings& added) const {
+  // Returns the tip of someone else's branch on which the new commits stand. Only a branch that the workspace
+  // made may go there, or anyone's could be given the protected changes of any other.
+  [[nodiscard]] std::optional<std::string> branch_below(const std::string& tip, const Base& base, const Strings& added) const {
     const auto start = added.empty() ? tip : pack_.git().commit_of(added.front() + "^");
     if (!start) return std::nullopt;
-    if (base.published && !are_own({*base.published})) return std::nullopt;
-    const Strings branches = split(Git(mirror_).try_run({"for-each-ref", "--format=%(objectname)", "--contains", *start, "refs/heads"}).out, '\n');
-    const std::set<std::string> own = coverage_.pushed_commits(location_.repository());
-    const auto theirs = std::ranges::find_if(branches, [&](const std::string& commit) { return !own.contains(commit) && commit != base.commit; });
-    if (theirs == branches.end()) return std::nullopt;
-    base.branch_tip = *theirs;
-    return base;
+    const Strings tips = split(Git(mirror_).try_run({"for-each-ref", "--format=%(objectname)", "--contains", *start, "refs/heads"}).out, '\n');
+    const auto theirs = std::ranges::find_if(tips, [&](const std::string& commit) { return !own_.contains(commit) && commit != base.commit; });
+    return theirs == tips.end() ? std::nullopt : std::optional(*theirs);
   }
 
   // Git does not say what a branch is based on. Work passes if it is clean from the default branch, from the
   // branch that it grew from, or from the default branch of the repository that this one was forked from.
-  void scan(const std::string& tip, const Base& base, const Strings& added, const ScanRules& rules) {
+  void scan(const std::string& tip, const Base& base, const std::optional<std::string>& below, const ScanRules& rules) {
     std::vector<ScanFinding> findings = findings_from(tip, base, rules);
     const auto try_base = [&](const Base& other) {
       if (auto found = findings_from(tip, other, rules); found.size() < findings.size()) findings = std::move(found);
     };
-    if (const auto other = findings.empty() ? std::nullopt : other_branch_below(tip, base, added)) try_base(*other);
+    if (!findings.empty() && below) try_base({mirror_, base.commit, base.branch, below, base.published});
     for (const GitLocation& relative : coverage_.relatives_of(location_)) {
       if (const auto head = findings.empty() ? std::nullopt : default_head_of(relative))
         try_base({mirror_, base.commit, base.branch, head, base.published});
@@ -186,6 +187,7 @@ class BranchPusher {
   std::string default_branch_;
   ReceivedPack pack_;
   Strings& remarks_;
+  std::set<std::string> own_;
 };
 
 }  // namespace

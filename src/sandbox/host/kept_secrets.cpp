@@ -36,8 +36,9 @@ Policy with_kept_secrets(const Sandbox& sandbox) {
   // What one caller adds with a flag is not the environment's, and must not serve its other tenants.
   const Strings own = sandbox.recipe.policy["secrets"].as_texts();
   for (SecretGrant& grant : policy.secrets) {
+    if (!contains(own, grant.spelling)) continue;
     grant.kept = lookup(kept, grant.spelling);
-    if (grant.kept || !contains(own, grant.spelling)) continue;
+    if (grant.kept) continue;
     grant.kept = lookup(current_environment(), grant.name);
     if (!grant.kept) {
       fail(Status::usage, "the environment {0} has no value for {1}; set that variable, or pipe the value to `hive-launch sandbox secret set {0} {2}`",
