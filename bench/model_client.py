@@ -13,7 +13,10 @@ PROMPT = b"x" * 20_000
 def main() -> None:
     url = urlsplit(os.environ["ANTHROPIC_BASE_URL"])
     headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
-    connection = http.client.HTTPConnection(url.netloc)
+    proxy = urlsplit(os.environ.get("HTTPS_PROXY", ""))
+    connection = http.client.HTTPSConnection(proxy.netloc or url.netloc)
+    if proxy.netloc:
+        connection.set_tunnel(url.netloc)
     times = []
     for _ in range(REQUESTS):
         start = time.perf_counter()

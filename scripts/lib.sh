@@ -57,6 +57,12 @@ need_conda_program() {
   PATH=$PATH:$root/build/$1/bin
 }
 
+# need_conda_package NAME ARGUMENT... installs a package under build/NAME. Without micromamba, it does nothing.
+need_conda_package() {
+  [[ -d $root/build/$1 ]] || ! command -v micromamba >/dev/null ||
+    micromamba create -y -q -p "$root/build/$1" -c conda-forge "${@:2}" >&2
+}
+
 need_build_packages() {
   need_program cmake cmake
   need_program ninja ninja-build

@@ -194,6 +194,10 @@ class GitHub:
         graphql, schema, _ = schemas()
         root = {name: functools.partial(self.change, name) for name in schema.mutation_type.fields}
         root.update(viewer={"login": "op"}, repository=self.find, node=lambda id: self.nodes.get(id))
-        result = graphql.graphql_sync(schema, body["query"], root, None, body.get("variables"), field_resolver=resolve)
+        document = graphql.parse(body["query"])
+        # gh's own queries break this one rule, which GitHub does not enforce.
+        rules = [rule for rule in graphql.specified_rules if rule is not graphql.OverlappingFieldsCanBeMergedRule]
+        self.faults += [error.message for error in graphql.validate(schema, document, rules)]
+        result = graphql.execute_sync(schema, document, root, None, body.get("variables"), field_resolver=resolve)
         self.faults += [error.message for error in result.errors or []]
         return result.formatted

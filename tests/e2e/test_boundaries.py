@@ -85,7 +85,7 @@ def as_claude(box, script):
     """Runs a script as the backend, with that backend's home."""
     box.write("home/ws/bin/claude", '#!/bin/sh -e\nfor last; do :; done; eval "$last"', 0o755)
     path = f"PATH={box.ws}/bin:/usr/bin:/bin"
-    return ["run", "claude", box.mode, "--env", path, "--prompt", script]
+    return ["run", "claude", box.mode, "--logins", "inside", "--env", path, "--prompt", script]
 
 
 @for_a_plain_user

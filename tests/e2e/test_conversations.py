@@ -117,6 +117,7 @@ def test_the_shared_home_is_migrated_whole_and_left_as_it_is(op):
     }
     for place, content in stored.items():
         op.write(shared / place, content)
+    op.configure(policy={"logins": "inside"})
     show = f"cat ~/notes.txt ~/.claude/projects/*/*.jsonl; grep -c made-inside ~/{LOGIN}"
     first = agent(op, f"{show}; ! grep -r there ~/.claude")
     assert ok(first) == 'kept\n{"text":"here"}\n1\n' and "--setup shared" in first.stderr
@@ -125,10 +126,13 @@ def test_the_shared_home_is_migrated_whole_and_left_as_it_is(op):
     assert (op.home / project(op.ws) / "a.jsonl").read_text() == '{"text":"here"}\n'
     assert "there" in ok(agent(op, "cat ~/.claude/history.jsonl", "--setup", "shared"))
     assert {place: (shared / place).read_text() for place in stored} == stored
+    assert "made-inside" not in ok(agent(op, f"cat ~/{LOGIN}", "--logins", "outside"))
+    assert "made-inside" in ok(agent(op, f"cat ~/{LOGIN}"))
 
 
 def test_a_login_made_inside_serves_every_workspace_and_never_comes_out(op):
     other = op.folder("home/other")
+    op.configure(policy={"logins": "inside"})
     ok(agent(op, "true", cwd=other))
     ok(agent(op, f"""mkdir -p ~/.claude; echo '{{"claudeAiOauth":{{"accessToken":"first"}}}}' > ~/{LOGIN}"""))
     assert "first" in ok(agent(op, f"cat ~/{LOGIN}; sed -i s/first/second/ ~/{LOGIN}", cwd=other))
@@ -140,8 +144,9 @@ def test_a_login_made_inside_serves_every_workspace_and_never_comes_out(op):
 def test_claudes_saved_key_stays_outside(op):
     key = "dummy-saved-key-0123456789"
     op.write("home/.claude.json", json.dumps({"primaryApiKey": key, "theme": "dark"}))
-    seen = ok(agent(op, "cat ~/.claude.json; echo $ANTHROPIC_API_KEY"))
-    assert "dark" in seen and seen.endswith("-stands-for-your-key\n") and key not in seen
+    for place in ("outside", "inside"):
+        seen = ok(agent(op, "jq -r '.theme, .primaryApiKey' ~/.claude.json; echo $ANTHROPIC_API_KEY", "--logins", place))
+        assert "dark" in seen and "-stands-for-your-key" in seen and key not in seen
 
 
 def test_the_agent_cannot_make_a_conversation_look_old(op):

@@ -1,11 +1,13 @@
 """The proxy ends TLS for a host that gets a credential, and adds the credential only where it may go."""
 
 import json
+import subprocess
 
 import pytest
 
 from harness import LAUNCHER, boxes, ok, one_error
 from mocks import Model
+from wire import Server
 
 SECRET = "dummy-service-token-0123456789"
 GRANT = ("--secret", "SERVICE_TOKEN@one.test")
@@ -58,6 +60,17 @@ def test_only_a_host_with_a_credential_is_intercepted(op, echo):
     assert len(bundles) == 2
 
 
+def test_a_credential_goes_through_the_operators_own_proxy_in_a_tunnel(op, echo):
+    upstream = Server()
+    agent = op.start_inside(f"echo started; {CURL} https://one.test/", *GRANT, env={"HTTPS_PROXY": upstream.url})
+    peer = upstream.accept()
+    asked, fd = peer.head(), peer.socket.fileno()
+    peer.send("HTTP/1.1 200 OK\n\n")
+    subprocess.run(["socat", "-t0", f"FD:{fd}", "TCP:one.test:443"], pass_fds=[fd], timeout=30)
+    assert "CONNECT one.test:443" in str(asked) and SECRET not in str(asked)
+    assert agent.wait() == 0 and echo("one.test") == [f"Bearer {SECRET}"]
+
+
 def test_the_real_server_is_verified(op, echo):
     del op.env["SSL_CERT_FILE"], op.env["NODE_EXTRA_CA_CERTS"], op.env["GIT_SSL_CAINFO"]
     assert "certificate" in ok(op.inside(f"{CURL} https://one.test/", *GRANT))
@@ -95,8 +108,7 @@ def test_an_environment_keeps_a_secret_for_every_caller(op, echo):
     one_error(op.sandbox("secret", "set", "dev", GRANT[1]), 2, "standard input")
     ok(op.sandbox("secret", "set", "dev", GRANT[1], input=f"{SECRET}\r\n"))
     assert ok(op.sandbox("secret", "ls", "dev")) == f"{GRANT[1]}\n"
-    ok(op.sandbox("create", "one", "--environment", "dev"))
-    assert SECRET not in ok(op.within("one", f"{CURL} https://one.test/; env"))
+    assert SECRET not in ok(op.within("one", f"{CURL} https://one.test/; env", "--environment", "dev"))
     assert echo("one.test") == [f"Bearer {SECRET}"]
     ok(op.sandbox("secret", "rm", "dev", GRANT[1]))
     assert ok(op.sandbox("secret", "ls", "dev")) == ""

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from github import TOKEN, GitHub
-from harness import CHECKOUT, boxes, missing, ok
+from harness import CHECKOUT, LAUNCHER, boxes, missing, ok
 from vendors import Anthropic
 
 pytestmark = pytest.mark.slow
@@ -55,8 +55,9 @@ def test_the_contributors_recipe_does_the_task_with_the_real_claude(op, github, 
     op.use_real_clis()
     vendor = Anthropic(sites, f"set -e; cd $HIVE_WORKSPACE_DIR; {TASK}")
     vendor.log_in(op)
-    recipe = ["just", "--justfile", CHECKOUT / "Justfile", "contribute-hive", "claude", "jail"]
-    ok(op.run(*recipe, "--git-repo", "github.com/hive/app", "--prompt", "go"))
+    # This copy does not build, because the tester cannot write the checkout.
+    op.sh(f"mkdir build; cp -r {CHECKOUT}/Justfile {CHECKOUT}/scripts .; ln -s {LAUNCHER} build; echo true > scripts/build")
+    ok(op.run("just", "contribute-hive", "claude", "jail", "--git-repo", "github.com/hive/app", "--prompt", "go"))
     assert [change[0] for change in github.changes] == CHANGES, vendor.model.bodies[-1][-2000:]
     assert (op.home / "workspace/app/file").read_text() == "one\ntwo\n"
 

@@ -9,6 +9,7 @@ import pytest
 
 from gitea import HOST, PASSWORD
 from harness import CHECKOUT, boxes, needs, ok, one_error
+from mocks import GitHub
 
 pytestmark = pytest.mark.slow
 everywhere = boxes("jail", "reduced", "docker:full")
@@ -83,10 +84,11 @@ def test_a_refused_push_says_why_and_changes_nothing(op, gitea, transport):
         "git push -f origin HEAD^:release": "did not push",
         f"git push origin HEAD:refs/heads/{AWS_KEY}": "name holds a secret",
         f"commit key {AWS_KEY}; git rm -q key; git commit -qm gone; git push origin HEAD:refs/heads/c": "in key",
-        f"commit token {gitea.token}; git push origin HEAD:refs/heads/d": "in token",
         "commit .github/workflows/ci.yml; git push origin HEAD:refs/heads/e": "in .github/workflows/ci.yml",
         "git lfs track '*.bin'; commit f.bin; git push origin HEAD:refs/heads/f": "LFS",
     }
+    if transport == "https":
+        attempts[f"commit token {gitea.token}; git push origin HEAD:refs/heads/d"] = "held-secret in token"
     script = "".join(f"git switch -q --detach main; ({attempt}) 2>&1 && exit 1; echo ===; " for attempt in attempts)
     said = ok(op.inside(COMMIT + script, *PUSH)).split("===")
     for reason, output in zip(attempts.values(), said, strict=False):
@@ -129,11 +131,21 @@ def test_the_login_for_git_opens_nothing_else_on_its_host(op, gitea):
     assert op.sh(script.replace("curl", f"curl -u op:{PASSWORD} --cacert $SSL_CERT_FILE")).startswith("200 200")
 
 
+def test_the_github_app_serves_an_operator_who_has_no_login(op):
+    with GitHub(op) as github:
+        op.repository()
+        op.sh(f"git push -q {github.bare} main; git remote add origin {github.repo}")
+        op.configure(github={**github.section, "base_url": github.url})
+        op.fails("git fetch -q", "--allow", github.url.removeprefix("http://"), saying="--git read")
+        assert ok(op.inside(f"{COMMIT} git fetch -q; commit a; git push -q origin HEAD:topic; {finds('minted-token')}", *PUSH)) == ""
+        assert "topic" in op.sh("git branch", cwd=github.bare)
+        assert github.tokens and github.revoked == set(github.tokens)
+
+
 def test_a_named_sandbox_clones_with_a_pattern(op, gitea):
     url = gitea.new_repository(gitea.new_owner(), "app", "https")
     op.configure(environments={"dev": {"policy": {"git": "read", "git_repos": [url]}}})
-    ok(op.sandbox("create", "one", "--environment", "dev"))
-    assert ok(op.within("one", f"git clone -q {url} app; cat app/README.md")).split() == ["#", "app"]
+    assert ok(op.within("one", f"git clone -q {url} app; cat app/README.md", "--environment", "dev")).split() == ["#", "app"]
 
 
 @pytest.mark.parametrize("flags", [("--git", "write"), ("--git-repo", "app"), ("--secret", "TOKEN"), ("--logins", "both")])
@@ -154,7 +166,9 @@ def test_npm_installs_from_a_private_registry_and_cannot_publish(box, gitea):
     assert ok(box.inside(f"{install}; {finds(gitea.token)}", "--registry-logins")) == ""
     assert json.loads((box.ws / f"node_modules/@{owner}/private/package.json").read_text())["version"] == "1.0.0"
     assert {use["credential"] for use in uses(box)} == {"npm"}
-    box.stops("cd private; npm publish", "--registry-logins", saying="E40[13]")
+    box.stops("cd private; npm publish", "--registry-logins", saying="ENEEDAUTH")
+    unpublish = f"curl -fsS -X DELETE https:{registry}@{owner}%2fprivate/-rev/1"
+    box.fails(unpublish, "--registry-logins", saying="401")
 
 
 def archive(files):
@@ -207,7 +221,7 @@ def maven_registry(op, gitea, owner):
     server = f"<server><id>own</id><username>op</username><password>{gitea.token}</password></server>"
     mirror = f"<mirror><id>own</id><mirrorOf>*</mirrorOf><url>https://{HOST}/api/packages/{owner}/maven</url></mirror>"
     op.write("home/.m2/settings.xml", f"<settings><servers>{server}</servers><mirrors>{mirror}</mirrors></settings>")
-    return "mvn -q validate >&2"
+    return "mvn -q -s ~/.m2/settings.xml validate >&2"  # Java finds the home folder in /etc/passwd, and not in HOME.
 
 
 @pytest.mark.parametrize("registry", [pip_registry, go_registry, cargo_registry, maven_registry])

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from harness import LAUNCHER, Tmux, boxes, ok, wait_for
+from test_kick import COMMIT, branches, configure, kick, origin
 from vendors import Anthropic, OpenAI
 
 pytestmark = pytest.mark.slow
@@ -81,6 +82,18 @@ def test_a_failed_login_names_the_old_way_and_keeps_the_file(op, sites, kind):
     result = launch(op, vendor)
     assert result.returncode != 0 and "--logins inside" in result.stderr
     assert saved(op, vendor) == before
+
+
+def test_a_kick_borrows_the_subscription(op, sites):
+    vendor = Anthropic(sites, f"env; cat ~/.claude/.credentials.json; {COMMIT}")
+    vendor.log_in(op, lifetime=-10)
+    op.use_real_clis()
+    configure(op)
+    bare = origin(op)
+    assert kick(op, bare, None)["branch"] in branches(op, bare)
+    assert vendor.refreshes == 1 and vendor.refresh in saved(op, vendor)
+    assert not any(token in "".join(vendor.model.bodies) for token in vendor.issued)
+    assert "sk-ant-oat01-hive" in vendor.model.bodies[-1]
 
 
 def test_a_home_goes_from_one_way_to_the_other_and_back(op, sites):

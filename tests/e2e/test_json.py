@@ -34,7 +34,7 @@ def test_a_refreshed_token_comes_out_of_a_large_login_file(op, shape):
     login = op.write("home/.claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "old"}}', 0o600)
     op.write("home/ws/login", json.dumps({"large": large(shape), "claudeAiOauth": {"accessToken": "new"}}))
     op.tool("claude", "cp login ~/.claude/new; mv ~/.claude/new ~/.claude/.credentials.json")
-    ok(op.run(*LIMITED, "run", "claude", "jail", "--prompt", "go"))
+    ok(op.run(*LIMITED, "run", "claude", "jail", "--logins", "inside", "--prompt", "go"))
     assert json.loads(login.read_text()) == {"claudeAiOauth": {"accessToken": "new"}}
 
 

@@ -1,4 +1,4 @@
-"""A shared login, when both sides change it and when a file of it is damaged."""
+"""A login that goes inside, when both sides change it and when a file of it is damaged."""
 
 import json
 import resource
@@ -17,7 +17,7 @@ FILE = ".claude/.credentials.json"
 def agent(op):
     """Returns the words that run a script as claude, in claude's own home."""
     op.tool("claude", 'for last; do :; done; eval "$last"')
-    return lambda script: [LAUNCHER, "run", "claude", "jail", "--prompt", script]
+    return lambda script: [LAUNCHER, "run", "claude", "jail", "--logins", "inside", "--prompt", script]
 
 
 def inside_file(op):

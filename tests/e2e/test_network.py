@@ -261,7 +261,7 @@ def as_claude(box, script, *flags, **env):
 def test_the_key_is_added_for_the_endpoint_alone(box, remote):
     script = """ask $ANTHROPIC_BASE_URL/v1/redirect; ask -H 'Host: other.test' $ANTHROPIC_BASE_URL/quote; ask http://api.anthropic.com/hello
         ask -X TRACE $ANTHROPIC_BASE_URL/; ask --path-as-is $ANTHROPIC_BASE_URL/../x; env; cat /proc/*/environ"""
-    result = as_claude(box, script, "--allow", "other.test", SSL_CERT_FILE=remote.cert)
+    result = as_claude(box, script, "--logins", "inside", "--allow", "other.test", SSL_CERT_FILE=remote.cert)
     assert "hellobad key ***" in result.stdout and KEY not in result.stdout + result.stderr
     assert [(request["host"], request["x-api-key"] == KEY) for request in remote.requests()] == [
         ("api.anthropic.com", True), ("other.test", False), ("api.anthropic.com", True), ("api.anthropic.com", False)]
@@ -270,6 +270,7 @@ def test_the_key_is_added_for_the_endpoint_alone(box, remote):
 
 @jail
 def test_the_key_goes_only_over_verified_tls_or_to_the_operators_own_url(box, remote, local_port):
+    box.configure(policy={"logins": "inside"})
     ask = "ask $ANTHROPIC_BASE_URL/hello"
     assert "not trusted" in ok(as_claude(box, ask))
     assert "not trusted" in ok(as_claude(box, ask, SSL_CERT_FILE=remote.cert, ANTHROPIC_BASE_URL="https://other.test"))
@@ -281,7 +282,7 @@ def test_the_key_goes_only_over_verified_tls_or_to_the_operators_own_url(box, re
 @jail
 def test_plan_says_which_credentials_go_inside(box):
     box.tool("claude"), box.write("home/.claude/.credentials.json", "{}")
-    notes = "\n".join(box.plan("claude", "jail", env={"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"})["notes"])
+    notes = "\n".join(box.plan("claude", "jail", "--logins", "inside", env={"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"})["notes"])
     assert all(words in notes for words in ("key stays outside", "CLAUDE_CODE_OAUTH_TOKEN goes inside", ".credentials.json goes inside"))
 
 

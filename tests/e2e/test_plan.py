@@ -49,7 +49,7 @@ def test_no_secret_is_printed(box):
     for form in ("text", "json"):
         shown = ok(box.hive("plan", "codex", box.mode, "--format", form, "--env", "MY_TOKEN=dummy-mine", env=env))
         assert "MY_TOKEN" in shown and "dummy-" not in shown
-    assert json.loads(shown)["proxy"]["routes"][0]["url"] == "https://llm.test/[hidden]"
+    assert json.loads(shown)["proxy"]["credentials"][0]["scopes"][0]["url"] == "https://llm.test/[hidden]"
 
 
 @jail_and_docker

@@ -192,70 +192,8 @@ def test_a_login_is_not_redirected_by_a_variable_that_codex_ignores(op):
     result = op.hive("run", "codex", "jail", env=env)
     assert "model_provider" not in ok(result) and "ignores OPENAI_BASE_URL" in result.stderr
     op.write("home/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}))
-    assert [route["url"] for route in op.plan("codex", "jail", env=env)["proxy"]["routes"]] == [
-        "https://api.openai.com/v1"
-    ]
-
-
-@full
-def test_opencode_follows_its_own_provider(op, provider):
-    # With a plugin, as local mode's guard is, it first tries to install a package, and there is no registry here.
-    env = {**opencode_config(op, provider), "npm_config_offline": "true"}
-    sent = compare(op, provider, "opencode", env, modes=["jail", "local"])
-    assert (sent[0]["authorization"], sent[0]["x-tenant-token"]) == (f"Bearer {KEY}", TENANT)
-
-
-@full
-def test_opencode_takes_a_base_url_that_ends_in_v1(op, provider):
-    env = {"ANTHROPIC_BASE_URL": f"{provider.url}/v1", "ANTHROPIC_API_KEY": KEY}
-    sent = compare(op, provider, "opencode", env, args=["-m", "anthropic/claude-sonnet-4-5"])
-    assert {prompt["path"] for prompt in sent} == {"/v1/messages"}
-
-
-@slow
-def test_pi_follows_its_own_provider_and_default_model(op, provider):
-    house = {"baseUrl": f"{provider.url}/v1", "api": "openai-completions", "apiKey": "HOUSE_KEY"}
-    models = {"providers": {"house": {**house, "models": [{"id": "first"}, {"id": "second"}]}}}
-    op.write("home/.pi/agent/models.json", json.dumps(models))
-    op.write("home/.pi/agent/settings.json", json.dumps({"defaultProvider": "house", "defaultModel": "second"}))
-    [sent] = compare(op, provider, "pi", {"HOUSE_KEY": KEY})
-    assert (sent["model"], sent["authorization"]) == ("second", f"Bearer {KEY}")
-
-
-@full
-def test_gemini_follows_its_env_file_and_settings(op, provider):
-    op.write("home/.gemini/.env", f'export GEMINI_API_KEY="{KEY}"\nGOOGLE_GEMINI_BASE_URL={provider.url} # ours\n')
-    settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"}}
-    op.write("home/.gemini/settings.json", json.dumps(settings))
-    op.write("home/.gemini/trustedFolders.json", json.dumps({str(op.ws): "TRUST_FOLDER"}))
-    assert "gemini-2.5-flash" in compare(op, provider, "gemini")[0]["path"]
-
-
-@slow
-def test_gemini_needs_no_setting_besides_its_key(op, provider):
-    op.use_real_clis()
-    env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
-    result = op.hive("run", "gemini", "jail", "--model", "gemini-2.5-pro", "--prompt", "hello", env=env)
-    assert [sent["x-goog-api-key"] for sent in provider.take()] == [KEY], result
-
-
-@full
-def test_copilot_follows_its_model_and_token(op, provider):
-    op.env["COPILOT_MODEL"] = "gpt-4.1"
-    env = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": provider.url, "COPILOT_PROVIDER_BEARER_TOKEN": KEY}
-    assert compare(op, provider, "copilot", env)[0]["model"] == "gpt-4.1"
-
-
-@full
-@pytest.mark.parametrize("cli", ["claude", "codex"])
-def test_hives_reasoning_effort_reaches_the_model(op, provider, cli):
-    op.use_real_clis()
-    op.write("home/.codex/config.toml", 'model = "gpt-5.5"\nmodel_reasoning_effort = "high"\n')
-    env = {**QUIET, "ANTHROPIC_BASE_URL": provider.url, "OPENAI_BASE_URL": provider.url}
-    env |= {"ANTHROPIC_API_KEY": KEY, "CODEX_API_KEY": KEY}
-    for effort in ["low", "medium"]:
-        result = op.hive("run", cli, "jail", "--prompt", "hello", env={**env, "AGENT_REASONING_EFFORT": effort})
-        assert {sent["effort"] for sent in provider.take()} == {effort}, result
+    intercepted = op.plan("codex", "jail", env=env)["proxy"]["intercepted"]
+    assert "api.openai.com:443" in intercepted and "gateway.test:443" not in intercepted
 
 
 def test_keys_and_headers_from_files_stay_outside(op, provider):
@@ -298,8 +236,8 @@ def test_a_key_that_comes_from_a_command_is_refused(op):
 def test_a_clouds_own_host_gets_its_key(op):
     op.tool("claude")
     env = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1", "AWS_BEARER_TOKEN_BEDROCK": KEY}
-    routes = op.plan("claude", "jail", env={**env, "ANTHROPIC_API_KEY": KEY})["proxy"]["routes"]
-    assert [route["url"] for route in routes] == ["https://bedrock-runtime.eu-west-1.amazonaws.com"]
+    (held,) = op.plan("claude", "jail", env={**env, "ANTHROPIC_API_KEY": KEY})["proxy"]["credentials"]
+    assert [scope["url"] for scope in held["scopes"]] == ["https://bedrock-runtime.eu-west-1.amazonaws.com"]
     one_error(op.hive("plan", "claude", "jail", env={**env, "AWS_REGION": "other.test/"}), 77, "AWS_REGION")
 
 
@@ -323,7 +261,7 @@ def test_a_workspace_may_choose_a_model_but_not_a_provider(op, provider, mode):
 def test_settings_that_link_into_the_workspace_are_not_the_operators(op):
     file = op.write("home/dotfiles/claude.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": "https://gateway.test"}}))
     op.sh(f"mkdir ~/.claude; ln -s {file} ~/.claude/settings.json")
-    assert seen_inside(op, "claude", {})["env"]["ANTHROPIC_BASE_URL"].endswith("/anthropic")
+    assert seen_inside(op, "claude", {})["env"]["ANTHROPIC_BASE_URL"] == "https://gateway.test"
     one_error(op.hive("run", "claude", "jail", cwd=file.parent), 77, "ANTHROPIC_BASE_URL")
 
 
@@ -346,6 +284,8 @@ def test_an_organisations_settings_are_mentioned_only_to_its_members(op):
     env = {"ANTHROPIC_API_KEY": KEY}
     assert "organisation" not in op.hive("run", "claude", "jail", env=env).stderr
     op.write("home/.claude/remote-settings.json", json.dumps({"permissions": {}}))
+    assert "organisation" not in op.hive("run", "claude", "jail", env=env).stderr
+    op.configure(policy={"logins": "inside"})
     assert "organisation" in op.hive("run", "claude", "jail", env=env).stderr
     assert "organisation" not in op.hive("run", "claude", "jail", "--env", "ANTHROPIC_API_KEY", env=env).stderr
 

@@ -63,12 +63,13 @@ def test_many_requests_share_one_connection_on_each_side(box, agent, server, bas
 def test_one_tls_connection_serves_a_route_for_successive_clients(box):
     box.sh(
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-        " -subj /CN=mock -addext subjectAltName=IP:127.0.0.1"
+        " -subj /CN=mock -addext subjectAltName=IP:127.0.0.1",
+        cwd=box.top,
     )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(box.ws / "cert.pem", box.ws / "key.pem")
+    tls.load_cert_chain(box.top / "cert.pem", box.top / "key.pem")
     server = Server(tls)
-    agent = Agent(box, server, SSL_CERT_FILE=box.ws / "cert.pem")
+    agent = Agent(box, server, SSL_CERT_FILE=box.top / "cert.pem")
     request = f"GET {agent.route}/ HTTP/1.1\nx-api-key: {agent.placeholder}\nConnection: close\n\n"
     for connections, closes in [(1, False), (1, False), (1, True), (2, False)]:
         client = agent.connect(request)

@@ -222,6 +222,7 @@ def test_the_death_of_the_clean_up_process_is_not_passed_over(op):
 @pytest.mark.root
 def test_a_full_state_folder_is_named(op):
     op.tool("claude", "echo ran")
+    op.configure(policy={"logins": "inside"})
     login = op.write("home/.claude/.credentials.json", '{"accessToken": "one"}')
     with small_disk(op) as disk:
         assert op.hive("run", "claude", "jail").stderr == ""

@@ -168,7 +168,7 @@ def test_secrets_stay_out_and_each_broken_part_is_named_once(op):
     login = {"claudeAiOauth": {"accessToken": "old"}, "mcpOAuth": {"signed|1": {"accessToken": SECRET}}}
     login_file = settings(op, login, ".claude/.credentials.json")
     script = "cd ~/.claude; sed -i s/old/new/ .credentials.json; cat settings.json"
-    result = agent(op, script, env={"MY_TOKEN": SECRET})
+    result = agent(op, script, "--logins", "inside", env={"MY_TOKEN": SECRET})
     assert json.loads(ok(result)) == {"env": {"MAX_THINKING_TOKENS": "9000"}, "permissions": rules}
     shown = all_text(backend_home(op)) + result.stderr + json.dumps(op.plan("claude", "jail"))
     assert SECRET not in shown and token not in shown and "debug" in shown

@@ -76,11 +76,11 @@ def test_a_wrapper_on_the_path_does_not_loop(box, goose):
 
 @boxes("jail", "reduced")
 def test_exec_gives_a_command_a_backends_home_and_keys(box):
-    box.write("home/.claude/.credentials.json", '{"accessToken": "dummy-login"}')
+    box.write("home/.claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "dummy-login"}}')
     box.env["ANTHROPIC_API_KEY"] = "dummy-real-key-0123456789"
     script = 'cat ~/.claude/.credentials.json 2>&1 || true; echo "$ANTHROPIC_API_KEY"'
     seen = ok(box.inside(script, "--backend", "claude"))
-    assert "dummy-login" in seen and "stands-for-your-key" in seen and "dummy-real-key" not in seen
+    assert seen.count("stands-for-your-key") == 2 and "dummy" not in seen
     assert "api.anthropic.com" in json.loads(ok(box.hive("log", "--json")))["plan"]["network"]["allow"]
     assert "dummy" not in ok(box.inside(script))
 
