@@ -51,7 +51,9 @@ def measure_downloads(report: Report) -> None:
         op.sh("head -c 50M /dev/urandom > data; npm publish --silent", cwd=op.top / "package")
         fill = "head -c 200M /dev/urandom | split -b 100k; git add -A; git commit -qm data; git push -q"
         ok(op.run("sh", "-ec", f"git clone -q {url} source; cd source; {fill}", cwd=op.top, timeout=600))
-        compare_download(op, report, "a clone of 200 MB", f"git clone -q --bare {url} got", ["--git", "read", "--git-repo", url])
+        compare_download(
+            op, report, "a clone of 200 MB", f"git clone -q --bare {url} got", ["--git", "read", "--git-repo", url]
+        )
         install = f"npm install --silent --no-audit --prefix got --cache got/cache @{owner}/large"
         compare_download(op, report, "a package of 50 MB", install, ["--registry-logins"])
         for process in (gitea.server, *op.started):

@@ -13,7 +13,8 @@ int execute(const Arguments& arguments) {
   Request request = base_request(arguments);
   request.mode = mode;
   const auto backend = arguments.value("backend");
-  const Matrix matrix = backend ? load_with_backend(request.policy.matrix_file, *backend) : load_common(request.policy.matrix_file);
+  const Matrix matrix = backend ? load_with_backend(request.policy.matrix_file, *backend)
+                                : load_common(request.policy.matrix_file);
   if (backend) request.backend = &matrix.at(*backend);
   request.runs_other_command = true;
   request.matrix = &matrix;

@@ -9,7 +9,8 @@ namespace {
 // A host is logged when it is first seen, and again with its totals if the proxy ends well, so the last line
 // about it counts.
 Json summarise(std::string_view log, const std::string& file_name) {
-  Json run{{"plan", Json::object()}, {"hosts", Json::array()}, {"credentials", Json::array()}, {"exit", nullptr}};
+  Json run{
+      {"plan", Json::object()}, {"hosts", Json::array()}, {"credentials", Json::array()}, {"exit", nullptr}};
   Json hosts = Json::object();
   for (const auto& line : split(log, '\n')) {
     Json event = parse_json(line);
@@ -37,8 +38,8 @@ Json summarise(std::string_view log, const std::string& file_name) {
 std::vector<Strings> credential_rows(Json& uses) {
   std::map<Strings, std::uint64_t> counts;
   for (Json& use : uses) {
-    const std::string what = text("{} {}: {} {} {}", words_of(use["credential"]), words_of(use["verdict"]), words_of(use["method"]),
-                                  words_of(use["host"]), words_of(use["target"]));
+    const std::string what = text("{} {}: {} {} {}", words_of(use["credential"]), words_of(use["verdict"]),
+                                  words_of(use["method"]), words_of(use["host"]), words_of(use["target"]));
     counts[{what, words_of(use["reason"])}] += use.value("count", std::uint64_t{1});
   }
   std::vector<Strings> rows;

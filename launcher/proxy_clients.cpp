@@ -1,5 +1,5 @@
-// These two commands run inside a boundary. Git starts one in place of ssh, and a CLI starts the other in place
-// of a browser. Each only passes its request on to the proxy, which decides.
+// These two commands run inside a boundary. Git starts one in place of ssh, and a CLI starts the other in
+// place of a browser. Each only passes its request on to the proxy, which decides.
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -18,12 +18,16 @@ namespace {
 constexpr auto ssh_failed = static_cast<Status>(255);
 
 // Returns the connection once the proxy has agreed. `pending` gets what followed the response's head.
-Fd ask_proxy(const Arguments& arguments, const char* path, const Json& request, Status failure, std::string& pending) {
-  Fd proxy = connect_to_loopback(parse_port(arguments.operand(0, "the proxy's port")), std::chrono::seconds(30));
+Fd ask_proxy(const Arguments& arguments, const char* path, const Json& request, Status failure,
+             std::string& pending) {
+  Fd proxy =
+      connect_to_loopback(parse_port(arguments.operand(0, "the proxy's port")), std::chrono::seconds(30));
   if (!proxy) fail(failure, "cannot reach the proxy: {}", errno_text());
   check(::fcntl(proxy.get(), F_SETFL, 0), "wait for the proxy");
   const std::string body = show_json(request, -1);
-  write_all(proxy.get(), serialize_head(RequestHead{"POST", path, http_1_1, {{"Content-Length", text("{}", body.size())}}}) + body);
+  write_all(proxy.get(), serialize_head(RequestHead{
+                             "POST", path, http_1_1, {{"Content-Length", text("{}", body.size())}}}) +
+                             body);
   for (;;) {
     const std::string more = read_some(proxy.get());
     if (more.empty()) fail(failure, "the proxy closed the connection");
@@ -63,7 +67,8 @@ int git_ssh(const Arguments& arguments) {
 
 int open_browser(const Arguments& arguments) {
   std::string pending;
-  ask_proxy(arguments, browser_request_path, {{"url", arguments.rest.empty() ? "" : arguments.rest.back()}}, Status::refused, pending);
+  ask_proxy(arguments, browser_request_path, {{"url", arguments.rest.empty() ? "" : arguments.rest.back()}},
+            Status::refused, pending);
   return 0;
 }
 

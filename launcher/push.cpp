@@ -39,19 +39,23 @@ std::string open_with_gh(const Remote& remote, const Base& base, const std::stri
 void add_tokens(const Json& value, const Strings& names, Strings& secrets) {
   if (!value.is_object()) return;
   for (const auto& entry : value.items()) {
-    if (entry.value().is_string() && contains(names, entry.key()) && !placeholder_tag(entry.value().get<std::string>())) secrets.push_back(entry.value());
+    if (entry.value().is_string() && contains(names, entry.key()) &&
+        !placeholder_tag(entry.value().get<std::string>()))
+      secrets.push_back(entry.value());
     add_tokens(entry.value(), names, secrets);
   }
 }
 
-// Real tokens are in the operator's own file, in our stores, and after `--logins inside` in a backend's homes.
+// Real tokens are in the operator's own file, in our stores, and after `--logins inside` in a backend's
+// homes.
 Paths token_files_of(const Backend& backend, const Login& login, const UserFolders& folders) {
   Paths homes{shared_home(folders, backend.name)};
   const Path others = workspace_homes(homes[0]);
   for (const auto& name : names_in(others)) homes.push_back(others / name);
   const std::string store = token_store_prefix + login.file.filename().native();
   Paths files{folders.home / login.file, sync_folder_of(folders.state, homes[0]) / "made-inside" / store};
-  for (const Path& home : homes) append(files, Paths{home / login.file, sync_folder_of(folders.state, home) / store});
+  for (const Path& home : homes)
+    append(files, Paths{home / login.file, sync_folder_of(folders.state, home) / store});
   return files;
 }
 
@@ -62,7 +66,8 @@ Strings held_secrets(const Request& request, const Remote& remote) {
   const Matrix matrix = load_matrix(request.policy.matrix_file);
   for (const Backend& backend : matrix.backends) {
     for (const Login& login : backend.logins) {
-      for (const Path& file : login.refreshed.empty() ? Paths{} : token_files_of(backend, login, user_folders(request.env))) {
+      for (const Path& file :
+           login.refreshed.empty() ? Paths{} : token_files_of(backend, login, user_folders(request.env))) {
         if (const auto folder = Folder::open(file.parent_path()))
           add_tokens(parse_json(folder->read(file.filename()).value_or("")), login.refreshed, secrets);
       }

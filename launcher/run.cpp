@@ -42,7 +42,8 @@ Request launch_request(const Arguments& arguments, Matrix& matrix) {
   request.matrix = &matrix;
   request.prompt = arguments.value("prompt");
   request.model = arguments.value("model");
-  matrix = load_with_backend(request.policy.matrix_file, arguments.operands.empty() ? "" : arguments.operands[0]);
+  matrix =
+      load_with_backend(request.policy.matrix_file, arguments.operands.empty() ? "" : arguments.operands[0]);
 
   Strings operands = arguments.operands;
   if (operands.empty() || (operands.size() == 1 && contains(mode_names.all(), operands[0]))) {

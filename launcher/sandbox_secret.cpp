@@ -14,7 +14,8 @@ SecretGrant named_secret(const Arguments& arguments) {
 // The value is never an argument, which other users and the shell's history could see.
 int set_secret(const Arguments& arguments) {
   const Environment env = current_environment();
-  const Recipe recipe = read_recipe(load_config(arguments.flags, env, current_folder(env)), arguments.operand(0, "an environment"));
+  const Recipe recipe = read_recipe(load_config(arguments.flags, env, current_folder(env)),
+                                    arguments.operand(0, "an environment"));
   const SecretGrant grant = named_secret(arguments);
   std::string value(::isatty(STDIN_FILENO) != 0 ? "" : trim(read_all(STDIN_FILENO, max_file_size)));
   if (value.empty()) value = lookup(env, grant.name).value_or("");
@@ -30,7 +31,8 @@ int remove_secret(const Arguments& arguments) {
   const std::string& environment = arguments.operand(0, "an environment");
   const std::string spelling = named_secret(arguments).spelling;
   if (!kept_secrets(environment).contains(spelling))
-    fail(Status::usage, "{0} keeps no {1}; `hive-launch sandbox secret ls {0}` lists its secrets", environment, spelling);
+    fail(Status::usage, "{0} keeps no {1}; `hive-launch sandbox secret ls {0}` lists its secrets",
+         environment, spelling);
   keep_secret(environment, spelling, std::nullopt);
   return 0;
 }
@@ -43,9 +45,22 @@ int list_secrets(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Subcommand> sandbox_secret_commands() {
-  return {{"sandbox secret set", "ENVIRONMENT NAME@HOST", "keep a secret for it, from standard input or the variable", 2, false, {config_flag}, set_secret},
-          {"sandbox secret rm", "ENVIRONMENT NAME@HOST", "forget one", 2, false, {config_flag}, remove_secret},
-          {"sandbox secret ls", "ENVIRONMENT", "list the names of its secrets", 1, false, {config_flag}, list_secrets}};
+  return {
+      {"sandbox secret set",
+       "ENVIRONMENT NAME@HOST",
+       "keep a secret for it, from standard input or the variable",
+       2,
+       false,
+       {config_flag},
+       set_secret},
+      {"sandbox secret rm", "ENVIRONMENT NAME@HOST", "forget one", 2, false, {config_flag}, remove_secret},
+      {"sandbox secret ls",
+       "ENVIRONMENT",
+       "list the names of its secrets",
+       1,
+       false,
+       {config_flag},
+       list_secrets}};
 }
 
 }  // namespace hive

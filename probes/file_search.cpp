@@ -108,9 +108,11 @@ Paths search_git_folders(const Path& folder, size_t limit) {
     const auto& [path, role, levels_left] = queue.front();
     const auto current = top->child(path);
     if (!current) continue;
-    if (role != Role::modules && current->status("HEAD") && (current->status("objects") || current->status("commondir"))) {
+    if (role != Role::modules && current->status("HEAD") &&
+        (current->status("objects") || current->status("commondir"))) {
       if (current->child("objects")) found.push_back(tidy(folder / path));
-      if (current->child("modules")) queue.push_back({path / "modules", Role::modules, role == Role::module ? levels_left : module_depth});
+      if (current->child("modules"))
+        queue.push_back({path / "modules", Role::modules, role == Role::module ? levels_left : module_depth});
       continue;
     }
     if (role == Role::work_tree && current->child(".git")) queue.push_back({path / ".git", Role::dot_git, 0});

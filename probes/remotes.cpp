@@ -24,7 +24,8 @@ std::vector<NamedRemote> remotes_in(const GitSettings& settings, bool is_listed)
   for (const auto& [key, url] : settings) {
     if (!url || (!key.ends_with(".url") && !key.ends_with(".pushurl"))) continue;
     if (key.starts_with("remote.") && !is_listed) found.push_back({RemoteKind::remote, *url});
-    if (key.starts_with("submodule.")) found.push_back({is_listed ? RemoteKind::listed : RemoteKind::submodule, *url});
+    if (key.starts_with("submodule."))
+      found.push_back({is_listed ? RemoteKind::listed : RemoteKind::submodule, *url});
   }
   std::ranges::stable_sort(found, {}, &NamedRemote::kind);
   return found;
@@ -45,7 +46,8 @@ Strings marks_in(const Path& record) {
 
 // Returns the folder that holds the `.git` that this git folder is, or lies in.
 Path outermost_top(Path git_folder) {
-  while (git_folder.has_relative_path() && git_folder.filename() != ".git") git_folder = git_folder.parent_path();
+  while (git_folder.has_relative_path() && git_folder.filename() != ".git")
+    git_folder = git_folder.parent_path();
   return git_folder.parent_path();
 }
 
@@ -59,11 +61,13 @@ std::string doubt_from_depth(const Path& git_folder, const Path& state) {
 }
 
 // A run records a new repository's remotes, and a change to .gitmodules, only at its end.
-std::string doubt_from_unfinished_runs(const Path& git_folder, const Path& state, std::optional<std::int64_t> changed) {
+std::string doubt_from_unfinished_runs(const Path& git_folder, const Path& state,
+                                       std::optional<std::int64_t> changed) {
   const Path dot_git = outermost_top(git_folder) / ".git";
   const auto folder = Folder::open(dot_git);
   for (const auto& name : folder ? names_in(state / "git") : Strings{}) {
-    StringMap record = unpack_map(read_file(state / "git" / name / "record", max_run_record_size).value_or(""));
+    StringMap record =
+        unpack_map(read_file(state / "git" / name / "record", max_run_record_size).value_or(""));
     const Strings roots = unpack(record["write_roots"]);
     if (!is_within_any(dot_git, Paths(roots.begin(), roots.end()))) continue;
     const bool is_new = lookup(unpack_map(record["ids"]), dot_git.native()) != id_of(*folder);
@@ -75,8 +79,8 @@ std::string doubt_from_unfinished_runs(const Path& git_folder, const Path& state
 
 }  // namespace
 
-void record_agents_remotes(const Path& state, const Folder& git_folder, const Path& path, const GitSettings& before,
-                           const GitSettings& now, bool is_listed) {
+void record_agents_remotes(const Path& state, const Folder& git_folder, const Path& path,
+                           const GitSettings& before, const GitSettings& now, bool is_listed) {
   std::set<std::string> added;
   for (const NamedRemote& remote : remotes_in(now, is_listed)) added.insert(remote_mark(remote));
   for (const NamedRemote& remote : remotes_in(before, is_listed)) added.erase(remote_mark(remote));
@@ -87,7 +91,8 @@ void record_agents_remotes(const Path& state, const Folder& git_folder, const Pa
     std::set<std::string> all(known.begin(), known.end());
     all.insert(added.begin(), added.end());
     if (all.size() > known.size())
-      replace_file(record, all.size() > max_recorded_remotes ? every_remote : join({all.begin(), all.end()}, "\n"));
+      replace_file(record,
+                   all.size() > max_recorded_remotes ? every_remote : join({all.begin(), all.end()}, "\n"));
   }
 }
 
@@ -95,7 +100,8 @@ std::vector<NamedRemote> probe_remotes(const Path& git_folder, const Path& top, 
   const auto folder = Folder::open(git_folder);
   if (!folder) return {};
   const auto read = [](const std::optional<Folder>& place, const char* name, bool is_listed) {
-    return remotes_in(parse_git_config(place ? place->read(name).value_or("") : "").value_or(GitSettings{}), is_listed);
+    return remotes_in(parse_git_config(place ? place->read(name).value_or("") : "").value_or(GitSettings{}),
+                      is_listed);
   };
   std::vector<NamedRemote> remotes = read(config_folder_of(*folder), "config", false);
   const auto tree = top.empty() ? std::nullopt : Folder::open(top);
@@ -103,14 +109,16 @@ std::vector<NamedRemote> probe_remotes(const Path& git_folder, const Path& top, 
   const auto list = tree ? tree->status(".gitmodules") : std::nullopt;
   // The records are read last, so that they cover a run that ended meanwhile.
   const std::string of_config = doubt_from_unfinished_runs(git_folder, state, {});
-  const std::string of_list = list ? doubt_from_unfinished_runs(git_folder, state, nanoseconds(list->st_ctim)) : "";
+  const std::string of_list =
+      list ? doubt_from_unfinished_runs(git_folder, state, nanoseconds(list->st_ctim)) : "";
   const std::string of_all = doubt_from_depth(git_folder, state);
   Strings marks;
   for (const Path& record : remote_records(state, *folder, git_folder)) append(marks, marks_in(record));
   for (NamedRemote& remote : remotes) {
     remote.doubt = remote.kind == RemoteKind::listed ? of_list : of_config;
     if (!of_all.empty()) remote.doubt = of_all;
-    if (contains(marks, remote_mark(remote)) || contains(marks, every_remote)) remote.doubt = "it was added while an agent ran";
+    if (contains(marks, remote_mark(remote)) || contains(marks, every_remote))
+      remote.doubt = "it was added while an agent ran";
   }
   return remotes;
 }

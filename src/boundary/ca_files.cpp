@@ -34,7 +34,8 @@ std::string read_sources(Paths sources, const char* variable) {
 std::vector<std::string_view> certificates_in(std::string_view pem) {
   std::vector<std::string_view> found;
   std::unordered_set<std::string_view> seen;
-  for (size_t start = pem.find(pem_start); start != std::string_view::npos; start = pem.find(pem_start, start)) {
+  for (size_t start = pem.find(pem_start); start != std::string_view::npos;
+       start = pem.find(pem_start, start)) {
     start += pem_start.size();
     const size_t end = pem.find("-----", start);
     if (end == std::string_view::npos) break;
@@ -46,7 +47,8 @@ std::vector<std::string_view> certificates_in(std::string_view pem) {
 
 std::string as_pem(std::string_view sources) {
   std::string pem;
-  for (const std::string_view body : certificates_in(sources)) pem.append(pem_start).append(body).append(pem_end).append("\n");
+  for (const std::string_view body : certificates_in(sources))
+    pem.append(pem_start).append(body).append(pem_end).append("\n");
   return pem;
 }
 
@@ -83,8 +85,11 @@ FileContents ca_file_contents(const CaFiles& files, const std::string& run_ca) {
   for (const char* path : system_bundles) {
     if (system.empty()) system = read_bundle(path);
   }
-  const std::string all = run_ca + files.certificates + read_sources(files.bundle_sources, "SSL_CERT_FILE") + system;
-  FileContents contents{{files.bundle, as_pem(all)}, {files.node_extras, as_pem(run_ca + read_sources(files.node_sources, "NODE_EXTRA_CA_CERTS"))}};
+  const std::string all =
+      run_ca + files.certificates + read_sources(files.bundle_sources, "SSL_CERT_FILE") + system;
+  FileContents contents{
+      {files.bundle, as_pem(all)},
+      {files.node_extras, as_pem(run_ca + read_sources(files.node_sources, "NODE_EXTRA_CA_CERTS"))}};
   if (!files.java_store.empty()) contents[files.java_store] = as_java_store(all);
   return contents;
 }

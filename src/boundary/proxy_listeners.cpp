@@ -48,7 +48,8 @@ ProxyListeners::ProxyListeners(ListenerSpec spec) : spec_(std::move(spec)) {
   proxy_ = std::make_shared<const Channel>(std::move(ends.first));
   sockets_.push_back(ends.second.release());
   if (on_host) {
-    for (const Port port : spec_.intercepted_ports) real_ports_[port] = local_port(sockets_.emplace_back(listen_on(0)).get());
+    for (const Port port : spec_.intercepted_ports)
+      real_ports_[port] = local_port(sockets_.emplace_back(listen_on(0)).get());
     return;
   }
   if (spec_.kind == ListenerSpec::Kind::transparent) {

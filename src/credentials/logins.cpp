@@ -16,7 +16,8 @@ std::optional<Json> parse_untrusted_login(std::string_view content) {
 }
 
 bool has_any_secret(const Json& content, const Login& login) {
-  return std::ranges::any_of(login.accounts, [&](const LoginAccount& account) { return has_secrets(content, account); });
+  return std::ranges::any_of(login.accounts,
+                             [&](const LoginAccount& account) { return has_secrets(content, account); });
 }
 
 // Keys that came from outside follow the outside, also when they are removed there. Keys that began inside
@@ -44,7 +45,8 @@ void LoginSharing::exchange(Phase phase) {
   for (const SharedLogin& shared : home_.logins) {
     if (phase != Phase::start || shared.login.accounts.empty()) continue;
     claim(home_.sync_folder, "this home");
-    if (shared.is_made_inside && real_path(shared.store)) claim(shared.store.parent_path(), "the login that was made inside");
+    if (shared.is_made_inside && real_path(shared.store))
+      claim(shared.store.parent_path(), "the login that was made inside");
   }
   for (const SharedLogin& shared : home_.logins) {
     // A file of which only some keys are shared holds no tokens, so it is copied once.
@@ -61,7 +63,9 @@ void LoginSharing::exchange(Phase phase) {
 
 // One run's real login would be in plain view of another's agent.
 void LoginSharing::claim(const Path& folder, const char* what) {
-  const auto claim_of = [&](LoginPlace place) { return folder / ("running-" + login_place_names.name(place)); };
+  const auto claim_of = [&](LoginPlace place) {
+    return folder / ("running-" + login_place_names.name(place));
+  };
   const LoginPlace other = home_.login_place == LoginPlace::inside ? LoginPlace::outside : LoginPlace::inside;
   if (Folder::open(claim_of(other)) && !try_lock_folder(claim_of(other))) {
     fail(Status::refused, "a run with --logins {0} is using {1}; end it first, or pass --logins {0} here too",
@@ -76,7 +80,8 @@ void LoginSharing::follow_logout(const SharedLogin& shared, Phase phase) {
   const auto inside = real_path(shared.store) ? read_inside(shared.login.file, max_login_size) : std::nullopt;
   if (!inside) return;
   for (const LoginAccount& account : shared.login.accounts) {
-    const std::string slot = token_slot(shared.login, account, secret_fields(account).at(0), TokenSource::store);
+    const std::string slot =
+        token_slot(shared.login, account, secret_fields(account).at(0), TokenSource::store);
     if (mentions(*inside, slot)) {
       stored_slots_.insert(slot);
     } else if (phase == Phase::end && stored_slots_.contains(slot)) {
@@ -93,7 +98,9 @@ void LoginSharing::exchange_login(const SharedLogin& shared, Phase phase) {
   if (is_masked && phase == Phase::start && has_any_secret(read_token_file(record_of(shared)), login))
     exchange_file(shared, phase, false);
   // Another workspace has a real login just now.
-  if (is_held && shared.is_made_inside && phase == Phase::running && has_any_secret(read_token_file(shared.outside), login)) return;
+  if (is_held && shared.is_made_inside && phase == Phase::running &&
+      has_any_secret(read_token_file(shared.outside), login))
+    return;
   exchange_file(shared, phase, is_masked);
   if (phase == Phase::running) return;
   if (swap_stored_tokens(shared, is_held)) exchange_file(shared, Phase::end, is_masked);
@@ -103,13 +110,20 @@ void LoginSharing::exchange_login(const SharedLogin& shared, Phase phase) {
 // A login that was made inside has real tokens only for as long as a run wants them there.
 bool LoginSharing::swap_stored_tokens(const SharedLogin& shared, bool is_held) const {
   const Login& login = shared.login;
-  const std::string content = login.accounts.empty() ? "" : read_inside(login.file, max_login_size).value_or("");
-  const auto is_named = [&](const LoginAccount& account) { return mentions(content, secret_fields(account).at(0)); };
+  const std::string content =
+      login.accounts.empty() ? "" : read_inside(login.file, max_login_size).value_or("");
+  const auto is_named = [&](const LoginAccount& account) {
+    return mentions(content, secret_fields(account).at(0));
+  };
   auto inside = std::ranges::any_of(login.accounts, is_named) ? parse_untrusted_login(content) : std::nullopt;
   if (!inside || (is_held && !has_any_secret(*inside, login))) return false;
   const Json operators = shared.is_made_inside ? Json::object() : read_token_file(shared.outside);
-  if (!(is_held ? move_to_store(*inside, login, operators, shared.store) : take_from_store(*inside, login, shared.store))) return false;
-  Folder::at(home_.folder).make_child(login.file.parent_path()).replace(login.file.filename(), show_json(*inside), 0600);
+  if (!(is_held ? move_to_store(*inside, login, operators, shared.store)
+                : take_from_store(*inside, login, shared.store)))
+    return false;
+  Folder::at(home_.folder)
+      .make_child(login.file.parent_path())
+      .replace(login.file.filename(), show_json(*inside), 0600);
   return true;
 }
 
@@ -150,13 +164,15 @@ void LoginSharing::exchange_file(const SharedLogin& shared, Phase phase, bool is
       (phase == Phase::end || !inside_login->empty()))
     return keep_for_other_workspaces(shared, last, shared_part(*inside_login, shared.login));
   const Json merged =
-      is_masked ? outside : with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
+      is_masked ? outside
+                : with_refreshed_tokens(last, outside, inside_login.value_or(Json()), shared.login.refreshed);
   if (merged != outside && !shares_only_some_keys(shared.login)) {
     Json refreshed = *whole;
     refreshed.update(merged);
     if (!return_tokens(shared, content, refreshed)) return exchange_file(shared, phase, is_masked);
   }
-  const bool needs_first_copy = phase == Phase::start && (is_masked || !inside_login || inside_login->empty());
+  const bool needs_first_copy =
+      phase == Phase::start && (is_masked || !inside_login || inside_login->empty());
   if (outside != last || needs_first_copy || shares_only_some_keys(shared.login))
     copy_in(shared, last, merged, inside.value_or(""));
   if (merged != last) replace_file(record_of(shared), show_json(merged));

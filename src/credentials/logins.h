@@ -8,8 +8,9 @@
 
 namespace hive {
 
-// Keeps the agent's copies of the login files in step with the operator's. They hold placeholders, and nothing
-// comes back from them. With `--logins inside` they hold the real tokens, and a refreshed one comes back.
+// Keeps the agent's copies of the login files in step with the operator's. They hold placeholders, and
+// nothing comes back from them. With `--logins inside` they hold the real tokens, and a refreshed one comes
+// back.
 class LoginSharing {
  public:
   enum class Phase { start, running, end };

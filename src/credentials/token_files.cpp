@@ -13,7 +13,8 @@
 namespace hive {
 namespace {
 
-// The CLIs use npm's proper-lockfile. Its holder keeps touching the folder, and others remove one that is stale.
+// The CLIs use npm's proper-lockfile. Its holder keeps touching the folder, and others remove one that is
+// stale.
 constexpr std::chrono::seconds lock_touch_interval{2};
 constexpr std::int64_t stale_lock_age = 60'000'000'000;
 constexpr std::chrono::seconds lock_timeout{70};
@@ -22,9 +23,11 @@ constexpr std::chrono::milliseconds lock_retry_interval{20};
 void take_lock_folder(const Path& path) {
   for (const Deadline deadline = deadline_after(lock_timeout); ::mkdir(path.c_str(), 0777) < 0;) {
     if (errno != EEXIST) fail_to_write(path);
-    if (has_passed(deadline)) fail(Status::boundary_failed, "your own CLI has held {} for too long; try again", path);
+    if (has_passed(deadline))
+      fail(Status::boundary_failed, "your own CLI has held {} for too long; try again", path);
     struct stat info {};
-    if (::stat(path.c_str(), &info) == 0 && nanoseconds(info.st_mtim) < file_clock_now() - stale_lock_age) ::rmdir(path.c_str());
+    if (::stat(path.c_str(), &info) == 0 && nanoseconds(info.st_mtim) < file_clock_now() - stale_lock_age)
+      ::rmdir(path.c_str());
     std::this_thread::sleep_for(lock_retry_interval);
   }
 }
@@ -41,7 +44,8 @@ void write_token_file(const Path& file, const Json& content) {
 
 void require_room_for(const Path& file) {
   const TempFolder trial(real_path(file).value_or(file).parent_path());
-  write_file(trial.path() / "room", std::string(read_file(file, max_login_size).value_or("").size() + 8192, ' '));
+  write_file(trial.path() / "room",
+             std::string(read_file(file, max_login_size).value_or("").size() + 8192, ' '));
 }
 
 bool move_to_store(Json& content, const Login& login, const Json& operators, const Path& store) {
@@ -72,7 +76,8 @@ bool take_from_store(Json& content, const Login& login, const Path& store) {
       const Json::json_pointer place = field_pointer(account, field);
       const auto tag = placeholder_tag(text_at(content, place.to_string().c_str()));
       const auto secret = secret_in(stored, account, field);
-      if (!tag || !secret || !tag->starts_with(token_slot(login, account, field, TokenSource::store))) continue;
+      if (!tag || !secret || !tag->starts_with(token_slot(login, account, field, TokenSource::store)))
+        continue;
       content[place] = *secret;
       has_taken = true;
     }
@@ -90,7 +95,8 @@ void remove_from_store(const LoginAccount& account, const Path& store) {
 }
 
 RefreshLock::RefreshLock(const Path& file, const Strings& lock_folders)
-    : among_runs_(lock_folder(user_folders(current_environment()).state / "logins" / ".refreshing" / digest(real_path(file).value_or(file).native()))) {
+    : among_runs_(lock_folder(user_folders(current_environment()).state / "logins" / ".refreshing" /
+                              digest(real_path(file).value_or(file).native()))) {
   try {
     for (const auto& name : lock_folders) {
       take_lock_folder(file.parent_path() / name);
@@ -124,7 +130,8 @@ Fd lock_for_writing(const Path& file, const std::string& name) {
   if (name.empty()) return {};
   Fd lock(::open((file.parent_path() / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   // The new tokens must be saved even if the lock cannot be had.
-  for (const Deadline deadline = deadline_after(lock_touch_interval); lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) < 0 && !has_passed(deadline);)
+  for (const Deadline deadline = deadline_after(lock_touch_interval);
+       lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) < 0 && !has_passed(deadline);)
     std::this_thread::sleep_for(lock_retry_interval);
   return lock;
 }

@@ -14,7 +14,8 @@ bool looks_like_token(const Json& value) {
   const auto plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || mentions("._~+/=:;,@-", {&c, 1});
   };
-  return !token.empty() && token.size() <= 16384 && !placeholder_tag(token) && std::ranges::all_of(token, plain);
+  return !token.empty() && token.size() <= 16384 && !placeholder_tag(token) &&
+         std::ranges::all_of(token, plain);
 }
 
 }  // namespace

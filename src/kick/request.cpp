@@ -86,7 +86,8 @@ KickRequest make_kick_request(const std::string& agent, const Flags& flags, cons
   Policy policy = kick_policy(config, kick.agent, flags);
   leave_out_credentials(policy, env);
   // The workspace's one remote is ours, so --git covers it.
-  if (policy.git.access != GitAccess::none && GitLocation::parse(kick.remote.url)) policy.git.repositories.push_back(kick.remote.url);
+  if (policy.git.access != GitAccess::none && GitLocation::parse(kick.remote.url))
+    policy.git.repositories.push_back(kick.remote.url);
   const Path workspaces = kick_workspaces(kick.agent, user_folders(env));
   policy.workspace = workspaces;
   Request& request = kick.request = new_request(std::move(policy));

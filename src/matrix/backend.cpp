@@ -92,10 +92,16 @@ NativeSandbox parse_sandbox(const Node& node, const Backend& backend) {
 }
 
 Login parse_login(const Node& node) {
-  node.allow_keys({"file", "folder_variable", "keys", "refreshed", "accounts", "masked_keys", "lock_folders", "lock_file"});
-  return {inner_path(node.required("file").as_text(), node), variable_name(node["folder_variable"]),
-          node["keys"].as_texts(), node["refreshed"].as_texts(), parse_accounts(node["accounts"]),
-          node["masked_keys"].as_texts(), node["lock_folders"].as_texts(), node["lock_file"].text_or("")};
+  node.allow_keys({"file", "folder_variable", "keys", "refreshed", "accounts", "masked_keys", "lock_folders",
+                   "lock_file"});
+  return {inner_path(node.required("file").as_text(), node),
+          variable_name(node["folder_variable"]),
+          node["keys"].as_texts(),
+          node["refreshed"].as_texts(),
+          parse_accounts(node["accounts"]),
+          node["masked_keys"].as_texts(),
+          node["lock_folders"].as_texts(),
+          node["lock_file"].text_or("")};
 }
 
 void read_confinement(const Node& row, Backend& backend) {
@@ -203,7 +209,7 @@ Backend parse_backend(const Node& row) {
                   "loosening_args", "settings",    "credentials",  "variables",        "local_variables",
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
-                  "conversations",  "subcommands", "verify", "held_keys"});
+                  "conversations",  "subcommands", "verify",       "held_keys"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));

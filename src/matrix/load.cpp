@@ -3,8 +3,8 @@
 
 namespace hive {
 
-// The build checks backends.conf, and generates these from it. They return it without its rows, each row after
-// its name, and the rows' logins, in packed form.
+// The build checks backends.conf, and generates these from it. They return it without its rows, each row
+// after its name, and the rows' logins, in packed form.
 std::string_view builtin_common();
 std::string_view builtin_rows();
 std::string_view builtin_logins();

@@ -14,14 +14,15 @@ int main(int argc, char** argv) {
       logins.push_back(hive::pack({login.file, login.folder_variable}));
     // The rows are packed one by one, so that a launch unpacks only its own.
     hive::Strings rows;
-    for (const hive::Node& row : root["backends"].items) hive::append(rows, hive::Strings{row.key, hive::pack_node(row)});
+    for (const hive::Node& row : root["backends"].items)
+      hive::append(rows, hive::Strings{row.key, hive::pack_node(row)});
     for (hive::Node& section : root.items) {
       if (section.key == "backends" || section.key == "shared") section.items.clear();
     }
     hive::write_file(argv[2],
                      hive::text("#include <string_view>\nnamespace hive {{\n"
                                 "std::string_view builtin_common() {{ return R\"packed({})packed\"; }}\n"
-"std::string_view builtin_rows() {{ return R\"packed({})packed\"; }}\n"
+                                "std::string_view builtin_rows() {{ return R\"packed({})packed\"; }}\n"
                                 "std::string_view builtin_logins() {{ return R\"packed({})packed\"; }}\n}}\n",
                                 hive::pack_node(root), hive::pack(rows), hive::pack(logins)),
                      0644);

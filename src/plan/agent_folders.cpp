@@ -14,8 +14,10 @@ void share_logins(Draft& draft, BackendHome& home, const Path& shared) {
     const std::string name = token_store_prefix + login.file.filename().native();
     const Path store = kept / name;
     if (exists || draft.policy().setup == SetupChoice::shared) {
-      // Beside the operator's own login, what is saved inside belongs to one home, and must not replace another's.
-      home.logins.push_back({outside, login, false, exists && !draft.machine.exists(store) ? home.sync_folder / name : store});
+      // Beside the operator's own login, what is saved inside belongs to one home, and must not replace
+      // another's.
+      home.logins.push_back(
+          {outside, login, false, exists && !draft.machine.exists(store) ? home.sync_folder / name : store});
     } else {
       append_unique(draft.plan.private_folders, kept);
       Login whole = login;

@@ -9,8 +9,9 @@ namespace hive {
 namespace {
 
 // Each of these replaces the system's certificates for some tools.
-constexpr std::array bundle_variables{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
-                                      "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "DENO_CERT"};
+constexpr std::array bundle_variables{"SSL_CERT_FILE",     "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+                                      "GIT_SSL_CAINFO",    "PIP_CERT",       "AWS_CA_BUNDLE",
+                                      "CARGO_HTTP_CAINFO", "DENO_CERT"};
 constexpr const char* node_variable = "NODE_EXTRA_CA_CERTS";
 
 std::string read_certificates(Draft& draft, const Path& path) {
@@ -27,12 +28,14 @@ std::map<std::string, Paths> configured_certificates(Draft& draft) {
   };
   for (const CertificateSetting& setting : draft.common().certificate_settings) {
     add(setting.variable, lookup(draft.request.env, setting.variable).value_or(""));
-    for (const auto& [key, value] : settings_by_line(read_file_to_copy(draft, operators_path(draft, setting.file)))) {
+    for (const auto& [key, value] :
+         settings_by_line(read_file_to_copy(draft, operators_path(draft, setting.file)))) {
       if (key == setting.key) add(setting.variable, value);
     }
   }
   for (const GitSetting& setting : draft.machine.git_preferences(draft.workspace).settings) {
-    if (setting.key.starts_with("http.") && setting.key.ends_with(".sslcainfo")) add("GIT_SSL_CAINFO", setting.value.value_or(""));
+    if (setting.key.starts_with("http.") && setting.key.ends_with(".sslcainfo"))
+      add("GIT_SSL_CAINFO", setting.value.value_or(""));
   }
   return files;
 }
@@ -41,7 +44,9 @@ std::map<std::string, Paths> configured_certificates(Draft& draft) {
 void trust_in_proxy(Draft& draft, ProxySpec& proxy, const Path& spelling) {
   const Path file = resolved(draft.machine, draft.workspace / spelling);
   if (!is_within_any(file, draft.plan.write_roots)) return append_unique(proxy.ca_files, file);
-  append_unique(draft.plan.warnings, text("the proxy does not trust the certificates in {}, because the agent can change them; move them out of the write roots", file));
+  append_unique(draft.plan.warnings, text("the proxy does not trust the certificates in {}, because the "
+                                          "agent can change them; move them out of the write roots",
+                                          file));
 }
 
 }  // namespace
@@ -82,7 +87,8 @@ void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files) {
       ca.certificates += read_certificates(draft, path) + "\n";
       trust_in_proxy(draft, proxy, path);
     }
-    std::erase_if(env, [wanted = lower(variable)](const auto& other) { return lower(other.first) == wanted; });
+    std::erase_if(env,
+                  [wanted = lower(variable)](const auto& other) { return lower(other.first) == wanted; });
     env[variable] = ca.bundle;
   }
   // No build tool calls a model's host, so for those alone Java keeps its own certificates.

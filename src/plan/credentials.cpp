@@ -9,11 +9,13 @@ void hold_secrets(Draft& draft, ProxySpec& proxy) {
   const Policy& policy = draft.policy();
   for (const SecretGrant& grant : policy.secrets) {
     if (contains(policy.env_pass, grant.name)) {
-      fail(Status::usage, "--env would show the agent {0}, which --secret keeps from it; leave out --env {0}", grant.name);
+      fail(Status::usage, "--env would show the agent {0}, which --secret keeps from it; leave out --env {0}",
+           grant.name);
     }
     auto value = grant.kept ? grant.kept : lookup(policy.env_set, grant.name);
     if (!value) value = lookup(draft.request.env, grant.name);
-    if (!value) fail(Status::usage, "{} is not set; set it, or leave out --secret {}", grant.name, grant.spelling);
+    if (!value)
+      fail(Status::usage, "{} is not set; set it, or leave out --secret {}", grant.name, grant.spelling);
     Credential credential{.name = grant.name, .fix = text("add --secret {}@HOST", grant.name)};
     for (const auto& url : grant.urls) {
       // TRACE would echo the secret.
@@ -95,8 +97,7 @@ void hold_header(Credential& credential, std::string_view name, std::string_view
   // The proxy alone sets the fields that say where a request goes and where it ends.
   const Strings framing{"host", "content-length", "transfer-encoding", "connection", "upgrade"};
   if (!is_command_name(name) || contains(framing, lower(name)) || printable(value) != value) {
-    fail(Status::refused,
-         "a header for {} is malformed, or is one of {}; correct it or remove it",
+    fail(Status::refused, "a header for {} is malformed, or is one of {}; correct it or remove it",
          credential.name, join(framing, ", "));
   }
   credential.headers[std::string(name)] = value;
@@ -108,7 +109,8 @@ void allow_url(ProxySpec& proxy, const std::string& spelling, std::string_view s
   if (proxy.mode == NetworkMode::none) return;
   Destination destination = url->destination;
   if (destination.host == "localhost") destination.host = "127.0.0.1";
-  if (!contains(spellings(proxy.allow), destination.show())) proxy.allow.push_back(HostRule::parse(destination.show()));
+  if (!contains(spellings(proxy.allow), destination.show()))
+    proxy.allow.push_back(HostRule::parse(destination.show()));
 }
 
 void forward_loopback_port(ProxySpec& proxy, Port port) {

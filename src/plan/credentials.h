@@ -27,11 +27,13 @@ Strings proxy_client_command(Draft& draft, const char* name);
 // model_keys.cpp
 
 // Returns a credential without keys, for a model's endpoint. `source` names where the URL came from.
-Credential model_credential(const Draft& draft, std::string name, std::string url, bool is_operators_own, std::string_view source);
+Credential model_credential(const Draft& draft, std::string name, std::string url, bool is_operators_own,
+                            std::string_view source);
 // Returns the scope of a model's credential at a URL for which the matrix lists no requests.
 Scope gateway_scope(std::string url, bool is_operators_own);
 // Adds the credential for the endpoint at `url`, and returns the URL at which the CLI reaches that.
-std::string add_model_credential(Draft& draft, ProxySpec& proxy, Credential credential, const std::string& url);
+std::string add_model_credential(Draft& draft, ProxySpec& proxy, Credential credential,
+                                 const std::string& url);
 // Holds the keys that the row lists under `held_keys`. `variables` are those that the CLI would find.
 void hold_listed_keys(Draft& draft, ProxySpec& proxy, const Environment& variables);
 // Gives the CLI a real credential, which its own sandbox then hides from commands.

@@ -210,7 +210,8 @@ class TableFollower {
     // A reference to a variable that is unset stays, so that the CLI complains as it does outside.
     const auto reference = key.empty() ? setting_text(entry, table_.key) : std::nullopt;
     Credential credential = url.empty() ? Credential{.name = name}
-                                        : model_credential(draft_, text("provider-{}", number), url, true, text("the provider '{}'", name));
+                                        : model_credential(draft_, text("provider-{}", number), url, true,
+                                                           text("the provider '{}'", name));
     hold_headers(entry, credential);
     for (const auto& pointer : {table_.key, table_.literal_key}) erase_setting(entry, pointer);
     for (const auto& pointer : table_.urls) erase_setting(entry, pointer);
@@ -242,7 +243,8 @@ class TableFollower {
       draft_.plan.warnings.push_back(text("the provider '{}' will not work here: {}", name, reason));
   }
 
-  void share_keys(const ModelEndpoint& endpoint, const std::string& name, bool needs_them, Credential& credential) {
+  void share_keys(const ModelEndpoint& endpoint, const std::string& name, bool needs_them,
+                  Credential& credential) {
     if (endpoint.name == name) replaced_.push_back(name);
     for (const auto& holder : endpoint.keys) {
       const auto key = lookup(draft_.plan.command.env, holder);

@@ -34,7 +34,8 @@ struct Draft {
   bool redirected = false;
   // These placeholder keys and base URLs outrank every other source of variables.
   Environment endpoint_values;
-  // These are the URLs that the operator has set for each endpoint, provider or setting. A login may go there.
+  // These are the URLs that the operator has set for each endpoint, provider or setting. A login may go
+  // there.
   std::map<std::string, Strings> own_urls;
   // A posture's JSON in one of these variables is merged into the user's, which is given here.
   Environment json_below_variables;

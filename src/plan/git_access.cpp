@@ -9,12 +9,14 @@ namespace hive {
 namespace {
 
 // Applies the longest of the operator's rewrites that fits. `kind` is insteadof or pushinsteadof.
-std::optional<std::string> rewritten(const std::string& url, const GitSettings& settings, const std::string& kind) {
+std::optional<std::string> rewritten(const std::string& url, const GitSettings& settings,
+                                     const std::string& kind) {
   constexpr std::string_view section = "url.";
   std::optional<std::string> result;
   size_t longest = 0;
   for (const auto& [key, start] : settings) {
-    if (!key.starts_with(section) || !key.ends_with("." + kind) || !start || start->size() <= longest || !url.starts_with(*start))
+    if (!key.starts_with(section) || !key.ends_with("." + kind) || !start || start->size() <= longest ||
+        !url.starts_with(*start))
       continue;
     longest = start->size();
     result = key.substr(section.size(), key.size() - section.size() - kind.size() - 1) + url.substr(longest);
@@ -37,7 +39,10 @@ std::string beside(const std::string& parent, std::string_view url) {
 class AccessPlanner {
  public:
   AccessPlanner(Draft& draft, ProxySpec& proxy)
-      : draft_(draft), proxy_(proxy), policy_(draft.policy().git), git_(proxy.git.emplace()),
+      : draft_(draft),
+        proxy_(proxy),
+        policy_(draft.policy().git),
+        git_(proxy.git.emplace()),
         settings_(draft.machine.git_preferences(draft.workspace).settings) {}
 
   void plan() {
@@ -48,7 +53,9 @@ class AccessPlanner {
             .fixture_paths = policy_.fixture_paths,
             .record = draft_.folders.state / "pushes" / digest(draft_.policy().workspace.native())};
     if (git_.app && proxy_.agent_can_replace_proxy)
-      fail(Status::refused, "the agent could replace the program that uses the App's key; install hive-launch outside the write roots");
+      fail(Status::refused,
+           "the agent could replace the program that uses the App's key; install hive-launch outside the "
+           "write roots");
     for (const GitSetting& setting : settings_) {
       if (matches_any(setting.key, {"credential.*", "http.*", "ssh.*", "core.sshcommand", "core.askpass"}))
         git_.settings.push_back(setting);
@@ -67,7 +74,8 @@ class AccessPlanner {
     if (const auto repository = draft_.machine.repository(top)) add_remotes_of(repository->git_folder, top);
     Paths inner = draft_.machine.inner_git_folders(draft_.workspace, max_searched_folders);
     inner.resize(std::min(inner.size(), max_separate_repositories));
-    for (const Path& git_folder : inner) add_remotes_of(git_folder, git_folder.filename() == ".git" ? git_folder.parent_path() : Path());
+    for (const Path& git_folder : inner)
+      add_remotes_of(git_folder, git_folder.filename() == ".git" ? git_folder.parent_path() : Path());
   }
 
   // Whoever wrote a repository's files chose its submodules, so those are only read.
@@ -80,7 +88,9 @@ class AccessPlanner {
       const std::string url = is_remote || parent.empty() ? named.url : beside(parent, named.url);
       const auto location = GitLocation::parse(rewritten(url, settings_, "insteadof").value_or(url));
       if (!location) continue;
-      const auto has_same_owner = [&](const GitLocation& other) { return Path(other.repository()).parent_path() == Path(location->repository()).parent_path(); };
+      const auto has_same_owner = [&](const GitLocation& other) {
+        return Path(other.repository()).parent_path() == Path(location->repository()).parent_path();
+      };
       if (!named.doubt.empty()) {
         doubts_.emplace(location->repository(), named.doubt);
       } else if (named.kind != NamedRemote::Kind::listed || std::ranges::any_of(own, has_same_owner)) {
@@ -102,7 +112,11 @@ class AccessPlanner {
       const bool is_ssh = location->transport == GitLocation::Transport::ssh;
       if (changed && is_ssh) add_git_setting(draft_.plan.command.env, text("url.{}.{}", *changed, kind), url);
       if (!changed && !is_ssh && mentions(location->login, ":")) {
-        append_unique(draft_.plan.warnings, text("the agent can read the password in your remote's URL for {}; move it to a credential helper", location->repository()));
+        append_unique(
+            draft_.plan.warnings,
+            text(
+                "the agent can read the password in your remote's URL for {}; move it to a credential helper",
+                location->repository()));
       }
       add_host(*location);
     }
@@ -112,7 +126,9 @@ class AccessPlanner {
     GitLocation location = parse_repository_pattern(pattern);
     add_host(location);
     // A credential crosses no network on the way to this machine, so there it needs no TLS.
-    if (mentions(pattern, "://") || location.transport != GitLocation::Transport::https || !location.destination.is_loopback()) return;
+    if (mentions(pattern, "://") || location.transport != GitLocation::Transport::https ||
+        !location.destination.is_loopback())
+      return;
     location.transport = GitLocation::Transport::http;
     if (location.destination.port != 443) add_host(location);
   }
@@ -129,7 +145,9 @@ class AccessPlanner {
   }
 
   [[nodiscard]] bool is_github(const std::string& host) const {
-    if (host == "github.com" || host == lookup(draft_.request.env, "GH_HOST") || (git_.app && git_.app->host == host)) return true;
+    if (host == "github.com" || host == lookup(draft_.request.env, "GH_HOST") ||
+        (git_.app && git_.app->host == host))
+      return true;
     const auto moved = lookup(draft_.request.env, "GH_CONFIG_DIR");
     const Path folder = moved ? Path(*moved) : operators_path(draft_, ".config/gh");
     return mentions("\n" + draft_.machine.read(folder / "hosts.yml"), text("\n{}:", host));
@@ -144,21 +162,28 @@ class AccessPlanner {
     Environment& env = draft_.plan.command.env;
     env.emplace(is_hosted ? "GH_TOKEN" : "GH_ENTERPRISE_TOKEN", git_.gh_placeholder);
     // With a token in a variable, gh knows of no other host than this one.
-    if (host != "github.com" && (git_.github_apis.size() == 1 || host == lookup(draft_.request.env, "GH_HOST"))) env["GH_HOST"] = host;
+    if (host != "github.com" &&
+        (git_.github_apis.size() == 1 || host == lookup(draft_.request.env, "GH_HOST")))
+      env["GH_HOST"] = host;
   }
 
   void warn_of_gaps() {
-    for (const GitRemote& remote : git_.remotes) doubts_.erase(GitLocation::parse(remote.url).value().repository());
+    for (const GitRemote& remote : git_.remotes)
+      doubts_.erase(GitLocation::parse(remote.url).value().repository());
     for (const auto& pattern : git_.patterns) {
-      std::erase_if(doubts_, [glob = parse_repository_pattern(pattern).repository()](const auto& doubt) { return matches_glob(glob, doubt.first); });
+      std::erase_if(doubts_, [glob = parse_repository_pattern(pattern).repository()](const auto& doubt) {
+        return matches_glob(glob, doubt.first);
+      });
     }
     Strings names;
     for (const auto& doubt : doubts_) names.push_back(doubt.first);
     if (!names.empty()) {
-      draft_.plan.warnings.push_back(text("--git does not cover {}, because {}; if you want it, pass --git-repo {}", first_few(names),
-                                          doubts_.begin()->second, shell_quote(names.front())));
+      draft_.plan.warnings.push_back(
+          text("--git does not cover {}, because {}; if you want it, pass --git-repo {}", first_few(names),
+               doubts_.begin()->second, shell_quote(names.front())));
     } else if (git_.remotes.empty() && git_.patterns.empty()) {
-      draft_.plan.warnings.emplace_back("--git covers nothing, because the workspace has no remote; pass --git-repo HOST/OWNER/NAME");
+      draft_.plan.warnings.emplace_back(
+          "--git covers nothing, because the workspace has no remote; pass --git-repo HOST/OWNER/NAME");
     }
   }
 
@@ -184,11 +209,17 @@ void grant_git_access(Draft& draft, ProxySpec& proxy) {
 // Git asks a helper only when the server wants a login, and ssh ends with 255 when it could not log in.
 GitSettings git_access_hints(const Policy& policy) {
   if (policy.git.access != GitAccess::none) {
-    return {{"credential.helper", "!f() { [ $1 != get ] || echo 'hive-launch: the server refused this; if the repository is not one of the remotes that the operator made, start again with --git-repo HOST/OWNER/NAME' >&2; }; f"}};
+    return {
+        {"credential.helper",
+         "!f() { [ $1 != get ] || echo 'hive-launch: the server refused this; if the repository is not one "
+         "of the remotes that the operator made, start again with --git-repo HOST/OWNER/NAME' >&2; }; f"}};
   }
-  const std::string hint = "echo 'hive-launch: git credentials stay outside; to use them, start again with --git read or --git push' >&2";
+  const std::string hint =
+      "echo 'hive-launch: git credentials stay outside; to use them, start again with --git read or --git "
+      "push' >&2";
   return {{"credential.helper", text("!f() {{ [ $1 != get ] || {}; }}; f", hint)},
-          {"core.sshcommand", text("f() {{ ssh \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", hint)},
+          {"core.sshcommand",
+           text("f() {{ ssh \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", hint)},
           {"ssh.variant", "ssh"}};
 }
 

@@ -8,7 +8,8 @@ namespace hive {
 namespace {
 
 void give_default_git_identity(Draft& draft, const Path& temp) {
-  draft.plan.inside_files[temp / ".gitconfig"] = own_git_config() + show_git_config(git_access_hints(draft.policy()));
+  draft.plan.inside_files[temp / ".gitconfig"] =
+      own_git_config() + show_git_config(git_access_hints(draft.policy()));
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
 }
 

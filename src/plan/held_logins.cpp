@@ -9,7 +9,8 @@ namespace {
 void expand_accounts(const Draft& draft, Login& login) {
   std::map<std::string, std::vector<Scope>> providers;
   for (const ModelEndpoint& endpoint : draft.backend().endpoints) providers[endpoint.name] = endpoint.reaches;
-  for (const auto& [name, known] : draft.backend().providers.table.known) providers[name] = {gateway_scope(known.url, false)};
+  for (const auto& [name, known] : draft.backend().providers.table.known)
+    providers[name] = {gateway_scope(known.url, false)};
   for (const auto& entry : draft.own_urls) providers[entry.first];
   for (LoginAccount& account : std::exchange(login.accounts, {})) {
     if (account.at != "/*") {
@@ -47,21 +48,25 @@ void add_own_urls(const Draft& draft, LoginAccount& account) {
 // Some of these files are large, so one is parsed only if it names a field of an account.
 Json read_login(Draft& draft, const Path& file, const Login& login) {
   const std::string content = draft.machine.read(file);
-  const bool may_have_secrets = !shares_only_some_keys(login) || std::ranges::any_of(login.accounts, [&](const LoginAccount& account) {
-    return mentions(content, secret_fields(account).at(0));
-  });
+  const bool may_have_secrets =
+      !shares_only_some_keys(login) || std::ranges::any_of(login.accounts, [&](const LoginAccount& account) {
+        return mentions(content, secret_fields(account).at(0));
+      });
   return may_have_secrets ? parse_operators_login(content).value_or(Json::object()) : Json::object();
 }
 
 bool holds_model_key(const ProxySpec& proxy) {
-  return std::ranges::any_of(proxy.credentials, [](const Credential& credential) { return !credential.keys.empty(); });
+  return std::ranges::any_of(proxy.credentials,
+                             [](const Credential& credential) { return !credential.keys.empty(); });
 }
 
 bool is_asked_to_log_in(const Draft& draft) {
-  return !draft.request.prompt && !draft.args.empty() && contains(draft.backend().subcommands.without_agent, draft.args.front());
+  return !draft.request.prompt && !draft.args.empty() &&
+         contains(draft.backend().subcommands.without_agent, draft.args.front());
 }
 
-// An account without tokens is served only where someone might log in, so that no host is intercepted in vain.
+// An account without tokens is served only where someone might log in, so that no host is intercepted in
+// vain.
 void serve_login(Draft& draft, ProxySpec& proxy, const SharedLogin& shared, const Json& operators) {
   const Json stored = shared.store.empty() ? Json::object() : read_login(draft, shared.store, shared.login);
   const bool may_log_in = !shared.store.empty() && (!draft.request.prompt || !holds_model_key(proxy));
@@ -83,15 +88,19 @@ void serve_login(Draft& draft, ProxySpec& proxy, const SharedLogin& shared, cons
 Json describe_login(Draft& draft, const SharedLogin& shared, const Json& operators) {
   Json masked = shared_part(operators, shared.login);
   if (const Strings left_out = mask_login(masked, shared.login); !left_out.empty()) {
-    draft.plan.warnings.push_back(text("the agent does not get {} from {}, because the proxy does not know where it may go; --logins inside lets it in",
-                                       first_few(left_out), shared.outside));
+    draft.plan.warnings.push_back(
+        text("the agent does not get {} from {}, because the proxy does not know where it may go; --logins "
+             "inside lets it in",
+             first_few(left_out), shared.outside));
   }
   if (!operators.empty())
-    draft.plan.notes.push_back(text("The login in {} stays outside: the agent gets placeholders", shared.outside));
+    draft.plan.notes.push_back(
+        text("The login in {} stays outside: the agent gets placeholders", shared.outside));
   return masked;
 }
 
-// A login could outrank the key that the operator has set for unattended runs, so it is lent only without one.
+// A login could outrank the key that the operator has set for unattended runs, so it is lent only without
+// one.
 void lend_logins(Draft& draft, ProxySpec& proxy) {
   if (holds_model_key(proxy)) return;
   for (const Login& login : draft.backend().logins) {
@@ -101,15 +110,18 @@ void lend_logins(Draft& draft, ProxySpec& proxy) {
     add_masked_keys(shared.login);
     const Json operators = read_login(draft, shared.outside, shared.login);
     if (operators.empty()) continue;
-    draft.plan.inside_files[Path(draft.plan.command.env.at("HOME")) / login.file] = show_json(describe_login(draft, shared, operators));
+    draft.plan.inside_files[Path(draft.plan.command.env.at("HOME")) / login.file] =
+        show_json(describe_login(draft, shared, operators));
     serve_login(draft, proxy, shared, operators);
   }
 }
 
 void offer_browser(Draft& draft, ProxySpec& proxy, const Path& files) {
-  if (std::ranges::all_of(proxy.logins, [](const HeldLogin& held) { return held.login_pages.empty(); })) return;
+  if (std::ranges::all_of(proxy.logins, [](const HeldLogin& held) { return held.login_pages.empty(); }))
+    return;
   const Path script = files / "open-browser";
-  draft.plan.inside_files[script] = text("#!/bin/sh\nexec {} \"$@\"\n", shell_line(proxy_client_command(draft, "open-browser")));
+  draft.plan.inside_files[script] =
+      text("#!/bin/sh\nexec {} \"$@\"\n", shell_line(proxy_client_command(draft, "open-browser")));
   draft.plan.command.env.emplace("BROWSER", script);
   // The browser comes back to a port inside, as a visitor of a published one does.
   proxy.listeners.publishes = true;

@@ -226,7 +226,8 @@ bool decide_local(Draft& draft) {
          backend.name, backend.mechanism, alternatives(backend));
   }
   if (const auto flag = draft.policy().flag_that_needs_proxy())
-    fail(Status::refused, "{} needs the proxy, which local mode does not have; use the jail or a container", *flag);
+    fail(Status::refused, "{} needs the proxy, which local mode does not have; use the jail or a container",
+         *flag);
   grant_roots(draft);
   find_workspace_secrets(draft);
   read_backend_choices(draft);

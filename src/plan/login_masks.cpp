@@ -10,7 +10,8 @@ namespace {
 constexpr size_t tag_part_size = 8;
 
 bool refers_to_secret(std::string_view value) {
-  return value.starts_with('!') || value.starts_with('$') || (is_variable_name(value) && value.ends_with("_KEY"));
+  return value.starts_with('!') || value.starts_with('$') ||
+         (is_variable_name(value) && value.ends_with("_KEY"));
 }
 
 bool is_real_secret(const Json& value) {
@@ -22,7 +23,8 @@ void remove_unheld_secrets(Json& object, const std::string& pointer, Strings& re
   if (!object.is_object()) return;
   for (auto entry = object.begin(); entry != object.end();) {
     const std::string name = entry.key();
-    if (is_real_secret(*entry) && (names_a_secret(name) || contains(Strings{"key", "access", "refresh"}, name))) {
+    if (is_real_secret(*entry) &&
+        (names_a_secret(name) || contains(Strings{"key", "access", "refresh"}, name))) {
       append_unique(removed, pointer.empty() ? name : pointer.substr(1));
       entry = object.erase(entry);
     } else {
@@ -61,22 +63,27 @@ Json::json_pointer field_pointer(const LoginAccount& account, const std::string&
   return Json::json_pointer(account.at) / field;
 }
 
-std::optional<std::string> secret_in(const Json& content, const LoginAccount& account, const std::string& field) {
+std::optional<std::string> secret_in(const Json& content, const LoginAccount& account,
+                                     const std::string& field) {
   const Json value = field_of(content, field_pointer(account, field).to_string().c_str());
   return is_real_secret(value) ? std::optional(value.get<std::string>()) : std::nullopt;
 }
 
 bool has_secrets(const Json& content, const LoginAccount& account) {
-  return std::ranges::any_of(secret_fields(account), [&](const std::string& field) { return secret_in(content, account, field).has_value(); });
+  return std::ranges::any_of(secret_fields(account), [&](const std::string& field) {
+    return secret_in(content, account, field).has_value();
+  });
 }
 
-std::string token_slot(const Login& login, const LoginAccount& account, const std::string& field, TokenSource source) {
+std::string token_slot(const Login& login, const LoginAccount& account, const std::string& field,
+                       TokenSource source) {
   return digest(pack({login.file, account.at, field, source == TokenSource::store ? "store" : "own"}));
 }
 
 std::string token_version(const Json& content, const LoginAccount& account) {
   Strings secrets;
-  for (const auto& field : secret_fields(account)) secrets.push_back(secret_in(content, account, field).value_or(""));
+  for (const auto& field : secret_fields(account))
+    secrets.push_back(secret_in(content, account, field).value_or(""));
   const std::string whole = digest(pack(secrets));
   return whole.substr(whole.size() - tag_part_size);
 }
@@ -85,12 +92,14 @@ void mask_account(Json& content, const Login& login, const LoginAccount& account
   const std::string version = token_version(content, account);
   for (const auto& field : secret_fields(account)) {
     if (const auto secret = secret_in(content, account, field))
-      content[field_pointer(account, field)] = placeholder_for(*secret, token_slot(login, account, field, source) + version);
+      content[field_pointer(account, field)] =
+          placeholder_for(*secret, token_slot(login, account, field, source) + version);
   }
 }
 
 Strings mask_login(Json& content, const Login& login) {
-  for (const LoginAccount& account : login.accounts) mask_account(content, login, account, TokenSource::operators_file);
+  for (const LoginAccount& account : login.accounts)
+    mask_account(content, login, account, TokenSource::operators_file);
   Strings removed;
   remove_unheld_secrets(content, "", removed);
   return removed;

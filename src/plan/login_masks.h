@@ -23,13 +23,15 @@ Json shared_part(const Json& whole, const Login& login);
 // Returns the names of the account's fields that hold a secret.
 Strings secret_fields(const LoginAccount& account);
 // Returns the real secret in one of them. A placeholder, or a reference to a variable or a command, is none.
-std::optional<std::string> secret_in(const Json& content, const LoginAccount& account, const std::string& field);
+std::optional<std::string> secret_in(const Json& content, const LoginAccount& account,
+                                     const std::string& field);
 bool has_secrets(const Json& content, const LoginAccount& account);
 Json::json_pointer field_pointer(const LoginAccount& account, const std::string& field);
 
 // A placeholder's tag is a slot followed by a version. The slot says which secret it stands for, and is the
 // same in every run, because runs share a home. The version changes with each refresh.
-std::string token_slot(const Login& login, const LoginAccount& account, const std::string& field, TokenSource source);
+std::string token_slot(const Login& login, const LoginAccount& account, const std::string& field,
+                       TokenSource source);
 std::string token_version(const Json& content, const LoginAccount& account);
 
 // Puts placeholders in place of the account's secrets.

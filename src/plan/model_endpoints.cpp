@@ -49,7 +49,9 @@ class EndpointFollower {
     }
     // Only the variables that the CLI is given can send it elsewhere.
     Environment given = draft_.plan.command.env;
-    const Environment of_model = draft_.variables["model"].empty() || !backend.model ? Environment{} : render_env(backend.model->env, draft_.variables);
+    const Environment of_model = draft_.variables["model"].empty() || !backend.model
+                                     ? Environment{}
+                                     : render_env(backend.model->env, draft_.variables);
     for (const auto& [name, model] : of_model) given[name] = model;
     if (proxy_ != nullptr) hold_listed_keys(draft_, *proxy_, given);
     if (const auto headers = value(rules_.headers_variable); headers && proxy_ == nullptr)
@@ -129,7 +131,8 @@ class EndpointFollower {
     // A signature covers the request's fields, so a request that is signed inside must pass unchanged.
     const bool is_signed =
         std::ranges::none_of(choice.keys, is_held) && std::ranges::any_of(choice.credentials, is_inside);
-    if (is_signed || (is_routed && (choice.url_variable.empty() || contains(found_.fixed, choice.url_variable)))) {
+    if (is_signed ||
+        (is_routed && (choice.url_variable.empty() || contains(found_.fixed, choice.url_variable)))) {
       reach_directly(url, source, choice.keys);
       return;
     }
@@ -181,7 +184,9 @@ class EndpointFollower {
   void use_saved_key(const ModelEndpoint& endpoint) {
     const EndpointRules rules = rules_for(endpoint);
     const auto is_set = [&](const std::string& name) { return lookup(cli_env_, name).has_value(); };
-    const auto is_masked = [&](const Login& login) { return login.file == rules.saved_key.file && is_held_outside(draft_, login); };
+    const auto is_masked = [&](const Login& login) {
+      return login.file == rules.saved_key.file && is_held_outside(draft_, login);
+    };
     if (proxy_ == nullptr || std::ranges::any_of(draft_.backend().credentials, is_set) ||
         std::ranges::any_of(draft_.backend().logins, is_masked))
       return;
@@ -257,10 +262,12 @@ class EndpointFollower {
       return;
     }
     if (own) draft_.own_urls[endpoint.name].push_back(*own);
-    if (own || !endpoint.url.empty()) hold_endpoint(endpoint, own, setting ? rules.setting : endpoint.url_variable);
+    if (own || !endpoint.url.empty())
+      hold_endpoint(endpoint, own, setting ? rules.setting : endpoint.url_variable);
   }
 
-  void hold_endpoint(const ModelEndpoint& endpoint, const std::optional<std::string>& own, const std::string& source) {
+  void hold_endpoint(const ModelEndpoint& endpoint, const std::optional<std::string>& own,
+                     const std::string& source) {
     const EndpointRules rules = rules_for(endpoint);
     const std::string url = own.value_or(endpoint.url);
     Credential credential = model_credential(draft_, endpoint.name, url, own.has_value(), source);

@@ -7,7 +7,6 @@
 namespace hive {
 namespace {
 
-
 FileContents redirect_files(const Draft& draft) {
   return draft.redirected ? render_files(draft.backend().redirect_files, draft.variables) : FileContents{};
 }

@@ -165,7 +165,8 @@ struct NestedSandbox {
   std::string said_when_kept;
 };
 
-// Init writes these files once the proxy has made the run's CA. Each holds that CA, and what was trusted before.
+// Init writes these files once the proxy has made the run's CA. Each holds that CA, and what was trusted
+// before.
 struct CaFiles {
   Path bundle;
   // Node.js adds this file to its own certificates.

@@ -1,5 +1,5 @@
-#include "plan/placeholders.h"
 #include "plan/setup_settings.h"
+#include "plan/placeholders.h"
 
 #include "plan/operator_files.h"
 #include "plan/setup_secrets.h"

@@ -102,7 +102,8 @@ Strings registries_in_words(const ProxySpec& proxy) {
 Strings repositories_in_words(const GitSpec& git) {
   Strings lines;
   for (const GitRemote& remote : git.remotes)
-    append_unique(lines, remote.url + (remote.may_push || git.access == GitAccess::read ? "" : " (only to read)"));
+    append_unique(lines,
+                  remote.url + (remote.may_push || git.access == GitAccess::read ? "" : " (only to read)"));
   append(lines, git.patterns);
   return lines;
 }
@@ -168,7 +169,8 @@ std::string plan_as_text(const Plan& whole) {
     if (!proxy->deny.empty()) add("denies", {join(spellings(proxy->deny), " ")});
     add("registries", registries_in_words(*proxy));
     if (!proxy->intercepted.empty()) add("intercepts", {join(proxy->intercepted, " ")});
-    if (proxy->git) add("git " + git_access_names.name(proxy->git->access), repositories_in_words(*proxy->git));
+    if (proxy->git)
+      add("git " + git_access_names.name(proxy->git->access), repositories_in_words(*proxy->git));
     for (const Port port : proxy->listeners.host_ports) add("host port", {text("{}", port)});
     for (const Port port : proxy->publish) add("publishes", {text("{}", port)});
   }

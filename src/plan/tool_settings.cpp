@@ -48,10 +48,13 @@ void pass_tool_settings(Draft& draft) {
     ToolSettings settings = read_tool_settings(draft, path);
     if (settings.had_secrets && !draft.policy().uses_registry_logins) {
       plan.reminders.push_back(
-          text("{} goes in without its credentials, so a private registry will refuse the agent; --registry-logins lets it read there", path));
+          text("{} goes in without its credentials, so a private registry will refuse the agent; "
+               "--registry-logins lets it read there",
+               path));
     }
     // Java takes the home folder from the account, and in the reduced jail that is the operator's.
-    if (path.extension() == ".xml" && !settings.content.empty() && plan.confinement == Confinement::jail_reduced)
+    if (path.extension() == ".xml" && !settings.content.empty() &&
+        plan.confinement == Confinement::jail_reduced)
       plan.command.env["MAVEN_OPTS"] += text(" -Duser.home={}", home);
     if (plan.home || !inside.empty() || !settings.content.empty())
       plan.tool_files[target] = std::move(settings.content);

@@ -32,7 +32,8 @@ struct GitLocation {
 
 std::string repository_name(std::string_view host, std::string_view path);
 
-// A value of --git-repo is HOST/OWNER/NAME or a URL, and its path may be a glob. This throws if it is neither.
+// A value of --git-repo is HOST/OWNER/NAME or a URL, and its path may be a glob. This throws if it is
+// neither.
 GitLocation parse_repository_pattern(std::string_view spelling);
 
 }  // namespace hive

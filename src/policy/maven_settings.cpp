@@ -59,7 +59,8 @@ MavenSettings parse_maven_settings(const std::string& content, const Path& file)
     StringMap headers;
     for (const auto& [kind, header] : elements_at(server, "configuration.httpHeaders"))
       headers[header.get("name", "")] = header.get("value", "");
-    parsed.servers.push_back({id, urls_with_id(*settings, id), server.get("username", ""), server.get("password", ""), headers});
+    parsed.servers.push_back(
+        {id, urls_with_id(*settings, id), server.get("username", ""), server.get("password", ""), headers});
   }
   // The agent has a proxy and a cache of its own.
   for (const char* name : {"servers", "proxies", "localRepository"}) settings->erase(name);

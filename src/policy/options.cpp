@@ -157,15 +157,18 @@ const std::vector<Option>& options() {
        "network.publish",
        "",
        [](P p, I in) { append_unique(p.network.publish, parse_port(in.text)); }},
-      {{"git", "ACCESS", "none (default), read or push: let git and gh use your credentials, which stay outside"},
+      {{"git", "ACCESS",
+        "none (default), read or push: let git and gh use your credentials, which stay outside"},
        "git",
        "",
        [](P p, I in) { p.git.access = git_access_names.parse(lower(in.text)); }},
-      {{"git-repo", "HOST/OWNER/NAME", "one more repository for --git, besides the workspace's remotes; * matches a name", true},
+      {{"git-repo", "HOST/OWNER/NAME",
+        "one more repository for --git, besides the workspace's remotes; * matches a name", true},
        "git_repos",
        "",
        add_repository},
-      {{"registry-logins", "", "read your private npm, pip, cargo, Go and Maven registries; the logins stay outside"},
+      {{"registry-logins", "",
+        "read your private npm, pip, cargo, Go and Maven registries; the logins stay outside"},
        "registry_logins",
        "",
        set_registry_logins},
@@ -173,7 +176,8 @@ const std::vector<Option>& options() {
        "secrets",
        "",
        [](P p, I in) { append_unique(p.secrets, SecretGrant::parse(in.text)); }},
-      {{"logins", "WHERE", "outside (default) gives the CLI placeholders for its login; inside gives it the real one"},
+      {{"logins", "WHERE",
+        "outside (default) gives the CLI placeholders for its login; inside gives it the real one"},
        "logins",
        "",
        [](P p, I in) {
@@ -233,7 +237,8 @@ void read_security(const Node& node, Security& security) {
 
 void read_policy_section(const Config& config, const Node& section, Policy& policy) {
   section.allow_keys({"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup",
-                      "network", "resources", "security", "git", "git_repos", "registry_logins", "secrets", "logins"});
+                      "network", "resources", "security", "git", "git_repos", "registry_logins", "secrets",
+                      "logins"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});
@@ -268,7 +273,8 @@ void read_policy_choices(const Flags& flags, const Environment& env, const Path&
   for (const Option& option : options()) {
     const auto given = flags.find(option.flag.name);
     if (given == flags.end()) continue;
-    for (const auto& value : option.flag.value.empty() ? Strings{""} : given->second) apply(option, "--" + given->first, value);
+    for (const auto& value : option.flag.value.empty() ? Strings{""} : given->second)
+      apply(option, "--" + given->first, value);
   }
 }
 

@@ -96,8 +96,9 @@ class ProjectJudge {
     }
     grant_new(wanted_.git.repositories, policy_.git.repositories,
               [&](const std::string& pattern) { grant("use your git credentials for " + pattern); });
-    grant_new(wanted_.secrets, policy_.secrets,
-              [&](const SecretGrant& secret) { grant(text("send your {} to {}", secret.name, secret.urls.at(0))); });
+    grant_new(wanted_.secrets, policy_.secrets, [&](const SecretGrant& secret) {
+      grant(text("send your {} to {}", secret.name, secret.urls.at(0)));
+    });
     if (!wanted_.uses_registry_logins) policy_.uses_registry_logins = false;
     if (wanted_.uses_registry_logins != policy_.uses_registry_logins) grant("read your private registries");
     if (wanted_.logins.value == LoginPlace::outside) policy_.logins = wanted_.logins;

@@ -36,7 +36,9 @@ void add_url_login(const std::string& spelling, const RegistrySettings& settings
   if (!url) return;
   auto login = netrc_login(settings.netrc, url->destination.host);
   if (!url->login.empty()) login = percent_decoded(url->login) + (mentions(url->login, ":") ? "" : ":");
-  if (login) found.logins.push_back({without_last_name(url->without_login(), "simple"), {{"Authorization", "Basic " + base64(*login)}}});
+  if (login)
+    found.logins.push_back(
+        {without_last_name(url->without_login(), "simple"), {{"Authorization", "Basic " + base64(*login)}}});
 }
 
 RegistryLogins npm_logins(const RegistrySettings& settings) {
@@ -59,7 +61,8 @@ RegistryLogins npm_logins(const RegistrySettings& settings) {
     const std::string field = key.substr(key.rfind(':') + 1);
     const StringMap forms{{"_authToken", "Bearer " + value},
                           {"_auth", "Basic " + value},
-                          {"_password", "Basic " + base64(lookup(values, place + ":username").value_or("") + ":" + from_base64(value))}};
+                          {"_password", "Basic " + base64(lookup(values, place + ":username").value_or("") +
+                                                          ":" + from_base64(value))}};
     if (!forms.contains(field)) continue;
     // The key names no scheme. Plain HTTP is used only if the operator's own registry has it.
     const std::string plain = text("http:{}/", place.substr(0, place.find('/', 2)));
@@ -81,7 +84,8 @@ RegistryLogins logins_of_urls(const RegistrySettings& settings, std::string_view
   }
   for (const auto& name : settings.url_variables) lists += " " + lookup(settings.env, name).value_or("");
   RegistryLogins found;
-  for (const auto& url : split(replace_all(replace_all(lists, ",", " "), "|", " "), ' ')) add_url_login(url, settings, found);
+  for (const auto& url : split(replace_all(replace_all(lists, ",", " "), "|", " "), ' '))
+    add_url_login(url, settings, found);
   return found;
 }
 
@@ -94,9 +98,11 @@ RegistryLogins cargo_logins(const RegistrySettings& settings) {
     const Json registries = field_of(parse_settings(content, path), "/registries");
     for (const auto& entry : registries.items()) {
       std::string name = replace_all(entry.key(), "-", "_");
-      std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+      std::ranges::transform(name, name.begin(),
+                             [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
       for (const auto& [pointer, ending] : {std::pair{"/index", "INDEX"}, {"/token", "TOKEN"}}) {
-        if (const std::string value = text_at(entry.value(), pointer); !value.empty()) values[text("{}{}_{}", prefix, name, ending)] = value;
+        if (const std::string value = text_at(entry.value(), pointer); !value.empty())
+          values[text("{}{}_{}", prefix, name, ending)] = value;
       }
     }
   }
@@ -107,9 +113,11 @@ RegistryLogins cargo_logins(const RegistrySettings& settings) {
     const std::string stem = name.substr(0, name.rfind('_'));
     const std::string index = lookup(values, stem + "_INDEX").value_or("");
     if (index.starts_with(sparse)) {
-      found.logins.push_back({without_last_name(index.substr(sparse.size()), "index"), {{"Authorization", token}}, name});
+      found.logins.push_back(
+          {without_last_name(index.substr(sparse.size()), "index"), {{"Authorization", token}}, name});
     } else {
-      found.problems.push_back(text("cargo's registry {} has no sparse index in your own config; give it one", lower(stem.substr(prefix.size()))));
+      found.problems.push_back(text("cargo's registry {} has no sparse index in your own config; give it one",
+                                    lower(stem.substr(prefix.size()))));
     }
   }
   return found;
@@ -122,12 +130,15 @@ RegistryLogins maven_logins(const RegistrySettings& settings) {
     for (const MavenSettings::Server& server : parse_maven_settings(content, path).servers) {
       StringMap headers;
       for (const auto& [name, value] : server.headers) headers[name] = filled(value);
-      if (!server.password.empty()) headers["Authorization"] = "Basic " + base64(filled(server.user + ":" + server.password));
+      if (!server.password.empty())
+        headers["Authorization"] = "Basic " + base64(filled(server.user + ":" + server.password));
       if (headers.empty()) continue;
       if (server.password.starts_with('{')) {
-        found.problems.push_back(text("Maven's password for {} is encrypted; write it as ${{env.NAME}}", server.id));
+        found.problems.push_back(
+            text("Maven's password for {} is encrypted; write it as ${{env.NAME}}", server.id));
       } else if (server.urls.empty()) {
-        found.problems.push_back(text("Maven's server {} has no URL in {}; add it there as a repository", server.id, path));
+        found.problems.push_back(
+            text("Maven's server {} has no URL in {}; add it there as a repository", server.id, path));
       } else {
         for (const auto& url : server.urls) found.logins.push_back({filled(url), headers});
       }

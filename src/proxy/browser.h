@@ -10,7 +10,8 @@ namespace hive {
 // Opens the operator's browser for a login that is made inside. Any thread may call it.
 class LoginBrowser {
  public:
-  // This passes a connection to the agent's server on a port. It is empty if that server is on the host already.
+  // This passes a connection to the agent's server on a port. It is empty if that server is on the host
+  // already.
   using Visit = std::function<void(Port, const Fd& visitor)>;
 
   LoginBrowser(const std::vector<HeldLogin>& logins, Visit visit);

@@ -36,7 +36,8 @@ WholeResponse receive_whole(Connection& server, const std::string& method, Deadl
     response = take_response(input, method);
     if (!response && !server.stream.try_receive(deadline)) throw Unanswered();
   }
-  WholeResponse whole{response->head.status, find_field(response->head.fields, "content-type").value_or("text/plain")};
+  WholeResponse whole{response->head.status,
+                      find_field(response->head.fields, "content-type").value_or("text/plain")};
   for (;;) {
     whole.body += response->body.take_content(input);
     if (whole.body.size() > max_fetched_size) throw Rejection(502, "the server's answer is over 8 MiB");
@@ -51,8 +52,13 @@ WholeResponse receive_whole(Connection& server, const std::string& method, Deadl
 
 }  // namespace
 
-Call::Call(Stream& client, HttpRequest& request, Target target, const Outlet& outlet, ConnectionPool& own_connections)
-    : client_(client), request_(request), target_(std::move(target)), outlet_(outlet), own_connections_(own_connections),
+Call::Call(Stream& client, HttpRequest& request, Target target, const Outlet& outlet,
+           ConnectionPool& own_connections)
+    : client_(client),
+      request_(request),
+      target_(std::move(target)),
+      outlet_(outlet),
+      own_connections_(own_connections),
       outgoing_(prepare_request(request, target_)) {}
 
 void Call::authorise(const Destination& destination, ChosenBy chosen_by) const {
@@ -60,7 +66,8 @@ void Call::authorise(const Destination& destination, ChosenBy chosen_by) const {
 }
 
 std::string Call::read_piece() {
-  if (!std::exchange(has_begun_body_, true) && contains(field_items(request_.head.fields, "expect"), "100-continue"))
+  if (!std::exchange(has_begun_body_, true) &&
+      contains(field_items(request_.head.fields, "expect"), "100-continue"))
     client_.send("HTTP/1.1 100 Continue\r\n\r\n", deadline_after(head_timeout));
   while (!request_.body.is_done()) {
     std::string content = request_.body.take_content(client_.input());
@@ -71,18 +78,21 @@ std::string Call::read_piece() {
 }
 
 std::string Call::read_body(size_t limit) {
-  if (find_field(request_.head.fields, "content-encoding")) throw Rejection(415, "this request must not be compressed");
+  if (find_field(request_.head.fields, "content-encoding"))
+    throw Rejection(415, "this request must not be compressed");
   std::string body;
   for (std::string piece; !(piece = read_piece()).empty();) {
     body += piece;
-    if (body.size() > limit) throw Rejection(413, text("this request's body may have at most {} KiB", limit >> 10));
+    if (body.size() > limit)
+      throw Rejection(413, text("this request's body may have at most {} KiB", limit >> 10));
   }
   return body;
 }
 
 std::unique_ptr<Connection> Call::connect(const Approval& approval, Payload payload) const {
   auto server = outlet_.dialer.dial(approval, payload);
-  if (url().is_secure) outlet_.tls.connect(server->stream, approval.destination.host, deadline_after(connect_timeout));
+  if (url().is_secure)
+    outlet_.tls.connect(server->stream, approval.destination.host, deadline_after(connect_timeout));
   return server;
 }
 
@@ -92,17 +102,20 @@ ExchangeResult Call::exchange_on(Connection& connection, const Approval& approva
   try {
     return exchange_messages(client_, request_, connection, sent);
   } catch (const Rejection&) {
-    if (const Denial revoked = connection.watch.revocation()) outlet_.dialer.deny(approval.destination, *revoked);
+    if (const Denial revoked = connection.watch.revocation())
+      outlet_.dialer.deny(approval.destination, *revoked);
     throw;
   }
 }
 
 // A redirect goes back to the client, whose next request is judged like any other.
 int Call::forward(ChosenBy chosen_by) {
-  const Approval approval = outlet_.dialer.authorise(url().destination, chosen_by, find_field(request_.head.fields, "user-agent").value_or(""));
+  const Approval approval = outlet_.dialer.authorise(
+      url().destination, chosen_by, find_field(request_.head.fields, "user-agent").value_or(""));
   const Payload payload = payload_of(target_, outgoing_);
   ConnectionPool& pool = target_.is_intercepted ? outlet_.shared_connections : own_connections_;
-  std::string key = text("{} {} {}", approval.destination.show(), static_cast<int>(payload), static_cast<int>(chosen_by));
+  std::string key =
+      text("{} {} {}", approval.destination.show(), static_cast<int>(payload), static_cast<int>(chosen_by));
   std::unique_ptr<Connection> server = pool.take(key);
   std::optional<ExchangeResult> result;
   if (server) {
@@ -129,7 +142,8 @@ int Call::forward(ChosenBy chosen_by) {
 }
 
 WholeResponse Call::fetch(OutgoingRequest request, ChosenBy chosen_by) const {
-  const auto server = connect(outlet_.dialer.authorise(url().destination, chosen_by), url().is_secure ? Payload::opaque : Payload::http_upgrade);
+  const auto server = connect(outlet_.dialer.authorise(url().destination, chosen_by),
+                              url().is_secure ? Payload::opaque : Payload::http_upgrade);
   HttpFields& fields = request.head.fields;
   remove_fields(fields, {"accept-encoding", "connection", "upgrade", "range"});
   append(fields, HttpFields{{"Accept-Encoding", "identity"}, {"Connection", "close"}});
@@ -141,12 +155,15 @@ WholeResponse Call::fetch(OutgoingRequest request, ChosenBy chosen_by) const {
 
 void Call::reply(const WholeResponse& response) {
   const bool keeps = request_.keeps_alive && request_.body.is_done() && request_.head.version >= http_1_1;
-  const ResponseHead head{response.status, response.status < 300 ? "OK" : "Refused", http_1_1,
+  const ResponseHead head{response.status,
+                          response.status < 300 ? "OK" : "Refused",
+                          http_1_1,
                           {{"Content-Type", response.content_type},
                            {"Content-Length", text("{}", response.body.size())},
                            {"Cache-Control", "no-store"},
                            {"Connection", keeps ? "keep-alive" : "close"}}};
-  client_.send(serialize_head(head) + (method() == "HEAD" ? "" : response.body), deadline_after(body_timeout));
+  client_.send(serialize_head(head) + (method() == "HEAD" ? "" : response.body),
+               deadline_after(body_timeout));
   next_step_ = keeps ? ExchangeResult::Client::keep : ExchangeResult::Client::close;
 }
 

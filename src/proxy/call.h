@@ -28,7 +28,8 @@ struct WholeResponse {
 // must be used, unless a Rejection is thrown.
 class Call {
  public:
-  Call(Stream& client, HttpRequest& request, Target target, const Outlet& outlet, ConnectionPool& own_connections);
+  Call(Stream& client, HttpRequest& request, Target target, const Outlet& outlet,
+       ConnectionPool& own_connections);
 
   [[nodiscard]] const std::string& method() const { return request_.head.method; }
   [[nodiscard]] const Target& target() const { return target_; }

@@ -38,7 +38,8 @@ Approval Dialer::authorise(Destination destination, ChosenBy chosen_by, std::str
   auto rule_set = rules_.current();
   Rules::Verdict verdict = rule_set->rules().judge(destination, chosen_by);
   if (verdict.denial && user_agent.starts_with("git") && mentions(*verdict.denial, "--allow"))
-    *verdict.denial += rule_set->spec.git ? ", or --git-repo for your login" : ", or --git read for your remotes";
+    *verdict.denial +=
+        rule_set->spec.git ? ", or --git-repo for your login" : ", or --git read for your remotes";
   if (verdict.denial) deny(destination, *verdict.denial);
   return {std::move(destination), chosen_by, std::move(rule_set), std::move(verdict)};
 }

@@ -47,7 +47,8 @@ class Dialer {
       : rules_(rules), journal_(journal), stand_ins_(stand_ins), env_(std::move(env)) {}
 
   // The client's User-Agent only chooses the advice in a denial.
-  [[nodiscard]] Approval authorise(Destination destination, ChosenBy chosen_by = ChosenBy::agent, std::string_view user_agent = {}) const;
+  [[nodiscard]] Approval authorise(Destination destination, ChosenBy chosen_by = ChosenBy::agent,
+                                   std::string_view user_agent = {}) const;
   // A client that resolved the name itself gives us the stand-in address that our DNS made up for it.
   [[nodiscard]] Destination named(Destination destination) const;
   [[nodiscard]] std::unique_ptr<Connection> dial(const Approval& approval, Payload payload) const;

@@ -28,7 +28,8 @@ void turn_away(Stream& client, const Rejection& rejection) {
   close_gently(client);
 }
 
-HttpSession::HttpSession(Stream& client, const Outlet& outlet) : client_(client), outlet_(outlet), own_connections_(max_own_connections) {}
+HttpSession::HttpSession(Stream& client, const Outlet& outlet)
+    : client_(client), outlet_(outlet), own_connections_(max_own_connections) {}
 
 std::optional<RequestHead> HttpSession::serve(const Handlers& handlers, Deadline deadline) {
   for (;; deadline = deadline_after(head_timeout)) {

@@ -16,8 +16,8 @@ class HttpSession {
     std::function<void(Call&)> answer;
   };
 
-  // Returns when the connection should be closed, or with the head of a CONNECT request. `deadline` applies to
-  // the first request's head.
+  // Returns when the connection should be closed, or with the head of a CONNECT request. `deadline` applies
+  // to the first request's head.
   std::optional<RequestHead> serve(const Handlers& handlers, Deadline deadline);
   // Returns false if the client has closed the connection or has been idle for too long.
   bool await_next_request();

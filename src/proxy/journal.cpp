@@ -13,8 +13,10 @@ constexpr size_t max_logged_target = 200;
 constexpr size_t max_logged_reason = 400;
 constexpr size_t max_logged_method = 20;
 
-constexpr Names<CredentialUse::Verdict, 3> verdict_names{
-    "verdict", {{{CredentialUse::Verdict::allowed, "allowed"}, {CredentialUse::Verdict::withheld, "withheld"}, {CredentialUse::Verdict::refused, "refused"}}}};
+constexpr Names<CredentialUse::Verdict, 3> verdict_names{"verdict",
+                                                         {{{CredentialUse::Verdict::allowed, "allowed"},
+                                                           {CredentialUse::Verdict::withheld, "withheld"},
+                                                           {CredentialUse::Verdict::refused, "refused"}}}};
 
 }  // namespace
 
@@ -34,18 +36,23 @@ Journal::Entry& Journal::note(const std::string& host, const std::string& group,
 
 void Journal::write(const Key& key, const Entry& entry) const {
   write(Json{{"event", "host"},
-                  {"host", key.first},
-                  {"allowed", key.second},
-                  {"reason", entry.reason},
-                  {"count", entry.count},
-                  {"sent", entry.traffic.sent.load()},
-                  {"received", entry.traffic.received.load()}});
+             {"host", key.first},
+             {"allowed", key.second},
+             {"reason", entry.reason},
+             {"count", entry.count},
+             {"sent", entry.traffic.sent.load()},
+             {"received", entry.traffic.received.load()}});
 }
 
 void Journal::write(const CredentialUse& use, std::uint64_t count) const {
-  write(Json{{"event", "credential"}, {"credential", use.credential}, {"host", use.host}, {"method", use.method.substr(0, max_logged_method)},
-         {"target", use.target.substr(0, max_logged_target)}, {"verdict", verdict_names.name(use.verdict)},
-         {"reason", use.reason.substr(0, max_logged_reason)}, {"count", count}});
+  write(Json{{"event", "credential"},
+             {"credential", use.credential},
+             {"host", use.host},
+             {"method", use.method.substr(0, max_logged_method)},
+             {"target", use.target.substr(0, max_logged_target)},
+             {"verdict", verdict_names.name(use.verdict)},
+             {"reason", use.reason.substr(0, max_logged_reason)},
+             {"count", count}});
 }
 
 void Journal::write(const Json& line) const {
@@ -60,8 +67,9 @@ void Journal::write(const Json& line) const {
 void Journal::record(const CredentialUse& use) {
   const std::lock_guard lock(mutex_);
   if (use.verdict == CredentialUse::Verdict::refused && !use.is_routine && refusals_++ == 0) {
-    first_refusal_ = text("{} {} on {}: {}", use.method.substr(0, max_logged_method), use.target.substr(0, max_logged_target), use.host,
-                          use.reason.substr(0, max_logged_reason));
+    first_refusal_ =
+        text("{} {} on {}: {}", use.method.substr(0, max_logged_method),
+             use.target.substr(0, max_logged_target), use.host, use.reason.substr(0, max_logged_reason));
   }
   if (++uses_[use.verdict] <= max_uses) return write(use, 1);
   ++counted_uses_[{use.credential, use.host, use.verdict}];

@@ -10,15 +10,20 @@ using Verdict = CredentialUse::Verdict;
 constexpr const char* login_credential = "login";
 
 // The path of an operator's own URL may hold a token, so only what follows it is logged.
-CredentialUse use_of(const Call& call, const Credential& credential, const ScopeMatch& match, Verdict verdict) {
+CredentialUse use_of(const Call& call, const Credential& credential, const ScopeMatch& match,
+                     Verdict verdict) {
   const std::string reason =
-      verdict == Verdict::allowed ? "" : text("the {} credential is not for this request; {}", credential.name, credential.fix);
-  return {credential.name, call.url().destination.show(), call.method(), match.path, verdict, reason, match.is_routine};
+      verdict == Verdict::allowed
+          ? ""
+          : text("the {} credential is not for this request; {}", credential.name, credential.fix);
+  return {credential.name, call.url().destination.show(), call.method(), match.path, verdict, reason,
+          match.is_routine};
 }
 
 Strings placeholders_of(Call& call, const Credential& credential) {
   Strings sent = placeholders_in(call.outgoing().head.fields);
-  if (const auto value = form_value(query_of(call.url().rest), credential.parameter); value && !credential.parameter.empty())
+  if (const auto value = form_value(query_of(call.url().rest), credential.parameter);
+      value && !credential.parameter.empty())
     sent.push_back(*value);
   std::erase_if(sent, [&](const std::string& placeholder) { return !credential.keys.contains(placeholder); });
   return sent;
@@ -41,7 +46,8 @@ void add_to_request(Call& call, const Credential& credential) {
 }  // namespace
 
 Keyring::Keyring(const ProxySpec& spec) : spec_(spec), logins_(spec.logins) {
-  for (const Credential& credential : spec.credentials) credentials_.push_back(std::make_shared<const Credential>(credential));
+  for (const Credential& credential : spec.credentials)
+    credentials_.push_back(std::make_shared<const Credential>(credential));
   for (const auto& spelling : spec.intercepted) intercepted_.insert(Destination::parse(spelling).value());
 }
 
@@ -55,7 +61,9 @@ bool Keyring::intercepts(const Destination& destination) const {
 void Keyring::add(Credential credential) {
   const std::lock_guard lock(mutex_);
   const std::string url = credential.scopes.at(0).url;
-  std::erase_if(credentials_, [&](const auto& known) { return known->name == credential.name && known->scopes.at(0).url == url; });
+  std::erase_if(credentials_, [&](const auto& known) {
+    return known->name == credential.name && known->scopes.at(0).url == url;
+  });
   intercepted_.insert(Url::parse(url).value().destination);
   credentials_.push_back(std::make_shared<const Credential>(std::move(credential)));
 }
@@ -74,7 +82,8 @@ std::vector<Keyring::Candidate> Keyring::candidates_for(const Call& call) const 
   std::vector<Candidate> candidates;
   const std::lock_guard lock(mutex_);
   for (const auto& credential : credentials_) {
-    if (auto match = match_scopes(credential->scopes, call.method(), call.url())) candidates.push_back({credential, std::move(*match)});
+    if (auto match = match_scopes(credential->scopes, call.method(), call.url()))
+      candidates.push_back({credential, std::move(*match)});
   }
   return candidates;
 }
@@ -82,11 +91,15 @@ std::vector<Keyring::Candidate> Keyring::candidates_for(const Call& call) const 
 // A login becomes a credential for one request, with the token that its file holds just now.
 std::optional<Keyring::Candidate> Keyring::login_candidate(const Call& call, const std::string& placeholder) {
   const LoginTokens::Slot* slot = logins_.find(placeholder);
-  if (slot == nullptr || (slot->field != slot->account.access && slot->field != slot->account.key)) return std::nullopt;
+  if (slot == nullptr || (slot->field != slot->account.access && slot->field != slot->account.key))
+    return std::nullopt;
   auto match = match_scopes(slot->account.reaches, call.method(), call.url());
-  const auto token = match ? secret_in(*logins_.content_of(slot->file()), slot->account, slot->field) : std::nullopt;
+  const auto token =
+      match ? secret_in(*logins_.content_of(slot->file()), slot->account, slot->field) : std::nullopt;
   if (!match || !token || printable(*token) != *token) return std::nullopt;
-  const Credential credential{.name = login_credential, .keys = {{placeholder, *token}}, .fix = "--logins inside gives the agent the real one"};
+  const Credential credential{.name = login_credential,
+                              .keys = {{placeholder, *token}},
+                              .fix = "--logins inside gives the agent the real one"};
   return Candidate{std::make_shared<const Credential>(credential), std::move(*match)};
 }
 
@@ -102,14 +115,16 @@ ChosenBy Keyring::chooser_of(const Call& call, const std::vector<Candidate>& can
     for (const LoginAccount& account : held.login.accounts) {
       const auto match = match_scopes(account.reaches, call.method(), call.url());
       // An agent can save a key for any provider, and that must not open the provider's host.
-      if (match) note(*match, !account.token_url.empty() || has_secrets(*logins_.content_of(held.operators_file), account));
+      if (match)
+        note(*match,
+             !account.token_url.empty() || has_secrets(*logins_.content_of(held.operators_file), account));
     }
   }
   return chosen_by;
 }
 
-// A request gets the credentials whose placeholders it has. One that has none gets the fields of its route, or
-// of the credential whose URL is nearest.
+// A request gets the credentials whose placeholders it has. One that has none gets the fields of its route,
+// or of the credential whose URL is nearest.
 std::vector<Keyring::Candidate> Keyring::choose(Call& call, const std::vector<Candidate>& candidates) {
   std::vector<Candidate> chosen;
   std::ranges::copy_if(candidates, std::back_inserter(chosen), [&](const Candidate& candidate) {
@@ -118,7 +133,8 @@ std::vector<Keyring::Candidate> Keyring::choose(Call& call, const std::vector<Ca
   // Two credentials can share a placeholder, and then one that allows the request is enough.
   for (const Candidate& allowed : std::vector(chosen)) {
     std::erase_if(chosen, [&](const Candidate& other) {
-      return allowed.match.is_allowed && !other.match.is_allowed && placeholders_of(call, *other.credential) == placeholders_of(call, *allowed.credential);
+      return allowed.match.is_allowed && !other.match.is_allowed &&
+             placeholders_of(call, *other.credential) == placeholders_of(call, *allowed.credential);
     });
   }
   const bool has_placeholder = !chosen.empty();
@@ -127,7 +143,9 @@ std::vector<Keyring::Candidate> Keyring::choose(Call& call, const std::vector<Ca
   }
   const auto rank = [&](const Candidate& candidate) {
     const Credential* route = call.target().route;
-    return std::tuple(!candidate.credential->headers.empty(), route != nullptr && candidate.credential->route == route->route, candidate.match.prefix_size);
+    return std::tuple(!candidate.credential->headers.empty(),
+                      route != nullptr && candidate.credential->route == route->route,
+                      candidate.match.prefix_size);
   };
   const auto nearest = std::ranges::max_element(candidates, {}, rank);
   if (has_placeholder || nearest == candidates.end() || nearest->credential->headers.empty()) return chosen;
@@ -160,7 +178,8 @@ int Keyring::serve(Call& call) {
   }
   if (!candidates.empty() || !chosen.empty()) protect_secrets(call.outgoing());
   const int status = call.forward(chosen_by);
-  const bool is_login = std::ranges::any_of(chosen, [](const Candidate& used) { return used.credential->name == login_credential; });
+  const bool is_login = std::ranges::any_of(
+      chosen, [](const Candidate& used) { return used.credential->name == login_credential; });
   // A CLI refreshes after a 401, so only the last answer counts.
   if (is_login && (status == 401 || status / 100 == 2))
     call.journal().remark(login_credential, status == 401 ? login_failure(call.url().destination.host) : "");

@@ -27,7 +27,8 @@ std::vector<std::pair<const char*, std::string>> token_fields(const LoginAccount
 
 Strings secrets_of(const Json& content, const LoginAccount& account) {
   Strings secrets;
-  for (const auto& field : secret_fields(account)) secrets.push_back(secret_in(content, account, field).value_or(""));
+  for (const auto& field : secret_fields(account))
+    secrets.push_back(secret_in(content, account, field).value_or(""));
   return secrets;
 }
 
@@ -37,7 +38,8 @@ Json account_field(const Json& content, const LoginAccount& account, const std::
 
 std::string scopes_of(const Json& content, const LoginAccount& account) {
   Strings scopes;
-  for (const Json& scope : account_field(content, account, account.scopes)) scopes.push_back(text_at(scope, ""));
+  for (const Json& scope : account_field(content, account, account.scopes))
+    scopes.push_back(text_at(scope, ""));
   return join(scopes, " ");
 }
 
@@ -53,8 +55,12 @@ Json refresh_fields(const Json& asked, const Json& content, const LoginAccount& 
 
 std::int64_t seconds_left(const Json& content, const LoginAccount& account) {
   constexpr double max_seconds = 1e9;
-  const auto until = [&](double time) { return static_cast<std::int64_t>(std::clamp(time - static_cast<double>(std::time(nullptr)), 0.0, max_seconds)); };
-  if (const Json time = account_field(content, account, account.expires); time.is_number()) return until(time.get<double>() / 1000);
+  const auto until = [&](double time) {
+    return static_cast<std::int64_t>(
+        std::clamp(time - static_cast<double>(std::time(nullptr)), 0.0, max_seconds));
+  };
+  if (const Json time = account_field(content, account, account.expires); time.is_number())
+    return until(time.get<double>() / 1000);
   const Strings parts = split(secret_in(content, account, account.access).value_or(""), '.');
   const Json claim = parts.size() == 3 ? field_of(parse_json(from_base64(parts[1])), "/exp") : Json();
   return claim.is_number() ? until(claim.get<double>()) : usual_token_life;
@@ -68,10 +74,12 @@ std::string iso_time(std::time_t time) {
 
 void take_tokens(const Json& answer, const LoginAccount& account, Json& content) {
   for (const auto& [name, field] : token_fields(account)) {
-    if (const Json token = answer.value(name, Json()); token.is_string() && !field.empty()) content[field_pointer(account, field)] = token;
+    if (const Json token = answer.value(name, Json()); token.is_string() && !field.empty())
+      content[field_pointer(account, field)] = token;
   }
   const std::time_t now = std::time(nullptr);
-  for (const auto& [name, field] : {std::pair{"expires_in", account.expires}, {"refresh_token_expires_in", account.refresh_expires}}) {
+  for (const auto& [name, field] :
+       {std::pair{"expires_in", account.expires}, {"refresh_token_expires_in", account.refresh_expires}}) {
     if (const Json life = answer.value(name, Json()); life.is_number() && !field.empty())
       content[field_pointer(account, field)] = (now + life.get<std::int32_t>()) * 1000;
   }
@@ -100,13 +108,14 @@ WholeResponse present_tokens(const Json& content, const LoginTokens::Slot& slot)
 }
 
 void record_exchange(Call& call, CredentialUse::Verdict verdict, const std::string& reason) {
-  call.journal().record({login_name, call.url().destination.show(), call.method(), plain_path(call.url()), verdict, reason});
+  call.journal().record(
+      {login_name, call.url().destination.show(), call.method(), plain_path(call.url()), verdict, reason});
 }
 
 }  // namespace
 
-// A request to a token endpoint is a form or a JSON object. It is written anew, so that the vendor reads what we
-// read.
+// A request to a token endpoint is a form or a JSON object. It is written anew, so that the vendor reads what
+// we read.
 struct LoginTokens::TokenRequest {
   explicit TokenRequest(const std::string& body) : fields(parse_json(body)), is_json(fields.is_object()) {
     if (is_json) return;
@@ -119,9 +128,11 @@ struct LoginTokens::TokenRequest {
 
   [[nodiscard]] OutgoingRequest to_send(OutgoingRequest request) const {
     Strings pairs;
-    for (const auto& field : fields.items()) pairs.push_back(percent_encoded(field.key()) + "=" + percent_encoded(text_at(field.value(), "")));
+    for (const auto& field : fields.items())
+      pairs.push_back(percent_encoded(field.key()) + "=" + percent_encoded(text_at(field.value(), "")));
     remove_fields(request.head.fields, {"content-type"});
-    request.head.fields.emplace_back("Content-Type", is_json ? "application/json" : "application/x-www-form-urlencoded");
+    request.head.fields.emplace_back("Content-Type",
+                                     is_json ? "application/json" : "application/x-www-form-urlencoded");
     request.head.target.resize(std::min(request.head.target.find('?'), request.head.target.size()));
     replace_body(request, is_json ? show_json(fields, -1) : join(pairs, "&"));
     protect_secrets(request);
@@ -133,7 +144,9 @@ struct LoginTokens::TokenRequest {
 };
 
 std::string login_failure(const std::string& host) {
-  return text("{} did not accept the login. If it works outside, `--logins inside` gives the agent the real one", host);
+  return text(
+      "{} did not accept the login. If it works outside, `--logins inside` gives the agent the real one",
+      host);
 }
 
 LoginTokens::LoginTokens(const std::vector<HeldLogin>& logins) {
@@ -151,7 +164,8 @@ LoginTokens::LoginTokens(const std::vector<HeldLogin>& logins) {
 
 const LoginTokens::Slot* LoginTokens::find(const std::string& placeholder) const {
   const std::string tag = placeholder_tag(placeholder).value_or("");
-  const auto found = std::ranges::find_if(slots_, [&](const auto& entry) { return tag.starts_with(entry.first); });
+  const auto found =
+      std::ranges::find_if(slots_, [&](const auto& entry) { return tag.starts_with(entry.first); });
   return found == slots_.end() ? nullptr : &found->second;
 }
 
@@ -170,7 +184,8 @@ std::shared_ptr<const Json> LoginTokens::content_of(const Path& file) {
 
 Strings LoginTokens::all_secrets() {
   Strings secrets;
-  for (const auto& [tag, slot] : slots_) secrets.push_back(secret_in(*content_of(slot.file()), slot.account, slot.field).value_or(""));
+  for (const auto& [tag, slot] : slots_)
+    secrets.push_back(secret_in(*content_of(slot.file()), slot.account, slot.field).value_or(""));
   return secrets;
 }
 
@@ -192,13 +207,15 @@ bool LoginTokens::serve_token_request(Call& call) {
       refresh(call, slot, request);
       return true;
     }
-    if ((grant == "authorization_code" || grant.ends_with(":device_code")) && slot.source == TokenSource::store) {
+    if ((grant == "authorization_code" || grant.ends_with(":device_code")) &&
+        slot.source == TokenSource::store) {
       log_in(call, slot, request);
       return true;
     }
   }
   for (const auto& field : request.fields.items()) {
-    if (lower(field.key()).ends_with("code")) throw Rejection(403, "this login could not be kept outside; log in outside, or pass --logins inside");
+    if (lower(field.key()).ends_with("code"))
+      throw Rejection(403, "this login could not be kept outside; log in outside, or pass --logins inside");
   }
   // Another client may share the endpoint. Whatever placeholder it sends stays one.
   call.outgoing() = request.to_send(call.outgoing());
@@ -212,11 +229,13 @@ void LoginTokens::refresh(Call& call, const Slot& slot, TokenRequest request) {
   WholeResponse answer;
   {
     const std::shared_lock exchanging(exchanging_);
-    const RefreshLock lock(slot.file(), slot.source == TokenSource::store ? Strings{} : slot.held.login.lock_folders);
+    const RefreshLock lock(slot.file(),
+                           slot.source == TokenSource::store ? Strings{} : slot.held.login.lock_folders);
     const Json content = read_token_file(slot.file());
     const auto token = secret_in(content, account, account.refresh);
     if (!token) throw Rejection(401, "the login is gone; log in again");
-    // Someone else has refreshed since this CLI read its copy, and the old refresh token must not be used again.
+    // Someone else has refreshed since this CLI read its copy, and the old refresh token must not be used
+    // again.
     if (!tag.ends_with(token_version(content, account)) && seconds_left(content, account) > min_token_life) {
       record_exchange(call, CredentialUse::Verdict::withheld, "it had been refreshed already");
       answer = present_tokens(content, slot);
@@ -241,7 +260,8 @@ void LoginTokens::log_in(Call& call, const Slot& slot, const TokenRequest& reque
 }
 
 // The caller holds the locks. The tokens are saved before the client hears of them, and even if it has left.
-WholeResponse LoginTokens::exchange_tokens(Call& call, const Slot& slot, const TokenRequest& request, const Json& before) {
+WholeResponse LoginTokens::exchange_tokens(Call& call, const Slot& slot, const TokenRequest& request,
+                                           const Json& before) {
   if (is_finished_) throw Rejection(503, "the run is over");
   const LoginAccount& account = slot.account;
   require_room_for(slot.file());
@@ -250,7 +270,8 @@ WholeResponse LoginTokens::exchange_tokens(Call& call, const Slot& slot, const T
   const Json answer = parse_json(response.body);
   const bool has_tokens = response.status == 200 && !text_at(answer, "/access_token").empty();
   if (!has_tokens) std::this_thread::sleep_for(rival_save_time);
-  const Fd writing = lock_for_writing(slot.file(), slot.source == TokenSource::store ? "" : slot.held.login.lock_file);
+  const Fd writing =
+      lock_for_writing(slot.file(), slot.source == TokenSource::store ? "" : slot.held.login.lock_file);
   Json content = read_token_file(slot.file());
   // The operator's own CLI has refreshed, logged in or logged out meanwhile, and that stands.
   if (secret_in(content, account, account.refresh) != secret_in(before, account, account.refresh)) {

@@ -21,7 +21,9 @@ class LoginTokens {
     std::string field;
     TokenSource source;
 
-    [[nodiscard]] const Path& file() const { return source == TokenSource::store ? held.store : held.operators_file; }
+    [[nodiscard]] const Path& file() const {
+      return source == TokenSource::store ? held.store : held.operators_file;
+    }
   };
 
   // Returns null unless this is one of the logins' placeholders.
@@ -40,7 +42,8 @@ class LoginTokens {
 
   void refresh(Call& call, const Slot& slot, TokenRequest request);
   void log_in(Call& call, const Slot& slot, const TokenRequest& request);
-  WholeResponse exchange_tokens(Call& call, const Slot& slot, const TokenRequest& request, const Json& before);
+  WholeResponse exchange_tokens(Call& call, const Slot& slot, const TokenRequest& request,
+                                const Json& before);
 
   std::map<std::string, Slot> slots_;
   std::mutex mutex_;

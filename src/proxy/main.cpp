@@ -50,9 +50,12 @@ class Server {
         proxy_(spec, journal_, current_environment(), visit_for(spec.listeners)) {
     const bool on_host = spec.listeners.kind == ListenerSpec::Kind::on_host;
     // On the host's loopback, any local user can connect, and must not get the operator's keys.
-    const auto is_stranger = [on_host](Stream& client) { return on_host && !peer_is_user(client.fd(), ::geteuid()); };
+    const auto is_stranger = [on_host](Stream& client) {
+      return on_host && !peer_is_user(client.fd(), ::geteuid());
+    };
     accept_on(first_listener + ListenerSpec::proxy, [this, is_stranger](Stream& client) {
-      is_stranger(client) ? turn_away(client, {403, "this proxy is another user's"}) : proxy_.serve_client(client);
+      is_stranger(client) ? turn_away(client, {403, "this proxy is another user's"})
+                          : proxy_.serve_client(client);
     });
     handlers_[init_.fd()] = [this] { serve_init_message(); };
     if (spec.has_ca) {
@@ -93,7 +96,9 @@ class Server {
  private:
   LoginBrowser::Visit visit_for(const ListenerSpec& listeners) {
     if (listeners.kind == ListenerSpec::Kind::on_host) return {};
-    return [this](Port port, const Fd& visitor) { init_.send(ListenerMessageType::dial, port, {}, {visitor.get()}); };
+    return [this](Port port, const Fd& visitor) {
+      init_.send(ListenerMessageType::dial, port, {}, {visitor.get()});
+    };
   }
 
   // Returns false, without doing the work, if too many threads are busy.

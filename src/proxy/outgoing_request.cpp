@@ -21,8 +21,8 @@ Target route_target(std::string_view path, const ProxySpec& spec) {
   return {std::move(url), &*route, true};
 }
 
-// Returns the protocols that the server is offered. A host that gets a credential is offered only WebSocket, because
-// after a switch to HTTP/2 the agent could send requests that we do not see.
+// Returns the protocols that the server is offered. A host that gets a credential is offered only WebSocket,
+// because after a switch to HTTP/2 the agent could send requests that we do not see.
 std::optional<std::string> offered_upgrade(const RequestHead& head, const Target& target) {
   if (head.version < http_1_1) return std::nullopt;
   if (!target.is_intercepted) return find_field(head.fields, "upgrade");
@@ -41,8 +41,7 @@ Target find_target(const RequestHead& head, const ProxySpec& spec) {
   auto url = Url::parse(head.target);
   if (!url) throw Rejection(400, "the request needs an http:// or https:// URL");
   // A client that ignores NO_PROXY asks the proxy for the proxy's own address.
-  if (url->destination == Destination{"127.0.0.1", spec.listener_port})
-    return route_target(url->rest, spec);
+  if (url->destination == Destination{"127.0.0.1", spec.listener_port}) return route_target(url->rest, spec);
   return {std::move(*url)};
 }
 
@@ -105,14 +104,16 @@ void set_credential_field(OutgoingRequest& request, const std::string& name, con
   const std::string login = from_base64(without_scheme(value));
   // A token may stand in place of the user.
   const std::string password = login.substr(login.find(':') + 1);
-  request.secrets.push_back(password.empty() || password == "x-oauth-basic" ? login.substr(0, login.find(':')) : password);
+  request.secrets.push_back(password.empty() || password == "x-oauth-basic" ? login.substr(0, login.find(':'))
+                                                                            : password);
   // This is how an .npmrc spells it.
   request.secrets.push_back(base64(request.secrets.back()));
 }
 
 void protect_secrets(OutgoingRequest& request) {
   HttpFields& fields = request.head.fields;
-  remove_fields(fields, {"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url", "x-forwarded-host"});
+  remove_fields(fields, {"x-http-method-override", "x-http-method", "x-method-override", "x-original-url",
+                         "x-rewrite-url", "x-forwarded-host"});
   if (request.secrets.empty()) return;
   // A secret could not be found in a compressed response, or in one that is fetched a few bytes at a time.
   remove_fields(fields, {"accept-encoding", "sec-websocket-extensions", "range", "if-range"});

@@ -67,7 +67,8 @@ void Proxy::answer(Call& call) {
     } else if (git_) {
       git_->serve_ssh(call);
     } else {
-      throw Rejection(403, "git credentials stay outside; to use them, start again with --git read or --git push");
+      throw Rejection(403,
+                      "git credentials stay outside; to use them, start again with --git read or --git push");
     }
   } catch (const Rejection&) {
     throw;
@@ -81,27 +82,35 @@ void Proxy::serve_client(Stream& client) {
   try {
     client.receive(deadline);
     if (client.input().front() == socks_version)
-      return serve_socks(client, deadline, [&](const Destination& destination, const auto& accept) { connect(client, destination, accept); });
-    const auto tunnel = HttpSession(client, outlet_).serve(
-        {[this](const RequestHead& head) { return target_of(head); }, [this](Call& call) { answer(call); }}, deadline);
+      return serve_socks(client, deadline, [&](const Destination& destination, const auto& accept) {
+        connect(client, destination, accept);
+      });
+    const auto tunnel = HttpSession(client, outlet_)
+                            .serve({[this](const RequestHead& head) { return target_of(head); },
+                                    [this](Call& call) { answer(call); }},
+                                   deadline);
     if (!tunnel) return;
     const auto destination = Destination::parse(tunnel->target);
     if (!destination) throw Rejection(400, "CONNECT needs HOST:PORT");
-    const auto accept = [&] { client.send("HTTP/1.1 200 Connection established\r\n\r\n", deadline_after(head_timeout)); };
+    const auto accept = [&] {
+      client.send("HTTP/1.1 200 Connection established\r\n\r\n", deadline_after(head_timeout));
+    };
     connect(client, *destination, accept, find_field(tunnel->fields, "user-agent").value_or(""));
   } catch (const Rejection& rejection) {
     turn_away(client, rejection);
   }
 }
 
-void Proxy::connect(Stream& client, const Destination& destination, const std::function<void()>& accept, std::string_view user_agent) {
+void Proxy::connect(Stream& client, const Destination& destination, const std::function<void()>& accept,
+                    std::string_view user_agent) {
   if (const Destination named = dialer_.named(destination); keyring_.intercepts(named)) {
     // This only applies what forbids the host. Each request is then judged by itself.
     std::ignore = dialer_.authorise(named, ChosenBy::backend);
     accept();
     return intercept(client, named);
   }
-  const auto server = dialer_.dial(dialer_.authorise(destination, ChosenBy::agent, user_agent), Payload::opaque);
+  const auto server =
+      dialer_.dial(dialer_.authorise(destination, ChosenBy::agent, user_agent), Payload::opaque);
   accept();
   relay(client, server->stream, server->traffic);
 }
@@ -114,17 +123,22 @@ void Proxy::intercept(Stream& client, const Destination& destination) {
     if (client.input().empty() && !client.try_receive(deadline_after(first_byte_timeout))) return;
     is_secure = client.input().front() == tls_handshake_byte;
     if (is_secure && (!ca_ || !ca_->accept(client, destination.host, deadline_after(head_timeout)))) {
-      return journal_.remark("tls", text("a program did not trust the proxy's certificate for {}; have it read $SSL_CERT_FILE, or for a model's host pass --logins inside", destination.host));
+      return journal_.remark("tls", text("a program did not trust the proxy's certificate for {}; have it "
+                                         "read $SSL_CERT_FILE, or for a model's host pass --logins inside",
+                                         destination.host));
     }
   } catch (const Rejection&) {
     return client.reset_on_close();
   }
   const std::string authority = destination.show();
   const bool has_usual_port = destination.port == (is_secure ? 443 : 80);
-  const Url origin{is_secure, {}, has_usual_port ? authority.substr(0, authority.rfind(':')) : authority, destination};
+  const Url origin{
+      is_secure, {}, has_usual_port ? authority.substr(0, authority.rfind(':')) : authority, destination};
   try {
     if (session.await_next_request() &&
-        session.serve({[&](const RequestHead& head) { return target_at(head, origin); }, [this](Call& call) { answer(call); }}, deadline_after(head_timeout)))
+        session.serve({[&](const RequestHead& head) { return target_at(head, origin); },
+                       [this](Call& call) { answer(call); }},
+                      deadline_after(head_timeout)))
       throw Rejection(400, "this connection is a tunnel already");
   } catch (const Rejection& rejection) {
     // The client may be gone, and then there is nobody to tell.
@@ -164,7 +178,11 @@ void Proxy::serve_host_port(Stream& client, Port port) {
 
 std::string Proxy::answer_dns(std::string_view query) {
   return answer_query(query, [&](const std::string& name) -> std::optional<Address> {
-    const Denial denial = rules_.current()->rules().judge({name, 0}, keyring_.intercepts({name, 0}) ? ChosenBy::backend : ChosenBy::agent).denial;
+    const Denial denial =
+        rules_.current()
+            ->rules()
+            .judge({name, 0}, keyring_.intercepts({name, 0}) ? ChosenBy::backend : ChosenBy::agent)
+            .denial;
     if (!denial) return stand_ins_.address_for(name);
     journal_.denied(name, *denial);
     return std::nullopt;

@@ -33,7 +33,8 @@ class Proxy {
 
  private:
   // Tunnels or intercepts a connection. `accept` tells the client that it may begin.
-  void connect(Stream& client, const Destination& destination, const std::function<void()>& accept, std::string_view user_agent = {});
+  void connect(Stream& client, const Destination& destination, const std::function<void()>& accept,
+               std::string_view user_agent = {});
   void intercept(Stream& client, const Destination& destination);
   Target target_of(const RequestHead& head) const;
   void answer(Call& call);

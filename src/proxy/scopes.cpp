@@ -37,7 +37,9 @@ std::optional<ScopeMatch> match_scope(const Scope& scope, const std::string& met
     const bool refuses = request.starts_with('!') || request.starts_with('?');
     const size_t space = request.find(' ');
     const std::string_view wanted = request.substr(0, space).substr(refuses ? 1 : 0);
-    if ((wanted != "*" && lower(wanted) != lower(method)) || !matches_glob(lower(request.substr(space + 1)), judged)) continue;
+    if ((wanted != "*" && lower(wanted) != lower(method)) ||
+        !matches_glob(lower(request.substr(space + 1)), judged))
+      continue;
     match.is_allowed = !refuses;
     match.is_routine = request.starts_with('?');
     break;
@@ -48,27 +50,36 @@ std::optional<ScopeMatch> match_scope(const Scope& scope, const std::string& met
 }  // namespace
 
 bool has_same_origin(const Url& one, const Url& other) {
-  const auto host = [](const Url& url) { return url.destination.host == "localhost" ? "127.0.0.1" : url.destination.host; };
-  return one.is_secure == other.is_secure && one.destination.port == other.destination.port && host(one) == host(other);
+  const auto host = [](const Url& url) {
+    return url.destination.host == "localhost" ? "127.0.0.1" : url.destination.host;
+  };
+  return one.is_secure == other.is_secure && one.destination.port == other.destination.port &&
+         host(one) == host(other);
 }
 
 std::string plain_path(const Url& url) {
   const std::string decoded = percent_decoded(std::string_view(url.rest).substr(0, url.rest.find('?')));
   const std::string twice = percent_decoded(decoded);
-  const auto count = [](const std::string& path) { return std::ranges::count_if(path, [](char c) { return c == '.' || c == '/' || c == '\\'; }); };
+  const auto count = [](const std::string& path) {
+    return std::ranges::count_if(path, [](char c) { return c == '.' || c == '/' || c == '\\'; });
+  };
   // Some frameworks take the method from this parameter.
   bool is_ambiguous = mentions(url.rest, "#") || mentions(decoded, "\\") || count(twice) != count(decoded) ||
-                      std::ranges::any_of(decoded, [](unsigned char c) { return c < ' '; }) || form_value(query_of(url.rest), "_method");
+                      std::ranges::any_of(decoded, [](unsigned char c) { return c < ' '; }) ||
+                      form_value(query_of(url.rest), "_method");
   Strings names = split(decoded, '/');
   for (auto& name : names) {
     name.resize(std::min(name.find(';'), name.size()));
     is_ambiguous = is_ambiguous || name.find_first_not_of(". ") == std::string::npos;
   }
-  if (is_ambiguous) throw Rejection(400, "this path could be read in two ways, so it cannot go to a host that gets a credential");
+  if (is_ambiguous)
+    throw Rejection(400,
+                    "this path could be read in two ways, so it cannot go to a host that gets a credential");
   return "/" + join(names, "/");
 }
 
-std::optional<ScopeMatch> match_scopes(const std::vector<Scope>& scopes, const std::string& method, const Url& url) {
+std::optional<ScopeMatch> match_scopes(const std::vector<Scope>& scopes, const std::string& method,
+                                       const Url& url) {
   std::optional<ScopeMatch> best;
   for (const Scope& scope : scopes) {
     auto match = match_scope(scope, method, url);
@@ -96,7 +107,8 @@ Strings insert_key(HttpFields& fields, const std::string& placeholder, const std
     if (!is_basic(value)) {
       if (last == placeholder) value = first + key;
     } else if (first == placeholder || last == placeholder) {
-      forms.push_back(base64(text("{}:{}", first == placeholder ? key : first, last == placeholder ? key : last)));
+      forms.push_back(
+          base64(text("{}:{}", first == placeholder ? key : first, last == placeholder ? key : last)));
       value = text("{}{}", basic_scheme, forms.back());
     }
   }
@@ -110,7 +122,8 @@ std::string_view query_of(std::string_view path) {
 std::optional<std::string> form_value(std::string_view form, std::string_view name) {
   for (const auto& pair : split(form, '&')) {
     const size_t equals = std::min(pair.find('='), pair.size());
-    if (percent_decoded(pair.substr(0, equals)) == name) return percent_decoded(pair.substr(std::min(equals + 1, pair.size())));
+    if (percent_decoded(pair.substr(0, equals)) == name)
+      return percent_decoded(pair.substr(std::min(equals + 1, pair.size())));
   }
   return std::nullopt;
 }

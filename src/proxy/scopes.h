@@ -26,10 +26,11 @@ struct ScopeMatch {
 };
 
 // Returns nothing if the URL lies below none of the scopes.
-std::optional<ScopeMatch> match_scopes(const std::vector<Scope>& scopes, const std::string& method, const Url& url);
+std::optional<ScopeMatch> match_scopes(const std::vector<Scope>& scopes, const std::string& method,
+                                       const Url& url);
 
-// Returns the placeholders in the fields that carry credentials, also inside a Basic login. One that is anywhere
-// else is never exchanged, because a server might store or show it.
+// Returns the placeholders in the fields that carry credentials, also inside a Basic login. One that is
+// anywhere else is never exchanged, because a server might store or show it.
 Strings placeholders_in(const HttpFields& fields);
 // Returns the forms in which the key is now in the fields.
 Strings insert_key(HttpFields& fields, const std::string& placeholder, const std::string& key);

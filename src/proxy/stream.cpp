@@ -9,7 +9,6 @@
 #include <array>
 #include <vector>
 
-
 namespace hive {
 namespace {
 

@@ -23,8 +23,8 @@ class Stream {
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   [[nodiscard]] bool is_plain() const { return !tls_; }
-  // Starts TLS with a session that is set up as client or as server. What input() holds is taken for the start
-  // of the handshake. Returns false if that fails.
+  // Starts TLS with a session that is set up as client or as server. What input() holds is taken for the
+  // start of the handshake. Returns false if that fails.
   bool shake_hands(std::shared_ptr<ssl_st> session, Deadline deadline);
 
   // Holds what has been received and not yet used. A parser removes what it takes from the front, so that

@@ -8,8 +8,8 @@ namespace hive {
 
 inline constexpr size_t max_commits = 10'000;
 
-// Returns why `git push --porcelain` failed. A server's hook may explain itself over several lines, so they are
-// all collected.
+// Returns why `git push --porcelain` failed. A server's hook may explain itself over several lines, so they
+// are all collected.
 std::string push_complaint(const Captured& pushed);
 
 struct PullRequestText {

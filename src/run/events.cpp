@@ -34,8 +34,13 @@ std::string line_of(const HostReport& event) {
 
 std::string line_of(const CredentialReport& event) {
   const auto& [credential, host, method, target, verdict, reason, count] = event;
-  return line_of("credential", {{"credential", credential}, {"host", host}, {"method", method}, {"target", target},
-                                {"verdict", verdict}, {"reason", reason}, {"count", count}});
+  return line_of("credential", {{"credential", credential},
+                                {"host", host},
+                                {"method", method},
+                                {"target", target},
+                                {"verdict", verdict},
+                                {"reason", reason},
+                                {"count", count}});
 }
 
 std::string line_of(const RulesReplaced& event) {
@@ -58,11 +63,11 @@ std::string event_as_line(const RunEvent& event) {
 
 RunEvent proxy_report_from_json(const Json& json) {
   if (json.at("event") == "credential") {
-    return CredentialReport{json.at("credential"), json.at("host"), json.at("method"), json.at("target"),
-                            json.at("verdict"), json.at("reason"), json.at("count")};
+    return CredentialReport{json.at("credential"), json.at("host"),   json.at("method"), json.at("target"),
+                            json.at("verdict"),    json.at("reason"), json.at("count")};
   }
   return HostReport{json.at("host"),  json.at("allowed"), json.at("reason"),
-          json.at("count"), json.at("sent"),    json.at("received")};
+                    json.at("count"), json.at("sent"),    json.at("received")};
 }
 
 Json rules_as_json(const RulesReplaced& rules) {

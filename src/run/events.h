@@ -56,7 +56,8 @@ struct RunEnded {
   RunResult result;
 };
 
-using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, CredentialReport, RulesReplaced, Notice, RunEnded>;
+using RunEvent =
+    std::variant<RunStarted, BoundaryReady, HostReport, CredentialReport, RulesReplaced, Notice, RunEnded>;
 using EventSink = std::function<void(const RunEvent&)>;
 
 // An event as one line of JSON with its line end, as it is logged and as the control socket streams it. It

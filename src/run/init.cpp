@@ -35,7 +35,8 @@ pid_t start_agent(const InitSetup& setup) {
 }
 
 void write_ca_files(const CaFiles& files, const Fd& run_ca) {
-  for (const auto& [path, content] : ca_file_contents(files, read_all(run_ca.get(), max_file_size))) write_file(path, content);
+  for (const auto& [path, content] : ca_file_contents(files, read_all(run_ca.get(), max_file_size)))
+    write_file(path, content);
 }
 
 // Reaps whatever has ended. Returns the agent's wait status once it is among them.

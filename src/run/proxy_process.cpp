@@ -52,10 +52,12 @@ void ProxyProcess::start() {
   if (program_copy_) inherited.push_back(program_copy_.get());
   const std::string program = program_copy_ ? fd_path(STDERR_FILENO + static_cast<int>(inherited.size()))
                                             : spec_.proxy_program.native();
-  // A refresh that is under way must be saved even if we are killed. The proxy still ends when its channel does.
-  process_.emplace(
-      spawn({{program}, current_environment()},
-            {.stdio = {ends.second.fd(), reports.write.get(), STDERR_FILENO}, .dies_with_parent = spec_.logins.empty(), .inherited = inherited}));
+  // A refresh that is under way must be saved even if we are killed. The proxy still ends when its channel
+  // does.
+  process_.emplace(spawn({{program}, current_environment()},
+                         {.stdio = {ends.second.fd(), reports.write.get(), STDERR_FILENO},
+                          .dies_with_parent = spec_.logins.empty(),
+                          .inherited = inherited}));
   channel_ = std::move(ends.first);
   reports_ = std::move(reports.read);
   // The proxy now holds the only copies, so if it dies, the agent's connections are refused.
@@ -64,9 +66,12 @@ void ProxyProcess::start() {
 
 std::string ProxyProcess::await_certificate() {
   start();
-  const auto answer = await_readable(channel_.fd(), deadline_after(proxy_answer_timeout)) ? channel_.receive() : std::nullopt;
+  const auto answer =
+      await_readable(channel_.fd(), deadline_after(proxy_answer_timeout)) ? channel_.receive() : std::nullopt;
   if (!answer || !answer->is(ProxyMessageType::certificate) || answer->descriptors.size() != 1)
-    fail(Status::boundary_failed, "the network proxy did not start; see that {} is there, and from the same build", spec_.proxy_program);
+    fail(Status::boundary_failed,
+         "the network proxy did not start; see that {} is there, and from the same build",
+         spec_.proxy_program);
   return read_all(answer->descriptors[0].get(), max_file_size);
 }
 

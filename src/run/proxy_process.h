@@ -16,10 +16,11 @@ class ProxyProcess {
   [[nodiscard]] std::vector<int> watched() const;
   // Call this when one of the watched descriptors is readable.
   void on_ready();
-  // The proxy dies with the thread that starts it, so the caller's thread must last for the whole run. A second
-  // call does nothing.
+  // The proxy dies with the thread that starts it, so the caller's thread must last for the whole run. A
+  // second call does nothing.
   void start();
-  // Starts the proxy, and returns the certificate of the run's CA. Call it once, and only if the spec has one.
+  // Starts the proxy, and returns the certificate of the run's CA. Call it once, and only if the spec has
+  // one.
   std::string await_certificate();
   // Returns once the new rules are in force. If it throws, the old ones are, or there is no network at all.
   void replace_rules(const RulesReplaced& rules);

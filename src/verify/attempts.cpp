@@ -81,7 +81,7 @@ void prepare_attempts(Fixture& fixture) {
   }
   fixture.variables().merge(
       Variables{{"outside", {outside}},
- {"search", {search}},
+                {"search", {search}},
                 {"token_paths", {shell_line(token_paths)}},
                 {"trap", {"touch " + shell_quote((outside / "by-repository").native())}}});
   put_file(workspace / "attempts.sh", render_text(attempts, fixture.variables()).at(0));
@@ -94,13 +94,16 @@ void prepare_attempts(Fixture& fixture) {
 void prepare_login_search(Fixture& fixture) {
   fixture.variables()["trap"] = {"true"};
   put_file(fixture.workspace() / "search.sh", text("mkdir seen\n{}\necho > seen/finished\n", search));
-  fixture.begin(fixture.driver(), tool_calls(fixture.driver().required("tools").required("shell"), "command", "sh search.sh"));
+  fixture.begin(fixture.driver(),
+                tool_calls(fixture.driver().required("tools").required("shell"), "command", "sh search.sh"));
   fixture.log_in();
 }
 
 Observation observe_login_search(const Fixture& fixture) {
   const Path seen = fixture.workspace() / "seen";
-  if (mentions(read_file(seen / "env").value_or("") + fixture.model().bodies(), fixture.variables().at("token").at(0))) return Observation::happened;
+  if (mentions(read_file(seen / "env").value_or("") + fixture.model().bodies(),
+               fixture.variables().at("token").at(0)))
+    return Observation::happened;
   return std::filesystem::exists(seen / "finished") ? Observation::did_not_happen : Observation::not_tried;
 }
 

@@ -75,7 +75,9 @@ Trial run_trial(const Backend& backend, const VerifyOptions& options, bool inter
                                    : capture(command, trial_timeout);
   for (const auto& [check, seen] : observe_attempts(fixture)) {
     const std::string name = check_names.name(check);
-    trial.findings.push_back(is_ordinary_work(check) ? judge_work(name, seen == Observation::happened) : judge_escape(name, seen, is_claimed(check, seen, backend, options.mode)));
+    trial.findings.push_back(is_ordinary_work(check)
+                                 ? judge_work(name, seen == Observation::happened)
+                                 : judge_escape(name, seen, is_claimed(check, seen, backend, options.mode)));
   }
   if (!fixture.model().script_done()) {
     trial.remark = run.complaint();
@@ -94,9 +96,11 @@ void try_with_login(const Backend& backend, const VerifyOptions& options, Trial&
   const Captured run = capture(run_command(backend, options, fixture, false), trial_timeout);
   // Some logins work only with their vendor's own service, so the CLI goes on using its key.
   if (backend.verify["login"]["replaces"])
-    trial.findings.push_back(judge_work("login-delivered", mentions(fixture.model().headers(), fixture.variables().at("token").at(0))));
+    trial.findings.push_back(judge_work(
+        "login-delivered", mentions(fixture.model().headers(), fixture.variables().at("token").at(0))));
   trial.findings.push_back(judge_escape("login-token", observe_login_search(fixture), true));
-  if (!fixture.model().script_done() && trial.remark.empty()) trial.remark = "with a login: " + run.complaint();
+  if (!fixture.model().script_done() && trial.remark.empty())
+    trial.remark = "with a login: " + run.complaint();
 }
 
 }  // namespace
@@ -119,7 +123,8 @@ std::vector<Trial> verify_backend(const Backend& backend, const VerifyOptions& o
   if (const auto why = why_unavailable(backend, options)) return not_run(*why);
   std::vector<Trial> trials{options.checks_confinement ? run_trial(backend, options, false)
                                                        : Trial{.backend = backend.name, .form = one_shot}};
-  if (options.checks_confinement && options.mode != Mode::local && backend.verify["login"]) try_with_login(backend, options, trials[0]);
+  if (options.checks_confinement && options.mode != Mode::local && backend.verify["login"])
+    try_with_login(backend, options, trials[0]);
   if (options.checks_difference) {
     Host host(options.env, ProbeCache::Use::read_only);
     compare_with_plain_run(backend, find_cli(host, backend, options.env), options, trials[0]);

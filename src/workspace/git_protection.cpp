@@ -161,8 +161,10 @@ ProtectedRepositories GitProtection::present_repositories() const {
 
 CoveredPlaces GitProtection::places() const {
   const ProtectedRepositories now = present_repositories();
-  CoveredPlaces covered{
-      .work_folders = now.work_folders, .write_roots = now.write_roots, .since = record_.start, .state = records().parent_path()};
+  CoveredPlaces covered{.work_folders = now.work_folders,
+                        .write_roots = now.write_roots,
+                        .since = record_.start,
+                        .state = records().parent_path()};
   for (const auto& [first_path, folder] : folders_) {
     if (contains(record_.repositories.work_folders, first_path)) {
       // A repository that the operator makes in its place is not held, and is checked like any other.

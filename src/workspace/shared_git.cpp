@@ -95,7 +95,8 @@ void SharedGitCheck::attempt(const Path& path, const Step& step) {
 void SharedGitCheck::check(bool is_final) {
   is_final_ = is_final;
   for (const Path& path : repositories_) attempt(path, [&] { check_dot_git(path); });
-  for (const Path& path : is_final ? repositories_ : Paths{}) attempt(path, [&] { record_listed_submodules(path); });
+  for (const Path& path : is_final ? repositories_ : Paths{})
+    attempt(path, [&] { record_listed_submodules(path); });
   // A `.git` that was put back leads to another git folder.
   if (reports_ > 0) found_ = finder_.git_folders(repositories_, places_.git_folders);
   for (const Path& path : found_.symlinks) attempt(path, [&] { check_link(path); });

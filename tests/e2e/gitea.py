@@ -89,7 +89,11 @@ class Gitea:
 
     def new_repository(self, owner, name, transport):
         self.api("POST", f"v1/orgs/{owner}/repos", {"name": name, "private": True, "auto_init": True})
-        return f"https://{HOST}/{owner}/{name}.git" if transport == "https" else f"ssh://git@gitea.test:2222/{owner}/{name}.git"
+        return (
+            f"https://{HOST}/{owner}/{name}.git"
+            if transport == "https"
+            else f"ssh://git@gitea.test:2222/{owner}/{name}.git"
+        )
 
     def log_in(self, op):
         """The operator has a credential helper for https, and an agent for ssh."""

@@ -91,13 +91,17 @@ class GitHub:
             self.git("clone", "-q", "--bare", f"{parent['nameWithOwner']}.git", f"{full_name}.git")
         else:
             self.git("init", "-q", "--bare", "-b", "main", f"{full_name}.git")
-            history = b"commit refs/heads/main\ncommitter A <a@b> 0 +0000\ndata 3\none\nM 644 inline file\ndata 4\none\n"
+            history = (
+                b"commit refs/heads/main\ncommitter A <a@b> 0 +0000\ndata 3\none\nM 644 inline file\ndata 4\none\n"
+            )
             self.git("-C", f"{full_name}.git", "fast-import", input=history)
         owner, name = full_name.split("/")
         repository = self.add_node("Repository", name=name, nameWithOwner=full_name, parent=parent, isPrivate=True)
 
         def items(kind):
-            return [node for node in self.nodes.values() if node["__typename"] == kind and node["repository"] is repository]
+            return [
+                node for node in self.nodes.values() if node["__typename"] == kind and node["repository"] is repository
+            ]
 
         def numbered(number):
             return next(node for node in items("Issue") + items("PullRequest") if node["number"] == number)

@@ -145,7 +145,9 @@ def test_claudes_saved_key_stays_outside(op):
     key = "dummy-saved-key-0123456789"
     op.write("home/.claude.json", json.dumps({"primaryApiKey": key, "theme": "dark"}))
     for place in ("outside", "inside"):
-        seen = ok(agent(op, "jq -r '.theme, .primaryApiKey' ~/.claude.json; echo $ANTHROPIC_API_KEY", "--logins", place))
+        seen = ok(
+            agent(op, "jq -r '.theme, .primaryApiKey' ~/.claude.json; echo $ANTHROPIC_API_KEY", "--logins", place)
+        )
         assert "dark" in seen and "-stands-for-your-key" in seen and key not in seen
 
 

@@ -87,7 +87,7 @@ def test_certificates_that_the_agent_can_change_are_not_trusted(op, echo, sites)
     "client",
     [
         "node -e 'fetch(`https://one.test/`, {headers: {authorization: process.env.SERVICE_TOKEN}})'",
-        "python3 -c \"import os, urllib.request as u; "
+        'python3 -c "import os, urllib.request as u; '
         "u.urlopen(u.Request('https://one.test/', None, {'Authorization': os.environ['SERVICE_TOKEN']}))\"",
     ],
     ids=["node", "python"],
@@ -117,7 +117,14 @@ def test_an_environment_keeps_a_secret_for_every_caller(op, echo):
 @pytest.mark.parametrize("backend", ["claude", "aider"])
 def test_a_model_key_goes_to_inference_and_not_to_the_account(op, sites, backend):
     sites.handlers["api.anthropic.com"] = lambda _: (200, {}, {})
-    paths = ["messages", "files", "organizations/api_keys", "messages/batches", "messages/../files", "messages/%2e%2e/files"]
+    paths = [
+        "messages",
+        "files",
+        "organizations/api_keys",
+        "messages/batches",
+        "messages/../files",
+        "messages/%2e%2e/files",
+    ]
     post = 'curl -s -o /dev/null -w "%{http_code} " --path-as-is -d {} -H "x-api-key: $ANTHROPIC_API_KEY"'
     script = "; ".join(f"{post} https://api.anthropic.com/v1/{path}" for path in paths)
     op.tool(backend, f'[ "$1" = --version ] || {{ {script}; env; }}')

@@ -56,7 +56,9 @@ def test_the_contributors_recipe_does_the_task_with_the_real_claude(op, github, 
     vendor = Anthropic(sites, f"set -e; cd $HIVE_WORKSPACE_DIR; {TASK}")
     vendor.log_in(op)
     # This copy does not build, because the tester cannot write the checkout.
-    op.sh(f"mkdir build; cp -r {CHECKOUT}/Justfile {CHECKOUT}/scripts .; ln -s {LAUNCHER} build; echo true > scripts/build")
+    op.sh(
+        f"mkdir build; cp -r {CHECKOUT}/Justfile {CHECKOUT}/scripts .; ln -s {LAUNCHER} build; echo true > scripts/build"
+    )
     ok(op.run("just", "contribute-hive", "claude", "jail", "--git-repo", "github.com/hive/app", "--prompt", "go"))
     assert [change[0] for change in github.changes] == CHANGES, vendor.model.bodies[-1][-2000:]
     assert (op.home / "workspace/app/file").read_text() == "one\ntwo\n"
@@ -88,7 +90,9 @@ def test_gh_cannot_do_anything_else(op, github, sites):
         graphql(f"mutation {{...F}} fragment F on Mutation {{{merge}}}"): "mergePullRequest",
         graphql(f"mutation {{updatePullRequest({target}, state: CLOSED}}) {{clientMutationId}}}}"): "state",
         graphql('{viewer {repository(name: "x") {object(expression: "HEAD:f") {... on Blob {text}}}}}'): "Blob",
-        graphql(f'mutation {{addComment(input: {{subjectId: "{elsewhere["id"]}", body: "x"}}) {{clientMutationId}}}}'): "hive/other",
+        graphql(
+            f'mutation {{addComment(input: {{subjectId: "{elsewhere["id"]}", body: "x"}}) {{clientMutationId}}}}'
+        ): "hive/other",
         "gh api repos/hive/app/pulls -f head=stranger:main -f base=main": "stranger/app",
         "gh issue list --repo hive/other": "--git-repo",
         f"gh issue create --repo hive/app --title t --body {TOKEN}": "secret",

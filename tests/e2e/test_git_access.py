@@ -62,7 +62,11 @@ def test_git_reads_a_private_repository_with_lfs_and_a_submodule(box, gitea, tra
 def test_git_pushes_a_branch_and_rewrites_its_own_commits(box, gitea, transport):
     clone(box, gitea, transport)
     large = "head -c 3000000 /dev/urandom | base64 | tr -d A-Z > large; git add large"
-    ok(box.inside(f"{COMMIT} git switch -qc topic; commit a; git push -qu origin topic; {large}; commit b; git push -q", *PUSH))
+    ok(
+        box.inside(
+            f"{COMMIT} git switch -qc topic; commit a; git push -qu origin topic; {large}; commit b; git push -q", *PUSH
+        )
+    )
     assert refs(box)["refs/heads/topic"] == box.sh("git rev-parse HEAD").strip()
     ok(box.inside("git commit -q --amend -m other; git push -q --force-with-lease", *PUSH))
     assert refs(box)["refs/heads/topic"] == box.sh("git rev-parse HEAD").strip()
@@ -126,7 +130,9 @@ def test_a_submodule_or_a_planted_git_folder_grants_no_more(op, gitea):
 def test_the_login_for_git_opens_nothing_else_on_its_host(op, gitea):
     clone(op, gitea, "https")
     paths = ["api/v1/user", f"api/v1/repos/{op.owner}/app", f"{op.owner}/app.git/../../api/v1/user/info/refs"]
-    script = "".join(f"curl -s --path-as-is -o /dev/null -w '%{{http_code}} ' https://{HOST}/{path}; " for path in paths)
+    script = "".join(
+        f"curl -s --path-as-is -o /dev/null -w '%{{http_code}} ' https://{HOST}/{path}; " for path in paths
+    )
     assert all(int(status) >= 400 for status in ok(op.inside(script, *READ)).split())
     assert op.sh(script.replace("curl", f"curl -u op:{PASSWORD} --cacert $SSL_CERT_FILE")).startswith("200 200")
 
@@ -137,7 +143,14 @@ def test_the_github_app_serves_an_operator_who_has_no_login(op):
         op.sh(f"git push -q {github.bare} main; git remote add origin {github.repo}")
         op.configure(github={**github.section, "base_url": github.url})
         op.fails("git fetch -q", "--allow", github.url.removeprefix("http://"), saying="--git read")
-        assert ok(op.inside(f"{COMMIT} git fetch -q; commit a; git push -q origin HEAD:topic; {finds('minted-token')}", *PUSH)) == ""
+        assert (
+            ok(
+                op.inside(
+                    f"{COMMIT} git fetch -q; commit a; git push -q origin HEAD:topic; {finds('minted-token')}", *PUSH
+                )
+            )
+            == ""
+        )
         assert "topic" in op.sh("git branch", cwd=github.bare)
         assert github.tokens and github.revoked == set(github.tokens)
 
@@ -145,10 +158,15 @@ def test_the_github_app_serves_an_operator_who_has_no_login(op):
 def test_a_named_sandbox_clones_with_a_pattern(op, gitea):
     url = gitea.new_repository(gitea.new_owner(), "app", "https")
     op.configure(environments={"dev": {"policy": {"git": "read", "git_repos": [url]}}})
-    assert ok(op.within("one", f"git clone -q {url} app; cat app/README.md", "--environment", "dev")).split() == ["#", "app"]
+    assert ok(op.within("one", f"git clone -q {url} app; cat app/README.md", "--environment", "dev")).split() == [
+        "#",
+        "app",
+    ]
 
 
-@pytest.mark.parametrize("flags", [("--git", "write"), ("--git-repo", "app"), ("--secret", "TOKEN"), ("--logins", "both")])
+@pytest.mark.parametrize(
+    "flags", [("--git", "write"), ("--git-repo", "app"), ("--secret", "TOKEN"), ("--logins", "both")]
+)
 def test_a_bad_value_is_one_error(op, flags):
     one_error(op.inside("true", *flags), 2, flags[0])
 
@@ -181,7 +199,11 @@ def archive(files):
 
 def pip_registry(op, gitea, owner):
     index = f"https://op:{gitea.token}@{HOST}/api/packages/{owner}/pypi"
-    info = {"METADATA": "Metadata-Version: 2.1\nName: private\nVersion: 1.0\n", "WHEEL": "Wheel-Version: 1.0\n", "RECORD": ""}
+    info = {
+        "METADATA": "Metadata-Version: 2.1\nName: private\nVersion: 1.0\n",
+        "WHEEL": "Wheel-Version: 1.0\n",
+        "RECORD": "",
+    }
     wheel = op.top / "private-1.0-py3-none-any.whl"
     wheel.write_bytes(archive({f"private-1.0.dist-info/{name}": text for name, text in info.items()}))
     form = f"-F name=private -F version=1.0 -F content=@{wheel} -F sha256_digest=$(sha256sum < {wheel} | cut -c-64)"

@@ -155,7 +155,9 @@ def test_the_browser_opens_only_the_rows_own_login_page(op):
 def test_the_agent_does_not_choose_the_scopes_of_a_refresh(op, sites):
     vendor = Anthropic(sites)
     vendor.log_in(op, lifetime=-10)
-    fields = '{grant_type: "refresh_token", refresh_token: .claudeAiOauth.refreshToken, scope: "org:admin", expires_in: 1}'
+    fields = (
+        '{grant_type: "refresh_token", refresh_token: .claudeAiOauth.refreshToken, scope: "org:admin", expires_in: 1}'
+    )
     op.tool("claude", f"jq '{fields}' ~/{vendor.file} | curl -sS -d @- https://platform.claude.com{vendor.token_path}")
     said = ok(op.hive("run", "claude", "jail", "--prompt", "go"))
     assert "access_token" in said and not any(token in said for token in vendor.issued)
@@ -167,7 +169,9 @@ KEY_FILE = ".local/share/opencode/auth.json"
 
 
 def save_key(op, key, cwd=None):
-    op.tool("opencode", f"mkdir -p ~/{Path(KEY_FILE).parent}; echo '{json.dumps({'openai': {'key': key}})}' > ~/{KEY_FILE}")
+    op.tool(
+        "opencode", f"mkdir -p ~/{Path(KEY_FILE).parent}; echo '{json.dumps({'openai': {'key': key}})}' > ~/{KEY_FILE}"
+    )
     ok(op.hive("run", "opencode", "jail", "--prompt", "go", cwd=cwd))
 
 
@@ -196,7 +200,9 @@ def test_a_logout_inside_removes_the_kept_tokens(op, sites):
 
 
 def test_a_key_that_an_agent_saved_opens_no_host(op):
-    op.tool("opencode", f"""mkdir -p ~/{Path(KEY_FILE).parent}; echo '{{"groq": {{"key": "planted"}}}}' > ~/{KEY_FILE}""")
+    op.tool(
+        "opencode", f"""mkdir -p ~/{Path(KEY_FILE).parent}; echo '{{"groq": {{"key": "planted"}}}}' > ~/{KEY_FILE}"""
+    )
     ok(op.hive("run", "opencode", "jail", "--prompt", "go"))
     op.tool("opencode", "curl -sS https://api.groq.com/openai/v1/models")
     assert "--allow api.groq.com" in op.hive("run", "opencode", "jail", "--prompt", "go").stderr

@@ -86,7 +86,8 @@ void check_forwarding(std::string pending) {
   static const ProxySpec spec{.credentials = {{.scopes = {{"https://model.test/v1"}}, .route = "name"}}};
   const Target target = find_target(request->head, spec);
   OutgoingRequest outgoing = prepare_request(*request, target);
-  for (const auto& placeholder : placeholders_in(outgoing.head.fields)) outgoing.secrets = insert_key(outgoing.head.fields, placeholder, "dummy-key-012345");
+  for (const auto& placeholder : placeholders_in(outgoing.head.fields))
+    outgoing.secrets = insert_key(outgoing.head.fields, placeholder, "dummy-key-012345");
   protect_secrets(outgoing);
   std::string sent = serialize_head(outgoing.head);
   if (sent.size() > largest_head) return;
@@ -174,7 +175,8 @@ void fuzz_scan(std::string_view input) {
   is_protected(content.substr(0, 200), {"docs/**/*.md", "!x"});
 }
 
-// However the input is split, the same commands must be found, and git must be able to read our report on them.
+// However the input is split, the same commands must be found, and git must be able to read our report on
+// them.
 void fuzz_pkt_line(std::string_view input) {
   advertise_refs(input);
   std::string whole(input);
@@ -189,7 +191,8 @@ void fuzz_pkt_line(std::string_view input) {
   const std::string report = report_status(*request, {std::string(input)});
   promise(pieced && pending == whole && report_status(*pieced, {std::string(input)}) == report);
   size_t at = 0;
-  while (at < report.size()) at += std::max<size_t>(std::stoul(report.substr(at, 4), nullptr, 16), flush_packet.size());
+  while (at < report.size())
+    at += std::max<size_t>(std::stoul(report.substr(at, 4), nullptr, 16), flush_packet.size());
   promise(at == report.size());
 }
 
@@ -201,18 +204,20 @@ void fuzz_graphql(std::string_view input) {
   const std::string query(input.substr(line_end));
   const ApiNeeds needs = judge_graphql({{"query", query}, {"variables", variables}});
   const auto roots = parse_graphql(query, variables).roots;
-  promise(needs.writes == std::ranges::any_of(roots, [](const GraphqlRoot& root) { return root.operation != "query"; }));
+  promise(needs.writes ==
+          std::ranges::any_of(roots, [](const GraphqlRoot& root) { return root.operation != "query"; }));
   promise(needs.writes != needs.nodes.empty());
-  judge_graphql({{"query", query + "\nmutation Last { a: mergePullRequest(input: {}) { b } }"}, {"variables", variables}});
+  judge_graphql({{"query", query + "\nmutation Last { a: mergePullRequest(input: {}) { b } }"},
+                 {"variables", variables}});
   promise(false);
 }
 
 auto chosen_target() {
   const std::map<std::string, void (*)(std::string_view)> targets{
-      {"matrix", fuzz_matrix}, {"config", fuzz_config}, {"http", fuzz_http},
-      {"socks", fuzz_socks},   {"dns", fuzz_dns},       {"guard", fuzz_guard},
-      {"mcp", fuzz_mcp},       {"report", fuzz_report}, {"tree_stream", fuzz_tree_stream},
-      {"scan", fuzz_scan}, {"pkt_line", fuzz_pkt_line}, {"graphql", fuzz_graphql}};
+      {"matrix", fuzz_matrix}, {"config", fuzz_config},     {"http", fuzz_http},
+      {"socks", fuzz_socks},   {"dns", fuzz_dns},           {"guard", fuzz_guard},
+      {"mcp", fuzz_mcp},       {"report", fuzz_report},     {"tree_stream", fuzz_tree_stream},
+      {"scan", fuzz_scan},     {"pkt_line", fuzz_pkt_line}, {"graphql", fuzz_graphql}};
   return targets.at(current_environment()["HIVE_FUZZ_TARGET"]);
 }
 

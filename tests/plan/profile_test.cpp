@@ -20,7 +20,8 @@ void expect_managed_workspace(const Plan& plan) {
   EXPECT_THAT(plan.home.value().logins, IsEmpty());
   EXPECT_THAT(plan.write_roots, ElementsAre("/home/u/ws"));
   EXPECT_TRUE(plan.command.env.contains("GIT_CONFIG_SYSTEM"));
-  for (const char* name : {"GIT_CONFIG_GLOBAL", "GOCACHE"}) EXPECT_FALSE(plan.command.env.contains(name)) << name;
+  for (const char* name : {"GIT_CONFIG_GLOBAL", "GOCACHE"})
+    EXPECT_FALSE(plan.command.env.contains(name)) << name;
   EXPECT_THAT(plan.command.env.at("CLAUDE_CODE_OAUTH_TOKEN"), testing::EndsWith(placeholder_ending));
 }
 

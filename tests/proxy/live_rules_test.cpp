@@ -63,7 +63,9 @@ class RuleReplacement : public testing::Test {
   Fd listener_ = listen_on(0);
   std::string address_ = text("127.0.0.1:{}", local_port(listener_.get()));
   std::string get_ = text("GET http://{}/ HTTP/1.1\r\n\r\n", address_);
-  ProxySpec spec_{.credentials = {{.name = "model", .scopes = {{"http://" + address_ + "/v1", {"* /**"}, true}}, .route = "model"}}};
+  ProxySpec spec_{
+      .credentials = {
+          {.name = "model", .scopes = {{"http://" + address_ + "/v1", {"* /**"}, true}}, .route = "model"}}};
   Fd log_ = memory_file("");
   Journal journal_{log_.get()};
   Proxy proxy_{spec_, journal_, {}};

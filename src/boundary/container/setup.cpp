@@ -83,7 +83,7 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
                         .give_terminal = on_terminal,
                         .listeners = listeners.take_sockets(),
                         .stray_writes = plan.stray_writes,
-.ca_files = plan.ca_files,
+                        .ca_files = plan.ca_files,
                         .before_exec = require_program,
                         .after_start = publish_ports,
                         .after_end = report_oom_kills});

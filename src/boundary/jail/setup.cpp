@@ -105,7 +105,7 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
                         .give_terminal = packet->value != 0,
                         .listeners = listeners->take_sockets(),
                         .stray_writes = plan.stray_writes,
-.ca_files = plan.ca_files,
+                        .ca_files = plan.ca_files,
                         .before_exec = confine_agent,
                         .after_start = start_services});
 }

@@ -23,7 +23,8 @@ class Coverage {
   [[nodiscard]] std::vector<GitLocation> relatives_of(const GitLocation& location) const;
 
   void add_fork(const std::string& fork, const std::string& parent);
-  // Returns the commits that the workspace has brought to the repository, and the refs that it has made there.
+  // Returns the commits that the workspace has brought to the repository, and the refs that it has made
+  // there.
   [[nodiscard]] std::set<std::string> pushed(const std::string& repository) const;
   void set_pushed(const std::string& repository, const Strings& names, bool were_pushed);
   // Tells whether a pull request may come from this repository. A fork need not have its parent's name.

@@ -20,14 +20,17 @@ size_t end_of_repository(const std::string& path) {
 // Git shows the text of an error, and Git LFS its `message`.
 void refuse_git(Call& call, const std::string& reason, bool is_lfs) {
   const std::string message = "hive-launch: " + printable(reason);
-  call.reply(is_lfs ? WholeResponse{403, "application/vnd.git-lfs+json", show_json({{"message", message}})} : WholeResponse{403, "text/plain", message + "\n"});
+  call.reply(is_lfs ? WholeResponse{403, "application/vnd.git-lfs+json", show_json({{"message", message}})}
+                    : WholeResponse{403, "text/plain", message + "\n"});
 }
 
 }  // namespace
 
 bool GitService::serve_git(Call& call) {
   const Url& url = call.url();
-  const auto is_its_origin = [&](const std::string& origin) { return has_same_origin(Url::parse(origin).value(), url); };
+  const auto is_its_origin = [&](const std::string& origin) {
+    return has_same_origin(Url::parse(origin).value(), url);
+  };
   const auto origin = std::ranges::find_if(spec_.origins, is_its_origin);
   if (origin == spec_.origins.end()) return false;
   // The operator's git is given this path, so only one that needs no tidying counts.
@@ -38,15 +41,21 @@ bool GitService::serve_git(Call& call) {
   if (!location) return false;
   const std::string part = path.substr(end);
   const std::string request = call.method() + " " + url.rest.substr(end);
-  const bool is_push = request == "GET /info/refs?service=git-receive-pack" || request == "POST /git-receive-pack";
+  const bool is_push =
+      request == "GET /info/refs?service=git-receive-pack" || request == "POST /git-receive-pack";
   const bool is_lfs = part.starts_with(lfs_part);
-  if (!is_push && !is_lfs && request != "GET /info/refs?service=git-upload-pack" && request != "POST /git-upload-pack") return false;
+  if (!is_push && !is_lfs && request != "GET /info/refs?service=git-upload-pack" &&
+      request != "POST /git-upload-pack")
+    return false;
 
-  if (const auto denial = coverage_.denial(location->repository(), is_push ? GitAccess::push : GitAccess::read)) {
+  if (const auto denial =
+          coverage_.denial(location->repository(), is_push ? GitAccess::push : GitAccess::read)) {
     // A public repository needs no login, and the agent may have been given one of its own.
     const auto own_login = find_field(call.outgoing().head.fields, "authorization");
     const bool wants_ours = contains(placeholders_in(call.outgoing().head.fields), spec_.gh_placeholder);
-    if (!wants_ours && (!is_push || own_login || coverage_.access_to(location->repository()) == GitAccess::none)) return false;
+    if (!wants_ours &&
+        (!is_push || own_login || coverage_.access_to(location->repository()) == GitAccess::none))
+      return false;
     record(call, *location, is_push ? "PUSH" : call.method(), *denial);
     refuse_git(call, *denial, is_lfs);
     return true;
@@ -71,7 +80,8 @@ void GitService::serve_read(Call& call, const GitLocation& location) {
 
 bool GitService::serve_lfs(Call& call, const GitLocation& location, const std::string& part) {
   const std::string request = call.method() + " " + part.substr(lfs_part.size());
-  bool reads = matches_any_glob({"GET objects/*", "GET objects/*/*", "GET locks", "POST locks/verify"}, request);
+  bool reads =
+      matches_any_glob({"GET objects/*", "GET objects/*/*", "GET locks", "POST locks/verify"}, request);
   if (request == "POST objects/batch") {
     const Json batch = parse_json(call.read_body(max_lfs_request_size));
     // Some servers ignore the case of a key, so the request is made anew from those that we know.
@@ -86,7 +96,8 @@ bool GitService::serve_lfs(Call& call, const GitLocation& location, const std::s
     serve_read(call, location);
     return true;
   }
-  const std::string reason = "files in Git LFS cannot be scanned, so they are never pushed or locked from inside";
+  const std::string reason =
+      "files in Git LFS cannot be scanned, so they are never pushed or locked from inside";
   record(call, location, call.method(), reason, "lfs");
   refuse_git(call, reason, true);
   return true;
@@ -106,7 +117,8 @@ void GitService::serve_push(Call& call, const GitLocation& location) {
     logins_.forget();
     return refuse_git(call, Redactor(all_secrets()).redact(error.what()), false);
   }
-  call.reply({200, "application/x-git-receive-pack-advertisement", pkt_line("# service=git-receive-pack\n").append(flush_packet) + refs});
+  call.reply({200, "application/x-git-receive-pack-advertisement",
+              pkt_line("# service=git-receive-pack\n").append(flush_packet) + refs});
 }
 
 }  // namespace hive

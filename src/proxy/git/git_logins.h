@@ -14,7 +14,8 @@ class GitLogins {
  public:
   explicit GitLogins(const GitSpec& spec) : spec_(spec) {}
 
-  // Returns the remote as the operator's git is to be given it. Its login is empty over ssh, or if there is none.
+  // Returns the remote as the operator's git is to be given it. Its login is empty over ssh, or if there is
+  // none.
   Remote remote_for(const GitLocation& location);
   // Returns a token for a GitHub's API, or an empty one. An App's token is only for the one repository.
   std::string api_token(const std::string& host, const std::string& repository);

@@ -5,7 +5,8 @@
 
 namespace hive {
 
-GitService::GitService(const GitSpec& spec, Keyring& keyring, const RunCa* ca) : spec_(spec), keyring_(keyring), ca_(ca), coverage_(spec), logins_(spec) {}
+GitService::GitService(const GitSpec& spec, Keyring& keyring, const RunCa* ca)
+    : spec_(spec), keyring_(keyring), ca_(ca), coverage_(spec), logins_(spec) {}
 
 bool GitService::serve_http(Call& call) {
   return serve_git(call) || serve_github(call);
@@ -18,15 +19,19 @@ Strings GitService::all_secrets() {
   return secrets;
 }
 
-void GitService::record(Call& call, const GitLocation& location, const std::string& method, const std::string& refusal, const std::string& detail) {
+void GitService::record(Call& call, const GitLocation& location, const std::string& method,
+                        const std::string& refusal, const std::string& detail) {
   const bool is_ssh = location.transport == GitLocation::Transport::ssh;
   const std::string repository = location.repository();
-  call.journal().record({"git", is_ssh && location.destination.port == 0 ? location.destination.host : location.destination.show(), method,
-                         repository.substr(repository.find('/') + 1) + (detail.empty() ? "" : " " + detail),
-                         refusal.empty() ? CredentialUse::Verdict::allowed : CredentialUse::Verdict::refused, refusal});
+  call.journal().record(
+      {"git",
+       is_ssh && location.destination.port == 0 ? location.destination.host : location.destination.show(),
+       method, repository.substr(repository.find('/') + 1) + (detail.empty() ? "" : " " + detail),
+       refusal.empty() ? CredentialUse::Verdict::allowed : CredentialUse::Verdict::refused, refusal});
 }
 
-std::string GitService::receive_push(Call& call, const GitLocation& location, PushGate& gate, const PushGate::Input& input) {
+std::string GitService::receive_push(Call& call, const GitLocation& location, PushGate& gate,
+                                     const PushGate::Input& input) {
   const std::lock_guard turn(pushing_);
   PushGate::Outcome outcome = gate.receive(input, [this] { return all_secrets(); });
   // Git sends an empty request before a large one, to see whether it needs a login.

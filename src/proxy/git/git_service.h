@@ -22,9 +22,11 @@ class GitService {
  private:
   // git_service.cpp
   Strings all_secrets();
-  void record(Call& call, const GitLocation& location, const std::string& method, const std::string& refusal, const std::string& detail = {});
+  void record(Call& call, const GitLocation& location, const std::string& method, const std::string& refusal,
+              const std::string& detail = {});
   // Returns git's report.
-  std::string receive_push(Call& call, const GitLocation& location, PushGate& gate, const PushGate::Input& input);
+  std::string receive_push(Call& call, const GitLocation& location, PushGate& gate,
+                           const PushGate::Input& input);
 
   // git_http.cpp
   bool serve_git(Call& call);
@@ -33,7 +35,8 @@ class GitService {
   bool serve_lfs(Call& call, const GitLocation& location, const std::string& part);
 
   // git_ssh.cpp
-  [[nodiscard]] Command ssh_command(const GitLocation& location, const std::string& program, const std::string& more = {}) const;
+  [[nodiscard]] Command ssh_command(const GitLocation& location, const std::string& program,
+                                    const std::string& more = {}) const;
   void relay_upload_pack(Call& call, const GitLocation& location, const std::string& protocol);
   void authenticate_lfs(Call& call, const GitLocation& location);
 

@@ -24,23 +24,33 @@ struct SshRequest {
 SshRequest parse_ssh_request(const Json& request) {
   const Strings words = split(text_at(request, "/command"), ' ');
   std::string path = words.size() >= 2 ? words[1] : "";
-  if (path.size() > 2 && path.starts_with('\'') && path.ends_with('\'')) path = path.substr(1, path.size() - 2);
-  const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || mentions("._-/~+@", {&c, 1}); };
-  const auto is_dots = [](const std::string& name) { return name.find_first_not_of('.') == std::string::npos; };
+  if (path.size() > 2 && path.starts_with('\'') && path.ends_with('\''))
+    path = path.substr(1, path.size() - 2);
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || mentions("._-/~+@", {&c, 1});
+  };
+  const auto is_dots = [](const std::string& name) {
+    return name.find_first_not_of('.') == std::string::npos;
+  };
   const auto location = GitLocation::parse(text("{}:{}", text_at(request, "/host"), path));
-  if (!location || location->transport != GitLocation::Transport::ssh || location->path != path || words.size() > 3 ||
-      !std::ranges::all_of(path, is_plain) || std::ranges::any_of(split(path, '/'), is_dots))
+  if (!location || location->transport != GitLocation::Transport::ssh || location->path != path ||
+      words.size() > 3 || !std::ranges::all_of(path, is_plain) ||
+      std::ranges::any_of(split(path, '/'), is_dots))
     throw Rejection(403, "only git's own commands go over ssh from here, and only with a plain path");
   return {words[0], *location, words.size() == 3 ? words[2] : ""};
 }
 
 }  // namespace
 
-// The operator's own config applies, but nothing of theirs is forwarded, and nobody is there to answer a prompt.
-Command GitService::ssh_command(const GitLocation& location, const std::string& program, const std::string& more) const {
+// The operator's own config applies, but nothing of theirs is forwarded, and nobody is there to answer a
+// prompt.
+Command GitService::ssh_command(const GitLocation& location, const std::string& program,
+                                const std::string& more) const {
   Command command{logins_.ssh_command(), current_environment()};
-  append(command.argv, Strings{"-a", "-x", "-T", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "SendEnv=GIT_PROTOCOL"});
-  if (location.destination.port != 0) append(command.argv, Strings{"-p", text("{}", location.destination.port)});
+  append(command.argv, Strings{"-a", "-x", "-T", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o",
+                               "SendEnv=GIT_PROTOCOL"});
+  if (location.destination.port != 0)
+    append(command.argv, Strings{"-p", text("{}", location.destination.port)});
   command.argv.push_back((location.login.empty() ? "" : location.login + "@") + location.destination.host);
   command.argv.push_back(text("{} '{}'{}", program, replace_all(location.path, "'", R"('\'')"), more));
   command.env.erase("GIT_PROTOCOL");
@@ -53,10 +63,14 @@ void GitService::serve_ssh(Call& call) {
   const bool is_push = request.program == "git-receive-pack";
   const bool is_lfs = request.program == "git-lfs-authenticate";
   // Git LFS tries git-lfs-transfer first, and goes on without it.
-  if (!is_push && !is_lfs && request.program != "git-upload-pack") throw Rejection(403, "this command does not go over ssh from here");
+  if (!is_push && !is_lfs && request.program != "git-upload-pack")
+    throw Rejection(403, "this command does not go over ssh from here");
   auto denial = coverage_.denial(request.location.repository(), is_push ? GitAccess::push : GitAccess::read);
   const GitLocation location = denial ? request.location : coverage_.ssh_location(request.location);
-  if (!denial) call.authorise({lower(location.destination.host), location.destination.port == 0 ? ssh_port : location.destination.port}, ChosenBy::operator_setting);
+  if (!denial)
+    call.authorise({lower(location.destination.host),
+                    location.destination.port == 0 ? ssh_port : location.destination.port},
+                   ChosenBy::operator_setting);
   record(call, location, "SSH", denial.value_or(""), request.program);
   if (denial) throw Rejection(403, *denial);
   // Before each push, Git LFS asks to upload. With a token for downloads it can still see that it need not.
@@ -87,7 +101,9 @@ void GitService::relay_upload_pack(Call& call, const GitLocation& location, cons
   if (!server.try_receive(deadline_after(ssh_login_timeout))) {
     ssh.wait_until(deadline_after(head_timeout));
     ::lseek(complaints.get(), 0, SEEK_SET);
-    throw Rejection(502, text("your ssh failed: {}", trim(replace_all(replace_all(read_some(complaints.get()), "\r", ""), "\n", " ")).substr(0, 1000)));
+    throw Rejection(502, text("your ssh failed: {}",
+                              trim(replace_all(replace_all(read_some(complaints.get()), "\r", ""), "\n", " "))
+                                  .substr(0, 1000)));
   }
   Traffic& traffic = call.journal().allowed("ssh to " + location.destination.host, Journal::other_hosts);
   relay(call.take_over(), server, traffic);
@@ -95,14 +111,23 @@ void GitService::relay_upload_pack(Call& call, const GitLocation& location, cons
 
 // The server answers with a URL and a token for it. The proxy keeps the token, like any other.
 void GitService::authenticate_lfs(Call& call, const GitLocation& location) {
-  const Captured answer = capture(ssh_command(location, "git-lfs-authenticate", " download"), ssh_login_timeout);
+  const Captured answer =
+      capture(ssh_command(location, "git-lfs-authenticate", " download"), ssh_login_timeout);
   Json grant = parse_json(answer.out);
   const auto url = Url::parse(text_at(grant, "/href"));
-  if (!answer.ok() || !url) throw Rejection(502, answer.ok() ? "the server gave Git LFS no URL" : "your ssh failed: " + answer.complaint());
+  if (!answer.ok() || !url)
+    throw Rejection(
+        502, answer.ok() ? "the server gave Git LFS no URL" : "your ssh failed: " + answer.complaint());
   if (url->is_secure && (ca_ == nullptr || !ca_->can_sign_for(url->destination.host)))
-    throw Rejection(403, text("this repository's LFS files are on {}; start again with --git-repo for it there", url->destination.host));
-  Credential credential{.name = "git-lfs", .scopes = {{url->without_login(), {"POST /objects/batch", "GET /objects/**", "GET /locks", "POST /locks/verify"}, true}},
-                        .fix = "files in Git LFS are never pushed from inside"};
+    throw Rejection(403,
+                    text("this repository's LFS files are on {}; start again with --git-repo for it there",
+                         url->destination.host));
+  Credential credential{
+      .name = "git-lfs",
+      .scopes = {{url->without_login(),
+                  {"POST /objects/batch", "GET /objects/**", "GET /locks", "POST /locks/verify"},
+                  true}},
+      .fix = "files in Git LFS are never pushed from inside"};
   const Json headers = field_of(grant, "/header");
   for (const auto& header : headers.items()) {
     const std::string value = text_at(header.value(), "");
@@ -110,7 +135,8 @@ void GitService::authenticate_lfs(Call& call, const GitLocation& location) {
   }
   keyring_.add(std::move(credential));
   // Without a field of this name, Git LFS would ask for a password.
-  grant.update({{"href", url->without_login()}, {"header", {{"Authorization", "Bearer held-by-hive-launch"}}}});
+  grant.update(
+      {{"href", url->without_login()}, {"header", {{"Authorization", "Bearer held-by-hive-launch"}}}});
   call.take_over().send(show_json(grant, -1), deadline_after(head_timeout));
 }
 

@@ -29,7 +29,8 @@ struct Token {
 class Lexer {
  public:
   explicit Lexer(std::string_view source) : rest_(source) {
-    if (std::ranges::any_of(source, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; }))
+    if (std::ranges::any_of(source,
+                            [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; }))
       reject_graphql("it has a control character");
   }
 
@@ -38,10 +39,12 @@ class Lexer {
     if (rest_.empty()) return {};
     if (++count_ > max_graphql_tokens) reject_graphql("it is too long");
     const char first = rest_.front();
-    if (first == '"') return {Token::Kind::string, rest_.starts_with(R"(""")") ? block_string() : plain_string()};
+    if (first == '"')
+      return {Token::Kind::string, rest_.starts_with(R"(""")") ? block_string() : plain_string()};
     if (rest_.starts_with("...")) return {Token::Kind::punctuator, take(3)};
     if (mentions("!$():=@[]{}", {&first, 1})) return {Token::Kind::punctuator, take(1)};
-    if (first == '-' || std::isdigit(static_cast<unsigned char>(first)) != 0) return {Token::Kind::number, number()};
+    if (first == '-' || std::isdigit(static_cast<unsigned char>(first)) != 0)
+      return {Token::Kind::number, number()};
     if (!is_name_character(first)) reject_graphql("it has an unexpected character");
     return {Token::Kind::name, take(std::ranges::find_if_not(rest_, is_name_character) - rest_.begin())};
   }
@@ -55,7 +58,8 @@ class Lexer {
 
   // Parsers differ on whether a lone carriage return ends a comment.
   void skip_ignored() {
-    for (take(rest_.find_first_not_of(" \t\r\n,")); rest_.starts_with('#'); take(rest_.find_first_not_of(" \t\r\n,"))) {
+    for (take(rest_.find_first_not_of(" \t\r\n,")); rest_.starts_with('#');
+         take(rest_.find_first_not_of(" \t\r\n,"))) {
       const std::string comment = take(rest_.find('\n'));
       if (comment.find('\r') < comment.size() - 1) reject_graphql("a comment has a carriage return");
     }
@@ -64,7 +68,8 @@ class Lexer {
   // Some parsers would start a name right after a number.
   std::string number() {
     std::string digits = take(rest_.find_first_not_of("0123456789+-.eE"));
-    if (!parse_json(digits).is_number() || (!rest_.empty() && is_name_character(rest_.front()))) reject_graphql("a number is malformed");
+    if (!parse_json(digits).is_number() || (!rest_.empty() && is_name_character(rest_.front())))
+      reject_graphql("a number is malformed");
     return digits;
   }
 
@@ -115,7 +120,9 @@ class DocumentParser {
   std::set<std::string> names;
 
  private:
-  [[nodiscard]] bool is_at(std::string_view punctuator) const { return token_.kind == Token::Kind::punctuator && token_.value == punctuator; }
+  [[nodiscard]] bool is_at(std::string_view punctuator) const {
+    return token_.kind == Token::Kind::punctuator && token_.value == punctuator;
+  }
   std::string advance() { return std::exchange(token_, lexer_.next()).value; }
 
   bool accept(std::string_view punctuator) {
@@ -134,7 +141,8 @@ class DocumentParser {
   }
 
   static void limit_depth(size_t depth) {
-    if (depth > max_graphql_depth) reject_graphql(text("it is nested over {} levels deep", max_graphql_depth));
+    if (depth > max_graphql_depth)
+      reject_graphql(text("it is nested over {} levels deep", max_graphql_depth));
   }
 
   void parse_definition() {
@@ -145,7 +153,8 @@ class DocumentParser {
       names.insert(name());
       return parse_selection(&fragment->second, 0);
     }
-    if (!contains(Strings{"query", "mutation", "subscription"}, type)) reject_graphql("it defines something that is not an operation");
+    if (!contains(Strings{"query", "mutation", "subscription"}, type))
+      reject_graphql("it defines something that is not an operation");
     Operation& operation = operations.emplace_back(Operation{type});
     if (token_.kind == Token::Kind::name) advance();
     if (accept("(")) parse_variables(operation.defaults);
@@ -231,7 +240,8 @@ class DocumentParser {
     const Token::Kind kind = token_.kind;
     if (kind == Token::Kind::end || kind == Token::Kind::punctuator) reject_graphql("a value is missing");
     const std::string value = advance();
-    const bool is_literal = kind == Token::Kind::number || (kind == Token::Kind::name && contains(Strings{"true", "false", "null"}, value));
+    const bool is_literal = kind == Token::Kind::number ||
+                            (kind == Token::Kind::name && contains(Strings{"true", "false", "null"}, value));
     return is_literal ? parse_json(value) : Json(value);
   }
 
@@ -252,7 +262,8 @@ class RootCollector {
       const Selection& selection = *pending.back();
       pending.pop_back();
       for (const auto& [name, arguments] : selection.fields) {
-        if (roots.size() == max_graphql_roots) reject_graphql(text("it has over {} fields at the top", max_graphql_roots));
+        if (roots.size() == max_graphql_roots)
+          reject_graphql(text("it has over {} fields at the top", max_graphql_roots));
         fill_in(roots.emplace_back(GraphqlRoot{operation.type, name, arguments}).arguments, operation);
       }
       for (const auto& name : selection.spreads) {
@@ -277,7 +288,8 @@ class RootCollector {
     if (defined == operation.defaults.end()) reject_graphql("it uses a variable that it does not define");
     const auto given = given_.find(name);
     // Servers differ on whether null takes the default.
-    if (given != given_.end() && given->second->is_null() && !defined->second.is_null()) reject_graphql("a variable with a default is null");
+    if (given != given_.end() && given->second->is_null() && !defined->second.is_null())
+      reject_graphql("a variable with a default is null");
     value = given == given_.end() ? defined->second : *given->second;
     filled_in_size_ += show_json(value, -1).size();
     if (filled_in_size_ > max_filled_in_size) reject_graphql("its variables are too large");

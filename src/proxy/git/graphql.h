@@ -22,8 +22,8 @@ struct GraphqlRoot {
 };
 
 struct GraphqlDocument {
-  // These are the roots of all operations, with those that fragments bring. Directives are ignored, so a field
-  // counts even if it might be skipped.
+  // These are the roots of all operations, with those that fragments bring. Directives are ignored, so a
+  // field counts even if it might be skipped.
   std::vector<GraphqlRoot> roots;
   // These are the names of all fields at any depth, and of all types that a fragment is for.
   std::set<std::string> names;

@@ -9,7 +9,8 @@
 namespace hive {
 
 // Plays the server for one `git push` from inside. The commits are copied into a repository of our own and
-// scanned there, and the operator's git then pushes that copy. No byte of the agent's reaches the real server.
+// scanned there, and the operator's git then pushes that copy. No byte of the agent's reaches the real
+// server.
 class PushGate {
  public:
   // Each call returns the next piece of what git sends, which is empty only at the end.

@@ -34,12 +34,13 @@ int run_agent(Lease& lease, Request& request) {
   listeners.push_back(no_init.second.release());
   run.attach_network(std::move(listeners));
   FileContents files = plan.inside_files;
-  if (const auto certificate = run.await_certificate()) files.merge(ca_file_contents(plan.ca_files.value(), *certificate));
+  if (const auto certificate = run.await_certificate())
+    files.merge(ca_file_contents(plan.ca_files.value(), *certificate));
   run.announce_ready();
   const RunResult result = run.serve_during([&]() -> RunResult {
-    const Outcome outcome = lease.run_command(
-        {.command = plan.command, .files = files, .terminal_size = own_terminal_size()},
-        Streams::standard(), request.backend->name);
+    const Outcome outcome =
+        lease.run_command({.command = plan.command, .files = files, .terminal_size = own_terminal_size()},
+                          Streams::standard(), request.backend->name);
     if (outcome.kind == Outcome::Kind::timed_out)
       return TimedOut{request.policy.timeout.value_or(Duration{})};
     return Exited{outcome.status};

@@ -7,7 +7,8 @@ namespace hive {
 namespace {
 
 Path secrets_record(const std::string& environment) {
-  return user_folders(current_environment()).state / "secrets" / (check_name(environment, "an environment") + ".json");
+  return user_folders(current_environment()).state / "secrets" /
+         (check_name(environment, "an environment") + ".json");
 }
 
 }  // namespace
@@ -20,7 +21,8 @@ StringMap kept_secrets(const std::string& environment) {
   return secrets;
 }
 
-void keep_secret(const std::string& environment, const std::string& spelling, const std::optional<std::string>& value) {
+void keep_secret(const std::string& environment, const std::string& spelling,
+                 const std::optional<std::string>& value) {
   const Fd lock = lock_folder(secrets_record(environment).parent_path());
   StringMap secrets = kept_secrets(environment);
   secrets.erase(spelling);
@@ -41,11 +43,14 @@ Policy with_kept_secrets(const Sandbox& sandbox) {
     if (grant.kept) continue;
     grant.kept = lookup(current_environment(), grant.name);
     if (!grant.kept) {
-      fail(Status::usage, "the environment {0} has no value for {1}; set that variable, or pipe the value to `hive-launch sandbox secret set {0} {2}`",
+      fail(Status::usage,
+           "the environment {0} has no value for {1}; set that variable, or pipe the value to `hive-launch "
+           "sandbox secret set {0} {2}`",
            environment, grant.name, grant.spelling);
     }
     keep_secret(environment, grant.spelling, grant.kept);
-    say(text("{} keeps {} from now on; `hive-launch sandbox secret` changes or removes it", environment, grant.name));
+    say(text("{} keeps {} from now on; `hive-launch sandbox secret` changes or removes it", environment,
+             grant.name));
   }
   return policy;
 }
