@@ -15,6 +15,7 @@ function(hive_static_library name archive)
 endfunction()
 
 hive_static_library(yaml libyaml-cpp.a)
+hive_static_library(crypto libcrypto.a)
 hive_static_library(seccomp libseccomp.a)
 
 # Debian ships no static fmt, so we use only its headers, and src/support/text.cpp compiles the rest.

@@ -1,6 +1,9 @@
 #include "run/log.h"
+#include <fcntl.h>
+#include "launcher/choose_run.h"
 #include "launcher/commands.h"
 #include "launcher/show.h"
+#include "run/control_client.h"
 #include "support/files.h"
 
 namespace hive {
@@ -21,6 +24,8 @@ Json summarise(std::string_view log, const std::string& file_name) {
     if (kind == "exit") run["exit"] = event["status"];
     if (kind == "exit") run["result"] = event["result"];
     if (kind == "rules") run["rule_changes"].push_back(event);
+    if (kind == "grant") run["grants"].push_back(event);
+    if (kind == "listening") run["listening"].push_back(event["port"]);
     if (kind == "credential") run["credentials"].push_back(event);
     if (kind == "host") hosts[words_of(event["host"]) + words_of(event["allowed"])] = event;
   }
@@ -49,6 +54,57 @@ std::vector<Strings> credential_rows(Json& uses) {
   return rows;
 }
 
+std::string grant_in_words(Json& grant) {
+  return text("{} {}{}", words_of(grant["action"]),
+              grant["kind"] == "host" ? "" : text("--{} ", words_of(grant["kind"])),
+              words_of(grant["value"]));
+}
+
+std::string event_in_words(Json event) {
+  const std::string kind = words_of(event["event"]);
+  const auto all = [&](std::initializer_list<const char*> keys) {
+    Strings words;
+    for (const char* key : keys) words.push_back(words_of(event[key]));
+    std::erase(words, "");
+    return join(words, " ");
+  };
+  if (kind == "host")
+    return event["allowed"] == true ? "allowed " + all({"host"})
+                                    : text("denied {}: {}", all({"host"}), all({"reason"}));
+  if (kind == "grant") return grant_in_words(event);
+  if (kind == "start") return all({"event", "run", "backend", "mode", "cwd"});
+  if (kind == "rules")
+    return text("new rules: {}, allow [{}], deny [{}]", all({"mode"}), all({"allow"}), all({"deny"}));
+  return all({"event", "credential", "verdict", "method", "host", "target", "reason", "confinement", "port",
+              "text", "status"});
+}
+
+// The run's events only say when to read on. The log is what is shown, so nothing is missed or shown twice.
+void follow_log(const Path& log, bool as_json) {
+  const Fd file(check(::open(log.c_str(), O_RDONLY | O_CLOEXEC), "read {}", log));
+  const UserFolders folders = user_folders(current_environment());
+  const std::string run = split(log.stem().native(), '-').back();
+  std::string pending;
+  const auto show_new_lines = [&] {
+    pending += read_all(file.get(), SIZE_MAX);
+    const size_t whole = pending.rfind('\n') + 1;
+    for (const auto& line : split(pending.substr(0, whole), '\n')) {
+      const Json event = parse_json(line);
+      if (event.is_object())
+        print(as_json
+                  ? line + "\n"
+                  : text("{}  {}\n", utc_time(field_of(event, "/time")), printable(event_in_words(event))));
+    }
+    pending.erase(0, whole);
+  };
+  // A follower that falls behind is disconnected, and connects again.
+  while (const auto client = ControlClient::connect(folders, run)) {
+    std::ignore = client->ask({{"request", "events"}}, std::chrono::seconds(1));
+    for (show_new_lines(); client->receive();) show_new_lines();
+  }
+  show_new_lines();
+}
+
 std::string as_text(Json run) {
   Json& plan = run["plan"];
   std::vector<Strings> rows{{"started", utc_time(plan["time"])}};
@@ -61,6 +117,9 @@ std::string as_text(Json run) {
         {"new rules", text("at {}: {}, allow [{}], deny [{}]", utc_time(change["time"]),
                            words_of(change["mode"]), words_of(change["allow"]), words_of(change["deny"]))});
   }
+  for (Json& grant : run["grants"])
+    rows.push_back({"grant", text("at {}: {}", utc_time(grant["time"]), grant_in_words(grant))});
+  for (const Json& port : run["listening"]) rows.push_back({"listened on", words_of(port)});
   for (Json& host : run["hosts"]) {
     const bool allowed = host["allowed"] == true;
     const std::string traffic =
@@ -75,18 +134,22 @@ std::string as_text(Json run) {
   return columns(rows);
 }
 
-int show_log(const Arguments& arguments) {
+int show_log(const Arguments& given) {
+  Arguments arguments = given;
   const Path folder = log_folder(user_folders(current_environment()));
-  Strings names = log_names(folder);
-  if (!arguments.operands.empty()) {
-    std::erase_if(names,
-                  [&](const std::string& name) { return !mentions(name, "-" + arguments.operands[0]); });
-  }
-  if (names.empty()) {
+  if (!arguments.operands.empty()) arguments.flags["run"] = arguments.operands;
+  const auto named = arguments.value("run");
+  auto log = named ? find_log(folder, *named) : std::nullopt;
+  if (!log && (named || arguments.has("follow"))) log = chosen_log(arguments);
+  if (!log && !named) log = find_log(folder, "");
+  if (!log)
     fail(Status::usage, "there is no log of {} in {}; the last 100 runs are kept",
-         arguments.operands.empty() ? "any run" : "the run " + arguments.operands[0], folder);
+         named ? "the run " + *named : "any run", folder);
+  if (arguments.has("follow")) {
+    follow_log(*log, arguments.has("json"));
+    return 0;
   }
-  const Json run = summarise(read_file(folder / names.back(), size_t{64} << 20).value_or(""), names.back());
+  const Json run = summarise(read_file(*log, size_t{64} << 20).value_or(""), log->filename());
   print(arguments.has("json") ? run.dump(2, ' ', true, Json::error_handler_t::replace) + "\n" : as_text(run));
   return 0;
 }
@@ -98,7 +161,7 @@ Subcommand log_command() {
           .usage = "[RUN] [OPTIONS]",
           .summary = "show the last run: its plan, the hosts and credentials it used, its exit",
           .max_operands = 1,
-          .flags = {json_flag},
+          .flags = {json_flag, run_flag, {"follow", "", "show each event as it happens, until the run ends"}},
           .run = show_log};
 }
 

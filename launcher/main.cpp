@@ -12,6 +12,9 @@ std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all{run_command(),    plan_command(),   exec_command(),   container_init_command(),
                               matrix_command(), doctor_command(), verify_command(), guard_command(),
                               log_command(),    trust_command(),  adopt_command()};
+  all.push_back(ps_command());
+  append(all, grant_commands());
+  append(all, std::array{why_command(), diff_command(), undo_command()});
   append(all, shim_commands());
   append(all, sandbox_commands());
   append(all, sandbox_status_commands());

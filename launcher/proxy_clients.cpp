@@ -1,4 +1,4 @@
-// These two commands run inside a boundary. Git starts one in place of ssh, and a CLI starts the other in
+// These commands run inside a boundary. Git starts one in place of ssh, and a CLI starts the other in
 // place of a browser. Each only passes its request on to the proxy, which decides.
 
 #include <fcntl.h>
@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "launcher/commands.h"
+#include "launcher/proxy_clients.h"
 #include "net/http_parser.h"
 #include "net/sockets.h"
+#include "support/files.h"
 #include "support/json.h"
 #include "support/reader.h"
 
@@ -17,11 +19,13 @@ namespace {
 // Ssh ends with this status when it could not log in.
 constexpr auto ssh_failed = static_cast<Status>(255);
 
+Port port_in(const Arguments& arguments) {
+  return parse_port(arguments.operand(0, "the proxy's port"));
+}
+
 // Returns the connection once the proxy has agreed. `pending` gets what followed the response's head.
-Fd ask_proxy(const Arguments& arguments, const char* path, const Json& request, Status failure,
-             std::string& pending) {
-  Fd proxy =
-      connect_to_loopback(parse_port(arguments.operand(0, "the proxy's port")), std::chrono::seconds(30));
+Fd ask_proxy(Port port, const char* path, const Json& request, Status failure, std::string& pending) {
+  Fd proxy = connect_to_loopback(port, std::chrono::seconds(30));
   if (!proxy) fail(failure, "cannot reach the proxy: {}", errno_text());
   check(::fcntl(proxy.get(), F_SETFL, 0), "wait for the proxy");
   const std::string body = show_json(request, -1);
@@ -52,7 +56,7 @@ int git_ssh(const Arguments& arguments) {
   if (operands.size() < 2) fail(ssh_failed, "only git's own commands go over ssh from here");
   request.update({{"host", operands[0]}, {"command", join({operands.begin() + 1, operands.end()}, " ")}});
   std::string pending;
-  const Fd proxy = ask_proxy(arguments, ssh_request_path, request, ssh_failed, pending);
+  const Fd proxy = ask_proxy(port_in(arguments), ssh_request_path, request, ssh_failed, pending);
   const Child upload = fork_child([&] {
     die_with_parent();
     ::close(STDOUT_FILENO);
@@ -67,12 +71,18 @@ int git_ssh(const Arguments& arguments) {
 
 int open_browser(const Arguments& arguments) {
   std::string pending;
-  ask_proxy(arguments, browser_request_path, {{"url", arguments.rest.empty() ? "" : arguments.rest.back()}},
-            Status::refused, pending);
+  ask_proxy(port_in(arguments), browser_request_path,
+            {{"url", arguments.rest.empty() ? "" : arguments.rest.back()}}, Status::refused, pending);
   return 0;
 }
 
 }  // namespace
+
+std::string ask_proxy_for_text(Port port, const char* path, const Json& request) {
+  std::string pending;
+  const Fd proxy = ask_proxy(port, path, request, Status::boundary_failed, pending);
+  return pending + read_all(proxy.get(), max_file_size);
+}
 
 std::vector<Subcommand> proxy_client_commands() {
   return {{.name = "git-ssh", .max_operands = 1, .takes_rest = true, .run = git_ssh},

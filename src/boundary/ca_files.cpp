@@ -80,15 +80,19 @@ std::string as_java_store(std::string_view sources) {
 
 }  // namespace
 
-FileContents ca_file_contents(const CaFiles& files, const std::string& run_ca) {
+std::string with_system_certificates(const std::string& certificates) {
   std::string system;
   for (const char* path : system_bundles) {
     if (system.empty()) system = read_bundle(path);
   }
-  const std::string all =
-      run_ca + files.certificates + read_sources(files.bundle_sources, "SSL_CERT_FILE") + system;
+  return as_pem(certificates + system);
+}
+
+FileContents ca_file_contents(const CaFiles& files, const std::string& run_ca) {
+  const std::string all = with_system_certificates(run_ca + files.certificates +
+                                                   read_sources(files.bundle_sources, "SSL_CERT_FILE"));
   FileContents contents{
-      {files.bundle, as_pem(all)},
+      {files.bundle, all},
       {files.node_extras, as_pem(run_ca + read_sources(files.node_sources, "NODE_EXTRA_CA_CERTS"))}};
   if (!files.java_store.empty()) contents[files.java_store] = as_java_store(all);
   return contents;

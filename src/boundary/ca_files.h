@@ -8,4 +8,7 @@ namespace hive {
 // filesystem that the caller sees.
 FileContents ca_file_contents(const CaFiles& files, const std::string& run_ca);
 
+// Returns a bundle of the system's certificates and those in the text, and of nothing else that is in it.
+std::string with_system_certificates(const std::string& certificates);
+
 }  // namespace hive

@@ -16,6 +16,9 @@ enum class InitMessageType {
 
   // Init sends these.
   terminal,       // It carries the master of the agent's own terminal.
+  grants,         // It carries the channel on which init takes the messages of GrantMessageType.
+  port_refused,   // The agent could not connect to the loopback port in the value.
+  port_opened,    // The agent listens on the port in the value.
   ready,          // The boundary stands. It carries the proxy's listeners, if there are any.
   notice,         // The text is a line for the operator.
   stopped,        // The signal in the value has stopped the agent.

@@ -1,5 +1,6 @@
 #include "boundary/init_setup.h"
 
+#include "plan/live_grants.h"
 #include "support/files.h"
 
 namespace hive {
@@ -50,6 +51,20 @@ void write_inside_files(const Plan& plan) {
       say(text("your settings cannot be copied to {}: {}", path, error.what()));
     }
   }
+}
+
+Command with_own_tools(Command command, const Path& run_files) {
+  const Path tools = tools_folder(run_files);
+  // gh takes its token and its certificates only from variables, and those cannot be granted later otherwise.
+  if (const auto gh = find_program("gh", command.env)) {
+    write_file(tools / "gh",
+               text("#!/bin/sh\ngrant=${0}/{1}\n[ ! -r \"$grant\" ] || . \"$grant\"\nexec {2} \"$@\"\n",
+                    run_files_variable, gh_grant_file, shell_quote(gh->native())),
+               0700);
+  }
+  command.env["PATH"] =
+      text("{}:{}", tools, lookup(command.env, "PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
+  return command;
 }
 
 }  // namespace hive

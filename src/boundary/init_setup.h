@@ -8,6 +8,8 @@
 
 namespace hive {
 
+class ProxyListeners;
+
 // Work that init puts off until a descriptor first becomes readable or is closed.
 struct DeferredTask {
   int fd = -1;
@@ -23,6 +25,8 @@ struct InitSetup {
   bool give_terminal = false;
   // Init hands these to the supervisor, for the proxy to accept on.
   std::vector<Fd> listeners;
+  // If this is set, init serves the operator's grants with it.
+  ProxyListeners* network = nullptr;
   std::optional<StrayWriteSpec> stray_writes;
   std::optional<CaFiles> ca_files;
   // This runs in the agent's process, just before the command replaces it. If it throws, nothing runs.
@@ -42,5 +46,8 @@ int report_failure_to(const Channel& supervisor, const std::function<void()>& bo
 
 // The caller must have put the run's temporary folder in place.
 void write_inside_files(const Plan& plan);
+
+// Returns the command with the run's own tools first on its PATH, and writes those that depend on that PATH.
+Command with_own_tools(Command command, const Path& run_files);
 
 }  // namespace hive

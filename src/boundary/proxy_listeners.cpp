@@ -47,22 +47,29 @@ ProxyListeners::ProxyListeners(ListenerSpec spec) : spec_(std::move(spec)) {
   auto ends = Channel::pair();
   proxy_ = std::make_shared<const Channel>(std::move(ends.first));
   sockets_.push_back(ends.second.release());
-  if (on_host) {
-    for (const Port port : spec_.intercepted_ports)
-      real_ports_[port] = local_port(sockets_.emplace_back(listen_on(0)).get());
-    return;
-  }
   if (spec_.kind == ListenerSpec::Kind::transparent) {
     // This setting belongs to our own namespace. prepare_for() must bind port 443 after our capabilities are
     // gone.
     write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
     make_stand_ins_local(sockets_.emplace_back(listen_on(dns_port, SOCK_DGRAM)).get());
   }
-  for (const Port port : spec_.host_ports) sockets_.push_back(listen_on(port));
+  for (const Port port : spec_.host_ports) sockets_.push_back(open_host_port(port));
 }
 
-void ProxyListeners::serve_published_ports() const {
-  if (!spec_.publishes) return;
+Fd ProxyListeners::open_host_port(Port port) {
+  Fd listener = listen_on(spec_.kind == ListenerSpec::Kind::on_host ? 0 : port);
+  const std::lock_guard lock(mutex_);
+  real_ports_[port] = local_port(listener.get());
+  return listener;
+}
+
+void ProxyListeners::close_host_port(Port port) {
+  const std::lock_guard lock(mutex_);
+  real_ports_.erase(port);
+}
+
+void ProxyListeners::serve_published_ports() {
+  if (std::exchange(serves_visitors_, true)) return;
   std::thread([proxy = proxy_] {
     try {
       dial_for_visitors(*proxy);
@@ -89,15 +96,13 @@ void ProxyListeners::prepare_for(const Endpoint& endpoint) {
 
 std::optional<Port> ProxyListeners::port_on_host(const Endpoint& endpoint) const {
   if (spec_.kind != ListenerSpec::Kind::on_host) return std::nullopt;
-  const bool is_v4_loopback = endpoint.address == Address::from_v4(INADDR_LOOPBACK);
-  const bool is_loopback = is_v4_loopback || endpoint.address == Address::parse("::1");
-  if (const auto real = real_ports_.find(endpoint.port); real != real_ports_.end()) {
-    // Once the proxy is dead, its ports may be given to someone else.
-    pollfd proxy{proxy_->fd(), 0, 0};
-    return is_v4_loopback && ::poll(&proxy, 1, 0) == 0 ? std::optional(real->second) : std::nullopt;
-  }
-  return is_loopback && contains(spec_.host_ports, endpoint.port) ? std::optional(endpoint.port)
-                                                                  : std::nullopt;
+  if (endpoint.address != Address::from_v4(INADDR_LOOPBACK) && endpoint.address != Address::parse("::1"))
+    return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  const auto real = real_ports_.find(endpoint.port);
+  // Once the proxy is dead, its ports may be given to someone else.
+  pollfd proxy{proxy_->fd(), 0, 0};
+  return real != real_ports_.end() && ::poll(&proxy, 1, 0) == 0 ? std::optional(real->second) : std::nullopt;
 }
 
 }  // namespace hive

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include <mutex>
 #include "ipc/channel.h"
 #include "plan/proxy_spec.h"
 
@@ -18,8 +19,12 @@ class ProxyListeners {
   explicit ProxyListeners(ListenerSpec spec);
 
   std::vector<Fd> take_sockets() { return std::move(sockets_); }
-  // Starts a thread that connects visitors to the agent's servers, if any port is published.
-  void serve_published_ports() const;
+  // Starts a thread that connects visitors to the agent's servers, unless there is one.
+  void serve_published_ports();
+  // Returns a listener for the proxy, which the agent reaches at this port of its loopback.
+  Fd open_host_port(Port port);
+  void close_host_port(Port port);
+  [[nodiscard]] const ListenerSpec& spec() const { return spec_; }
   // Call this just before the agent connects to `endpoint`. Making a listener for each address and port at
   // that moment lets every port work, without taking any from the agent's own servers on loopback.
   void prepare_for(const Endpoint& endpoint);
@@ -32,6 +37,8 @@ class ProxyListeners {
   std::vector<Fd> sockets_;
   // On the host's network, this maps the ports that lead to the proxy to those on which it really listens.
   std::map<Port, Port> real_ports_;
+  mutable std::mutex mutex_;
+  bool serves_visitors_ = false;
   std::shared_ptr<const Channel> proxy_;
   std::set<Endpoint> expected_;
 };

@@ -24,6 +24,14 @@ class TemplateReader {
   }
 
   [[nodiscard]] Node files(const Node& map) const {
+    for (const Node& file : map.as_map()) {
+      if (!is_command_name(file.key)) file.reject("give a plain file name without a folder");
+    }
+    return files_in_folders(map);
+  }
+
+  [[nodiscard]] Node files_in_folders(const Node& map) const {
+    for (const Node& file : map.as_map()) inner_path(file.key, file);
     render_files(map, samples_);
     return map;
   }
@@ -134,6 +142,11 @@ void read_command_line(const Node& row, Backend& backend) {
   backend.redirect = reader.fragment(row["redirect"], {"files"});
   backend.redirect_files = reader.files(row["redirect"]["files"]);
   backend.guard_files = reader.files(row["guard_files"]);
+  if (const Node& briefing = row["briefing"]) {
+    backend.briefing = {reader.fragment(briefing, {"files", "joins", "setting", "not_with"}),
+                        reader.files_in_folders(briefing["files"]), briefing["joins"].as_texts(),
+                        parse_pointer(briefing["setting"]), briefing["not_with"].as_texts()};
+  }
   backend.always = reader.fragment(row["always"]);
   const Node& listed = row.required("postures");
   for (const Node& posture : listed.as_map()) backend.postures[posture.key] = reader.posture(posture);
@@ -209,7 +222,8 @@ Backend parse_backend(const Node& row) {
                   "loosening_args", "settings",    "credentials",  "variables",        "local_variables",
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
-                  "conversations",  "subcommands", "verify",       "held_keys"});
+                  "conversations",  "subcommands", "verify",       "held_keys",        "telemetry",
+                  "briefing"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -235,6 +249,7 @@ Backend parse_backend(const Node& row) {
   backend.variables = row["variables"].as_texts();
   backend.local_variables = row["local_variables"].as_texts();
   backend.hosts = row["hosts"].as_texts();
+  backend.telemetry = row["telemetry"].as_texts();
   backend.state = parse_inner_paths(row["state"]);
   for (const Node& login : row["logins"].as_list()) backend.logins.push_back(parse_login(login));
   backend.verify = row["verify"];

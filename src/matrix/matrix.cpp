@@ -117,6 +117,8 @@ Variables launch_variables() {
                            "other_workspace",
                            "instructions",
                            "instructions_file",
+                           "briefing",
+                           "briefing_file",
                            "resuming"}) {
     variables[name];
   }

@@ -126,6 +126,18 @@ struct Subcommands {
   Strings change_copy;
 };
 
+// This is how a CLI is given more instructions, in <briefing> or <briefing_file>.
+struct Briefing {
+  Fragment fragment;
+  Node files;
+  // The user's own instructions in these flags, or in this setting, would be replaced by ours. They are
+  // joined.
+  Strings joins;
+  std::string setting;
+  // The CLI refuses ours beside one of these flags.
+  Strings not_with;
+};
+
 struct Package {
   std::string npm;
   std::string version;
@@ -158,6 +170,9 @@ struct Backend {
   Strings variables;
   Strings local_variables;
   Strings hosts;
+  // A denial of one of these hosts is only logged.
+  Strings telemetry;
+  std::optional<Briefing> briefing;
   std::vector<ModelEndpoint> endpoints;
   std::vector<HeldKeys> held_keys;
   // This points the CLI at other endpoints, where the URL variable alone does not.

@@ -213,10 +213,7 @@ Strings render_args(const Node& list, const Variables& variables) {
 
 FileContents render_files(const Node& map, const Variables& variables) {
   FileContents files;
-  for (const Node& file : map.as_map()) {
-    if (!is_command_name(file.key)) file.reject("give a plain file name without a folder");
-    files[file.key] = join(render_args(file, variables), "\n") + "\n";
-  }
+  for (const Node& file : map.as_map()) files[file.key] = join(render_args(file, variables), "\n") + "\n";
   return files;
 }
 

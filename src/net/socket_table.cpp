@@ -78,15 +78,23 @@ std::vector<UnixListener> unix_listeners() {
   return listeners;
 }
 
-std::vector<std::uint32_t> tcp_listeners(std::uint16_t port) {
-  std::vector<std::uint32_t> inodes;
+std::map<std::uint32_t, std::uint16_t> all_tcp_listeners() {
+  std::map<std::uint32_t, std::uint16_t> ports;
   for (const __u8 family : std::array<__u8, 2>{AF_INET, AF_INET6}) {
     const inet_diag_req_v2 question{
         .sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1U << TCP_LISTEN};
     for (const auto& payload : ask_kernel(question, true)) {
       const auto socket = read_as<inet_diag_msg>(payload);
-      if (ntohs(socket.id.idiag_sport) == port) inodes.push_back(socket.idiag_inode);
+      ports[socket.idiag_inode] = ntohs(socket.id.idiag_sport);
     }
+  }
+  return ports;
+}
+
+std::vector<std::uint32_t> tcp_listeners(std::uint16_t port) {
+  std::vector<std::uint32_t> inodes;
+  for (const auto& [inode, listened] : all_tcp_listeners()) {
+    if (listened == port) inodes.push_back(inode);
   }
   return inodes;
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct UnixListener {
 };
 std::vector<UnixListener> unix_listeners();
 
+// Maps the inode of each TCP socket that listens to its port.
+std::map<std::uint32_t, std::uint16_t> all_tcp_listeners();
 // Returns the inodes of the TCP sockets that listen on this port, at any address.
 std::vector<std::uint32_t> tcp_listeners(std::uint16_t port);
 

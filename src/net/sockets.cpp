@@ -55,4 +55,11 @@ std::uint16_t local_port(int socket) {
   return ntohs(address.sin6_port);
 }
 
+// Unlike shutdown(), connecting to AF_UNSPEC drops unsent data, and makes that thread see an error and not a
+// normal end.
+void reset_connection(int socket) {
+  const sockaddr nowhere{.sa_family = AF_UNSPEC};
+  if (::connect(socket, &nowhere, sizeof nowhere) != 0) ::shutdown(socket, SHUT_RDWR);
+}
+
 }  // namespace hive

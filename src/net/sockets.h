@@ -22,4 +22,7 @@ Fd connect_within(const std::string& address, Duration timeout);
 // Works like connect_within(), trying 127.0.0.1 first and then ::1.
 Fd connect_to_loopback(std::uint16_t port, Duration timeout);
 
+// Resets a TCP connection without closing its descriptor, which another thread may be using.
+void reset_connection(int socket);
+
 }  // namespace hive

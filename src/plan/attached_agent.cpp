@@ -1,4 +1,5 @@
 #include "plan/draft.h"
+#include "plan/live_grants.h"
 #include "plan/program.h"
 
 namespace hive {
@@ -27,6 +28,11 @@ Plan decide_attached_agent(const Request& request, Machine& machine, const Attac
           request.mode == Mode::jail ? find_cli(machine, draft.backend(), request.env) : std::nullopt)
     plan.command.env.emplace("PATH", text(":{}", program->parent_path()));
   plan.command = backend_command(draft, postures::enclosed);
+  add_git_setting(plan.command.env, "include.path", plan.run_files / git_grant_file);
+  plan.is_attached = true;
+  describe_access(draft);
+  plan.workspace = resolved(machine, request.policy.workspace);
+  decide_checkpoint(draft, {plan.workspace});
   return std::move(plan);
 }
 

@@ -44,6 +44,7 @@ std::map<std::string, Paths> configured_certificates(Draft& draft) {
 void trust_in_proxy(Draft& draft, ProxySpec& proxy, const Path& spelling) {
   const Path file = resolved(draft.machine, draft.workspace / spelling);
   if (!is_within_any(file, draft.plan.write_roots)) return append_unique(proxy.ca_files, file);
+  if (!proxy.has_ca && proxy.credentials.empty()) return;
   append_unique(draft.plan.warnings, text("the proxy does not trust the certificates in {}, because the "
                                           "agent can change them; move them out of the write roots",
                                           file));
@@ -68,7 +69,15 @@ void trust_operators_certificates(Draft& draft, ProxySpec& proxy) {
   for (const auto& name : names) {
     if (const auto file = lookup(draft.request.env, name)) paths.push_back(*file);
   }
+  append(paths, to_strings(draft.git_certificates));
   for (const auto& path : paths) trust_in_proxy(draft, proxy, path);
+}
+
+void copy_git_certificates(Draft& draft, const Path& files) {
+  constexpr const char* name = "GIT_SSL_CAINFO";
+  const std::string content = read_certificates(draft, lookup(draft.request.env, name).value_or(""));
+  if (content.empty() || draft.policy().env_set.contains(name)) return;
+  draft.plan.inside_files[draft.plan.command.env[name] = files / "git-ca.pem"] = content;
 }
 
 void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files) {

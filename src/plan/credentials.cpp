@@ -28,19 +28,6 @@ void hold_secrets(Draft& draft, ProxySpec& proxy) {
   }
 }
 
-// Programs do not use a proxy for loopback, so a rule for one of its ports needs that port forwarded.
-void forward_allowed_ports(ProxySpec& spec) {
-  constexpr unsigned one_address = 128;
-  for (const HostRule& rule : spec.allow) {
-    const bool is_loopback = rule.name == "localhost" || (rule.range && rule.range->prefix == one_address &&
-                                                          rule.range->first == Address::parse("127.0.0.1"));
-    if (is_loopback && rule.port) forward_loopback_port(spec, *rule.port);
-  }
-  if (spec.listeners.host_ports.size() + spec.publish.size() > max_ports)
-    fail(Status::usage, "--allow, --host-port and --publish take {} loopback ports in all; name fewer",
-         max_ports);
-}
-
 Strings urls_to_intercept(const ProxySpec& proxy) {
   Strings urls;
   const auto add = [&](const std::vector<Scope>& scopes) {
@@ -55,9 +42,7 @@ Strings urls_to_intercept(const ProxySpec& proxy) {
       urls.push_back(account.token_url);
     }
   }
-  if (!proxy.git) return urls;
-  append(urls, proxy.git->origins);
-  for (const auto& entry : proxy.git->github_apis) urls.push_back(entry.second);
+  append(urls, git_urls_to_intercept(proxy));
   return urls;
 }
 
@@ -67,8 +52,6 @@ void choose_intercepted(ProxySpec& proxy) {
     if (!url) continue;
     append_unique(proxy.intercepted, url->destination.show());
     proxy.has_ca = proxy.has_ca || url->is_secure;
-    if (url->destination.is_loopback() && contains(proxy.listeners.host_ports, url->destination.port))
-      append_unique(proxy.listeners.intercepted_ports, url->destination.port);
   }
 }
 
@@ -81,8 +64,28 @@ void hold_credentials(Draft& draft, ProxySpec& proxy, const Path& files) {
   grant_git_access(draft, proxy);
   forward_allowed_ports(proxy);
   choose_intercepted(proxy);
-  if (proxy.has_ca || !proxy.credentials.empty()) trust_operators_certificates(draft, proxy);
-  if (proxy.has_ca) trust_run_ca(draft, proxy, files);
+  trust_operators_certificates(draft, proxy);
+  proxy.has_ca ? trust_run_ca(draft, proxy, files) : copy_git_certificates(draft, files);
+}
+
+// Programs do not use a proxy for loopback, so a rule for one of its ports needs that port forwarded.
+void forward_allowed_ports(ProxySpec& spec) {
+  constexpr unsigned one_address = 128;
+  for (const HostRule& rule : spec.allow) {
+    const bool is_loopback = rule.name == "localhost" || (rule.range && rule.range->prefix == one_address &&
+                                                          rule.range->first == Address::parse("127.0.0.1"));
+    if (is_loopback && rule.port) forward_loopback_port(spec, *rule.port);
+  }
+  if (spec.listeners.host_ports.size() + spec.publish.size() > max_ports)
+    fail(Status::usage, "--allow, --host-port and --publish take {} loopback ports in all; name fewer",
+         max_ports);
+}
+
+Strings git_urls_to_intercept(const ProxySpec& proxy) {
+  if (!proxy.git) return {};
+  Strings urls = proxy.git->origins;
+  for (const auto& entry : proxy.git->github_apis) urls.push_back(entry.second);
+  return urls;
 }
 
 void hold_key(Draft& draft, Credential& credential, const std::string& name, const std::string& key) {

@@ -21,6 +21,8 @@ void hold_header(Credential& credential, std::string_view name, std::string_view
 void allow_url(ProxySpec& proxy, const std::string& spelling, std::string_view source);
 // Makes a port of the host's loopback reachable at the same address inside, unless a rule denies it.
 void forward_loopback_port(ProxySpec& proxy, Port port);
+void forward_allowed_ports(ProxySpec& spec);
+Strings git_urls_to_intercept(const ProxySpec& proxy);
 // Shows the launcher inside, and returns the words that run one of its clients of the proxy there.
 Strings proxy_client_command(Draft& draft, const char* name);
 
@@ -59,6 +61,8 @@ void hold_registry_logins(Draft& draft, ProxySpec& proxy);
 
 // Has the proxy trust what the operator's variables name, as the CLIs would if they connected by themselves.
 void trust_operators_certificates(Draft& draft, ProxySpec& proxy);
+// A later grant of git access adds its CA to git's file of certificates, which must then be the run's own.
+void copy_git_certificates(Draft& draft, const Path& files);
 // Has every tool inside trust the run's CA, besides what it trusted before.
 void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files);
 

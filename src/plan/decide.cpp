@@ -14,6 +14,19 @@ void fall_to_jail(Draft& draft, const std::string& instead_of) {
   }
 }
 
+Plan finish_plan(Draft& draft) {
+  draft.plan.workspace = draft.workspace;
+  draft.plan.repository_top = draft.enclosing_top.value_or("");
+  describe_access(draft);
+  const Strings& folders = draft.variables["work_folders"];
+  if (!draft.profile().has_managed_workspace) {
+    decide_checkpoint(draft, {folders.begin(), folders.end()});
+  } else if (draft.policy().checkpoint.is_wanted.value_or(false) && !draft.profile().runs_exec_server) {
+    draft.plan.warnings.emplace_back("a kick works in a clone of its own, so it takes no checkpoint");
+  }
+  return std::move(draft.plan);
+}
+
 Plan decide_enclosed(const Request& request, Machine& machine) {
   Draft draft = new_draft(request, machine);
   grant_roots(draft);
@@ -35,13 +48,13 @@ Plan decide_enclosed(const Request& request, Machine& machine) {
   } else {
     fall_to_jail(draft, engine.works.reason);
   }
-  return std::move(draft.plan);
+  return finish_plan(draft);
 }
 
 Plan decide_mode(const Request& request, Machine& machine) {
   if (request.mode == Mode::local) {
     Draft draft = new_draft(request, machine);
-    if (decide_local(draft)) return std::move(draft.plan);
+    if (decide_local(draft)) return finish_plan(draft);
   }
   return decide_enclosed(request, machine);
 }
@@ -53,6 +66,8 @@ Draft new_draft(const Request& request, Machine& machine) {
   draft.plan.backend = request.backend != nullptr ? request.backend->name : "";
   draft.plan.warnings = request.policy.warnings;
   draft.plan.timeout = request.policy.timeout;
+  draft.plan.sandbox = request.profile.sandbox_name;
+  draft.plan.notifies = request.policy.notifies;
   draft.plan.run_id = request.run_id;
   draft.plan.log_folder = log_folder(draft.folders);
   draft.plan.repositories.record = draft.folders.state / "git" / request.run_id;

@@ -37,6 +37,8 @@ struct Draft {
   // These are the URLs that the operator has set for each endpoint, provider or setting. A login may go
   // there.
   std::map<std::string, Strings> own_urls;
+  // The operator's git trusts the certificates in these files.
+  Paths git_certificates;
   // A posture's JSON in one of these variables is merged into the user's, which is given here.
   Environment json_below_variables;
   // In the jail and in containers, the agent sees its home folder and the run's own files at these paths.
@@ -80,6 +82,8 @@ Path resolved(Machine& machine, const Path& path);
 void refuse_too_wide(Draft& draft, const Path& real, std::string_view role);
 // Grants the workspace, the start folder, --write, --read and a linked worktree's git folder.
 void grant_roots(Draft& draft);
+// Adds a read root that exists, and returns its real path.
+Path grant_read_path(Draft& draft, const Path& path);
 // Returns HIVE_AGENT_CACHE_DIR if that is set, and otherwise `fallback`.
 Path cache_root(Draft& draft, const Path& fallback);
 void grant_cache(Draft& draft, const Path& cache);
@@ -232,6 +236,20 @@ void use_own_endpoints(Draft& draft);
 // Passes on the operator's package mirrors as variables, because the jail hides the files that name them.
 // Returns their origins.
 Strings pass_mirrors(Draft& draft);
+
+// briefing.cpp
+
+// Puts `hive-launch why` inside, with the variables through which later grants are found.
+void prepare_for_grants(Draft& draft);
+// Sets the placeholders with which the row tells the agent that it is confined.
+void brief_agent(Draft& draft, const ProxySpec& proxy);
+
+// access.cpp and checkpoint_spec.cpp
+
+// The rest of the plan must be decided by now.
+void describe_access(Draft& draft);
+// The first of the folders is the workspace. The git folders are added to them.
+void decide_checkpoint(Draft& draft, Paths folders);
 
 // certificates.cpp
 

@@ -30,7 +30,7 @@ HIVE_FIELDS(GitSpec, access, remotes, patterns, origins, github_apis, gh_placeho
             protected_paths, fixture_paths, record);
 HIVE_FIELDS(HeldLogin, login, operators_file, store, login_pages);
 HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
-HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes, intercepted_ports);
+HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
 HIVE_FIELDS(Login, file, folder_variable, keys, refreshed, accounts, masked_keys, lock_folders, lock_file);
 HIVE_FIELDS(LoginAccount, at, key, access, refresh, id, expires, refresh_expires, scopes, refreshed_at,
             token_url, login_pages, client_id, providers, reaches);
@@ -39,9 +39,9 @@ HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
 HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
             holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
-HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted, has_ca,
-            ca_files, clients, engine, image, listener_port, proxy_program, agent_can_replace_proxy,
-            known_mirrors);
+HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted,
+            intercepted_for_git, has_ca, ca_files, clients, engine, image, listener_port, proxy_program,
+            agent_can_replace_proxy, known_mirrors, telemetry, access);
 HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
 HIVE_FIELDS(Scope, url, requests, is_operators_own);
@@ -52,7 +52,8 @@ HIVE_FIELDS(Plan, backend, mode, confinement, command, write_roots, read_roots, 
             hidden_work_files, repositories, timeout, limits, run_id, log_folder, control_socket, home, setup,
             conversations, stray_writes, container, jail, proxy, ca_files, private_folders, agent_folders,
             files, run_folder, inside_files, tool_files, warnings, reminders, notes, dropped_variables,
-            secret_variables);
+            secret_variables, workspace, repository_top, sandbox, is_attached, run_files, notifies, access,
+            checkpoint);
 
 inline constexpr Names<Mount::Kind, 8> mount_kind_names{"kind of mount",
                                                         {{{Mount::Kind::read, "read"},

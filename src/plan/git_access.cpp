@@ -212,11 +212,12 @@ GitSettings git_access_hints(const Policy& policy) {
     return {
         {"credential.helper",
          "!f() { [ $1 != get ] || echo 'hive-launch: the server refused this; if the repository is not one "
-         "of the remotes that the operator made, start again with --git-repo HOST/OWNER/NAME' >&2; }; f"}};
+         "of the remotes that the operator made, they can run `hive-launch allow --git-repo "
+         "HOST/OWNER/NAME`' >&2; }; f"}};
   }
   const std::string hint =
-      "echo 'hive-launch: git credentials stay outside; to use them, start again with --git read or --git "
-      "push' >&2";
+      "echo 'hive-launch: git credentials stay outside; to use them, the operator starts with --git read or "
+      "--git push, or runs `hive-launch allow --git read`' >&2";
   return {{"credential.helper", text("!f() {{ [ $1 != get ] || {}; }}; f", hint)},
           {"core.sshcommand",
            text("f() {{ ssh \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", hint)},

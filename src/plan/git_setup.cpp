@@ -1,4 +1,5 @@
 #include "plan/credentials.h"
+#include "plan/live_grants.h"
 #include "plan/operator_files.h"
 #include "plan/setup_sources.h"
 #include "support/files.h"
@@ -7,9 +8,16 @@
 namespace hive {
 namespace {
 
+// Git passes over an included file until it exists.
+GitSettings settings_for_git_access(const Draft& draft, const Path& temp) {
+  GitSettings settings = git_access_hints(draft.policy());
+  settings.push_back({"include.path", temp / git_grant_file});
+  return settings;
+}
+
 void give_default_git_identity(Draft& draft, const Path& temp) {
   draft.plan.inside_files[temp / ".gitconfig"] =
-      own_git_config() + show_git_config(git_access_hints(draft.policy()));
+      own_git_config() + show_git_config(settings_for_git_access(draft, temp));
   draft.plan.command.env.emplace("GIT_CONFIG_SYSTEM", temp / ".gitconfig");
 }
 
@@ -121,6 +129,10 @@ void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_worksp
   if (!draft.profile().shares_operator_setup) return give_default_git_identity(draft, temp);
   GitSetup preferences = read_git_setup(draft);
   GitSettings& settings = preferences.settings;
+  for (const auto& [key, value] : settings) {
+    if (key.starts_with("http.") && key.ends_with(".sslcainfo") && value)
+      draft.git_certificates.push_back(resolve_path(*value, draft.folders.home, "/"));
+  }
   leave_secrets_out(draft, settings);
   if (preferences.signs) turn_signing_off(draft);
   show_named_paths(draft, preferences);
@@ -134,7 +146,7 @@ void pass_git_preferences(Draft& draft, const Path& temp, bool agent_owns_worksp
   };
   pass_file("core.excludesfile", ".gitignore", preferences.ignores);
   pass_file("core.attributesfile", ".gitattributes", preferences.attributes);
-  append(settings, git_access_hints(draft.policy()));
+  append(settings, settings_for_git_access(draft, temp));
   if (!agent_owns_workspace) settings.push_back({"safe.directory", "*"});
   // These become the global config, so that a repository's own user.email still outranks them.
   plan.inside_files[temp / ".gitconfig"] = show_git_config(settings);

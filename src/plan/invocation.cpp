@@ -153,6 +153,7 @@ Command backend_command(const Draft& draft, std::string_view posture_name) {
   }
   add_args(form.first);
   if (draft.redirected) add(backend.redirect);
+  if (backend.briefing && !variables["briefing"].empty()) add(backend.briefing->fragment);
   add(backend.always);
   add(posture.common);
   add_args(one_shot ? posture.one_shot_args : posture.interactive_args);

@@ -91,9 +91,14 @@ void decide_proxy(Draft& draft, const Path& files) {
     for (const auto& host : hosts) spec.allow.push_back(HostRule::parse(host));
     if (!draft.is_read_only) spec.clients = draft.common().clients;
   }
+  draft.plan.run_files = files;
+  for (const auto& host : draft.request.backend != nullptr ? draft.backend().telemetry : Strings{})
+    spec.telemetry.push_back(HostRule::parse(host));
   if (draft.request.backend != nullptr) route_endpoints(draft, spec, files);
   set_proxy_variables(draft.plan.command.env, draft.listener_port);
   hold_credentials(draft, spec, files);
+  prepare_for_grants(draft);
+  brief_agent(draft, spec);
   draft.plan.proxy = std::move(spec);
 }
 

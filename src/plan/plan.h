@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "matrix/matrix.h"
+#include "plan/checkpoint_spec.h"
 #include "plan/machine.h"
 #include "plan/profile.h"
 #include "plan/proxy_spec.h"
@@ -275,7 +276,28 @@ struct Plan {
   Strings notes;
   Strings dropped_variables;
   Strings secret_variables;
+
+  // These are the real paths on the host of the workspace, and of a repository that it is only a part of.
+  Path workspace;
+  Path repository_top;
+  // If the run is that of a named sandbox, or of an agent that is attached to one, this is its name.
+  std::string sandbox;
+  bool is_attached = false;
+  // Inside a boundary, the run's own files lie in this folder.
+  Path run_files;
+  bool notifies = true;
+  AccessRules access;
+  std::optional<CheckpointSpec> checkpoint;
 };
+
+// Inside a boundary, these variables hold the proxy's port and the folder of the run's own files.
+inline constexpr const char* run_port_variable = "HIVE_RUN_PORT";
+inline constexpr const char* run_files_variable = "HIVE_RUN_FILES";
+
+// This folder is first on the agent's PATH.
+inline Path tools_folder(const Path& run_files) {
+  return run_files / "hive-bin";
+}
 
 inline Path log_folder(const UserFolders& folders) {
   return folders.state / "logs";

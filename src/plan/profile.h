@@ -30,6 +30,7 @@ struct Profile {
   bool runs_exec_server = false;
   // These paths are hidden too, should they lie in a folder that the agent can see.
   Paths secrets;
+  std::string sandbox_name;
   std::optional<std::string> container_name;
   // When the container stops, its writable root is kept as this image.
   std::optional<std::string> commit_as;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matrix/matrix.h"
+#include "plan/access.h"
 #include "policy/git_settings.h"
 #include "policy/policy.h"
 
@@ -13,6 +14,7 @@ constexpr std::uint32_t first_stand_in_address = 0xc6120001;
 constexpr std::uint32_t stand_in_netmask = 0xfffe0000;
 // Our own programs inside ask the proxy for these paths.
 inline constexpr const char* ssh_request_path = "/.hive/ssh";
+inline constexpr const char* why_request_path = "/.hive/why";
 inline constexpr const char* browser_request_path = "/.hive/browser";
 
 // The init opens these listening sockets inside its boundary, and the proxy outside accepts on them.
@@ -31,13 +33,6 @@ struct ListenerSpec {
   Kind kind = Kind::proxy_only;
   std::vector<Port> host_ports;
   bool publishes = false;
-  // The proxy reads the requests to these host ports, so they lead to it even for the kind `on_host`.
-  std::vector<Port> intercepted_ports;
-
-  // Returns the host ports that have a socket.
-  [[nodiscard]] const std::vector<Port>& listened_ports() const {
-    return kind == Kind::on_host ? intercepted_ports : host_ports;
-  }
 };
 
 // The proxy and the init send each other these messages, each with descriptors.
@@ -114,6 +109,9 @@ struct ProxySpec {
   std::optional<GitSpec> git;
   // The proxy ends TLS for these destinations, each HOST:PORT, and for no others.
   Strings intercepted;
+  // Git access was granted for these during the run. Only git and gh then trust the CA, so other programs
+  // still get a tunnel.
+  Strings intercepted_for_git;
   // At least one of them speaks TLS.
   bool has_ca = false;
   // The operator's tools trust these certificates besides the usual ones, so the proxy does too.
@@ -129,6 +127,15 @@ struct ProxySpec {
   // `plan` shows these mirrors, which the operator's variables and files name. Only the clients' own answers
   // decide what the proxy allows.
   Strings known_mirrors;
+  // A denial of one of these hosts is only logged.
+  HostRules telemetry;
+  // The proxy answers the agent's `why` from these.
+  AccessRules access;
+
+  // Without a network namespace, the agent's own servers are on the host already.
+  [[nodiscard]] std::vector<Port> published_by_proxy() const {
+    return listeners.kind == ListenerSpec::Kind::on_host ? std::vector<Port>{} : publish;
+  }
 };
 
 // The message holds the real keys, and is for the proxy process only. Parsing throws if a field is missing or

@@ -77,6 +77,8 @@ Plan plan_for_init(Plan plan) {
     plan.container->engine_argv.clear();
     plan.container->engine_env.clear();
   }
+  plan.access = {};
+  plan.checkpoint.reset();
   plan.files.clear();
   plan.dropped_variables.clear();
   return plan;

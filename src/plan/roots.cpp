@@ -111,14 +111,20 @@ void grant_roots(Draft& draft) {
   if (!profile.has_managed_workspace) find_enclosing_repository(draft);
 
   for (const Path& path : policy.read) {
-    const auto facts = draft.machine.inspect(path);
-    // Such a path is protected instead.
-    if (!facts && is_within_any(resolved(draft.machine, path), plan.repositories.work_folders)) continue;
-    if (!facts) fail(Status::usage, "the read path {} does not exist; correct it or leave it out", path);
-    refuse_link_out_of_workspace(draft, path, facts->real);
-    if (draft.request.mode != Mode::local) refuse_too_wide(draft, facts->real, "the read path");
-    append_unique(plan.read_roots, facts->real);
+    // A missing path in a work folder is protected instead.
+    if (draft.machine.inspect(path) ||
+        !is_within_any(resolved(draft.machine, path), plan.repositories.work_folders))
+      grant_read_path(draft, path);
   }
+}
+
+Path grant_read_path(Draft& draft, const Path& path) {
+  const auto facts = draft.machine.inspect(path);
+  if (!facts) fail(Status::usage, "the read path {} does not exist; correct it or leave it out", path);
+  refuse_link_out_of_workspace(draft, path, facts->real);
+  if (draft.request.mode != Mode::local) refuse_too_wide(draft, facts->real, "the read path");
+  append_unique(draft.plan.read_roots, facts->real);
+  return facts->real;
 }
 
 Path cache_root(Draft& draft, const Path& fallback) {

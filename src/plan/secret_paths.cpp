@@ -12,9 +12,9 @@ using Role = SecretPath::Role;
 
 // Whoever reaches a socket in these folders can steer a run, or receive another container's plan.
 constexpr std::array socket_folders{"control", "running"};
-constexpr std::array private_state_folders{"homes",     "logins", "logs",    "probes",  "sandboxes",
-                                           "snapshots", "kicks",  "publish", "trusted", "git",
-                                           "remotes",   "pushes", "secrets"};
+constexpr std::array private_state_folders{"homes",     "logins", "logs",    "probes",     "sandboxes",
+                                           "snapshots", "kicks",  "publish", "trusted",    "git",
+                                           "remotes",   "pushes", "secrets", "checkpoints"};
 // These hold no secret, and local mode's commands must read `files`. Later launches trust their content.
 constexpr std::array generated_state_folders{"files", "accounts", "masks"};
 

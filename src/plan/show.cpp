@@ -4,6 +4,7 @@
 
 #include "plan/fields.h"
 #include "plan/redact.h"
+#include "plan/why.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
 #include "support/json.h"
@@ -119,14 +120,6 @@ Strings mounts_in_words(const std::vector<Mount>& mounts) {
   return lines;
 }
 
-Json network_as_json(const ProxySpec& proxy) {
-  return {{"mode", network_mode_names.name(proxy.mode)},
-          {"allow", spellings(proxy.allow)},
-          {"deny", spellings(proxy.deny)},
-          {"host_ports", proxy.listeners.host_ports},
-          {"publish", proxy.publish}};
-}
-
 // Returns those of the operator's variables that steer this backend and hold no secret.
 Environment backend_choices(const Request& request) {
   const Backend& backend = *request.backend;
@@ -174,6 +167,7 @@ std::string plan_as_text(const Plan& whole) {
     for (const Port port : proxy->listeners.host_ports) add("host port", {text("{}", port)});
     for (const Port port : proxy->publish) add("publishes", {text("{}", port)});
   }
+  if (plan.checkpoint) add("checkpoint", to_strings(plan.checkpoint->folders));
   if (plan.home) add("home", {plan.home->folder});
   if (plan.container) add("engine", {shell_line(plan.container->engine_argv)});
   if (plan.container && plan.container->nested)
@@ -191,7 +185,8 @@ std::string plan_as_text(const Plan& whole) {
 std::string plan_as_json(const Plan& plan) {
   Json json = with_top_level_fields(as_json(plan_for_display(plan)));
   if (plan.proxy) {
-    json["network"] = network_as_json(*plan.proxy);
+    json["network"] = rules_for_why(*plan.proxy).at("network");
+    json["proxy"].erase("access");
     json["registries"] = registries_as_json(*plan.proxy);
   }
   return show_json(json) + "\n";
@@ -208,7 +203,11 @@ std::string plan_as_log_line(const Plan& plan) {
             {"program", plan.command.argv.at(0)},
             {"cwd", plan.command.cwd.native()},
             {"write_roots", to_strings(plan.write_roots)}};
-  if (plan.proxy) json["network"] = network_as_json(*plan.proxy);
+  json.update({{"workspace", plan.workspace}, {"sandbox", plan.sandbox}, {"attached", plan.is_attached}});
+  ProxySpec rules = plan.proxy.value_or(ProxySpec{});
+  rules.access = plan.access;
+  json.update(rules_for_why(rules));
+  if (!plan.proxy) json.erase("network");
   return show_json(json, -1) + "\n";
 }
 

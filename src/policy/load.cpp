@@ -1,6 +1,7 @@
 #include "policy/load.h"
 
 #include "policy/agents.h"
+#include "policy/grant.h"
 #include "policy/options.h"
 #include "policy/project.h"
 #include "policy/secrets.h"
@@ -40,6 +41,7 @@ Policy configured_policy(const Config& config, const Flags& flags, const Environ
   Policy policy{.workspace = chosen.workspace};
   read_policy_section(config, config.root["policy"], policy);
   read_workspace_sections(config, policy.workspace, policy);
+  read_saved_grants(user_folders(env), policy);
   return policy;
 }
 
@@ -63,6 +65,11 @@ Policy load_policy(const Flags& flags, const Environment& env, const Path& curre
   return policy;
 }
 
+void read_git_sections(Policy& policy, const Environment& env) {
+  const Flags flags = policy.config_file ? Flags{{"config", {*policy.config_file}}} : Flags{};
+  read_git_sections(load_config(flags, env, "/"), env, policy.git);
+}
+
 Policy load_operators_policy(const Flags& flags, const Environment& env, const Path& current) {
   return configured_policy(load_config(flags, env, current), flags, env, current);
 }
@@ -74,6 +81,7 @@ Policy load_own_policy(const Config& config, const Node& section, const Flags& f
   policy.write = policy.read = {};
   policy.env_pass = policy.hide = policy.protect = {};
   policy.git = {};
+  policy.checkpoint.is_wanted.reset();
   policy.secrets = {};
   policy.uses_registry_logins = policy.logins.asked = false;
   read_policy_section(config, section, policy);
@@ -127,6 +135,12 @@ Strings policy_arguments(const Policy& policy) {
   if (policy.uses_registry_logins) args.emplace_back("--registry-logins");
   for (const SecretGrant& secret : policy.secrets) add("--secret", secret.spelling);
   if (policy.logins.asked) add("--logins", login_place_names.name(policy.logins.value));
+  if (const auto is_wanted = policy.checkpoint.is_wanted)
+    args.emplace_back(*is_wanted ? "--checkpoint" : "--no-checkpoint");
+  if (policy.checkpoint.limit != CheckpointPolicy{}.limit)
+    add("--checkpoint-limit", show_size(policy.checkpoint.limit));
+  if (!policy.briefs_agent) args.emplace_back("--no-briefing");
+  if (!policy.notifies) args.emplace_back("--no-notifications");
   const auto& [memory, cpus, pids] = policy.limits;
   if (memory.asked) add("--memory", memory.value == 0 ? "none" : show_size(memory.value));
   if (cpus.asked) add("--cpus", cpus.value == 0 ? "none" : text("{}", cpus.value));

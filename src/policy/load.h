@@ -33,4 +33,7 @@ std::string parse_word(std::string_view spelling);
 Environment policy_variables(const Policy& policy);
 Strings policy_arguments(const Policy& policy);
 
+// Reads the protected paths and the GitHub App, for a policy that has just been given git access.
+void read_git_sections(Policy& policy, const Environment& env);
+
 }  // namespace hive

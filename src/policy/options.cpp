@@ -81,10 +81,11 @@ void add_repository(Policy& policy, const Input& in) {
 }
 
 // A flag without a value gives an empty text.
-void set_registry_logins(Policy& policy, const Input& in) {
-  policy.uses_registry_logins = in.text.empty() || is_true(in.text);
-  if (!policy.uses_registry_logins && !contains(Strings{"false", "no", "off", "0"}, lower(in.text)))
+bool is_switched_on(const Input& in) {
+  if (in.text.empty() || is_true(in.text)) return true;
+  if (!contains(Strings{"false", "no", "off", "0"}, lower(in.text)))
     fail(Status::usage, "'{}' is not a switch; write true or false", in.text);
+  return false;
 }
 
 // An option lists every way to set one part of the policy.
@@ -171,7 +172,7 @@ const std::vector<Option>& options() {
         "read your private npm, pip, cargo, Go and Maven registries; the logins stay outside"},
        "registry_logins",
        "",
-       set_registry_logins},
+       [](P p, I in) { p.uses_registry_logins = is_switched_on(in); }},
       {{"secret", "NAME@HOST", "let the agent send this variable to that host, without seeing it", true},
        "secrets",
        "",
@@ -183,6 +184,26 @@ const std::vector<Option>& options() {
        [](P p, I in) {
          p.logins = {login_place_names.parse(lower(in.text)), true};
        }},
+      {{"checkpoint", "", "take a checkpoint for `undo`, and do not start without one"},
+       "checkpoint",
+       "",
+       [](P p, I in) { p.checkpoint.is_wanted = is_switched_on(in); }},
+      {{"no-checkpoint", "", "take none"}, "", "", [](P p, I /*in*/) { p.checkpoint.is_wanted = false; }},
+      {{"checkpoint-limit", "SIZE", "how much a checkpoint may hold (default: 4g)"},
+       "checkpoint_limit",
+       "",
+       [](P p, I in) { p.checkpoint.limit = parse_size(in.text); }},
+      {{}, "checkpoint_store_limit", "", [](P p, I in) { p.checkpoint.store_limit = parse_size(in.text); }},
+      {{}, "briefing", "", [](P p, I in) { p.briefs_agent = is_switched_on(in); }},
+      {{"no-briefing", "", "do not tell the agent that it is confined"},
+       "",
+       "",
+       [](P p, I /*in*/) { p.briefs_agent = false; }},
+      {{}, "notifications", "", [](P p, I in) { p.notifies = is_switched_on(in); }},
+      {{"no-notifications", "", "do not ring when a host is denied or a port is opened"},
+       "",
+       "",
+       [](P p, I /*in*/) { p.notifies = false; }},
       {{"memory", "SIZE", "memory limit, or none"}, "resources.memory", "", everywhere<set_memory>},
       {{}, "", "HIVE_CONTAINER_MEMORY", in_containers<set_memory>},
       {{"cpus", "N", "CPU limit, or none"}, "resources.cpus", "", everywhere<set_cpus>},
@@ -236,9 +257,27 @@ void read_security(const Node& node, Security& security) {
 }  // namespace
 
 void read_policy_section(const Config& config, const Node& section, Policy& policy) {
-  section.allow_keys({"write", "read", "hide", "protect", "git_settings", "env", "denied_commands", "setup",
-                      "network", "resources", "security", "git", "git_repos", "registry_logins", "secrets",
-                      "logins"});
+  section.allow_keys({"write",
+                      "read",
+                      "hide",
+                      "protect",
+                      "git_settings",
+                      "env",
+                      "denied_commands",
+                      "setup",
+                      "network",
+                      "resources",
+                      "security",
+                      "git",
+                      "git_repos",
+                      "registry_logins",
+                      "secrets",
+                      "logins",
+                      "checkpoint",
+                      "checkpoint_limit",
+                      "checkpoint_store_limit",
+                      "briefing",
+                      "notifications"});
   section["env"].allow_keys({"pass", "set"});
   section["network"].allow_keys({"mode", "allow", "deny", "host_ports", "publish"});
   section["resources"].allow_keys({"memory", "cpus", "pids", "disk", "timeout"});

@@ -84,6 +84,14 @@ struct ContainerPolicy {
   Limits limits;
 };
 
+struct CheckpointPolicy {
+  // If this is unset, `run` takes one and goes on without it if it cannot.
+  std::optional<bool> is_wanted;
+  std::uint64_t limit = std::uint64_t{4} << 30;
+  std::uint64_t store_limit = std::uint64_t{10} << 30;
+  bool operator==(const CheckpointPolicy&) const = default;
+};
+
 // A policy is what the operator wants. It means the same in every boundary.
 struct Policy {
   Path workspace;
@@ -108,6 +116,9 @@ struct Policy {
   bool uses_registry_logins = false;
   std::vector<SecretGrant> secrets;
   Choice<LoginPlace> logins{LoginPlace::outside};
+  CheckpointPolicy checkpoint;
+  bool briefs_agent = true;
+  bool notifies = true;
   Limits limits;
   // This only sets the size of a claim on Kubernetes.
   std::optional<std::uint64_t> disk;

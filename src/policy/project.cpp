@@ -36,6 +36,9 @@ class ProjectJudge {
     judge_limits();
     policy_.denied_commands = wanted_.denied_commands;
     if (wanted_.setup != policy_.setup) grant(text("use the set-up '{}'", setup_names.name(wanted_.setup)));
+    if (wanted_.checkpoint != policy_.checkpoint) grant("run with other settings for checkpoints");
+    if (wanted_.briefs_agent != policy_.briefs_agent || wanted_.notifies != policy_.notifies)
+      grant("run with other settings for its briefing and your notifications");
     judge_security();
     return std::move(grants_);
   }

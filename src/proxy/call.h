@@ -34,6 +34,7 @@ class Call {
   [[nodiscard]] const std::string& method() const { return request_.head.method; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Url& url() const { return target_.url; }
+  [[nodiscard]] int client_socket() const { return client_.fd(); }
   [[nodiscard]] Journal& journal() const { return outlet_.journal; }
   // This is the request as it will be forwarded.
   OutgoingRequest& outgoing() { return outgoing_; }

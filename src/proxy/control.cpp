@@ -12,7 +12,7 @@ constexpr size_t max_spec_size = size_t{16} << 20;
 
 ProxySpec read_new_rules(const Channel::Packet& packet) {
   if (static_cast<ProxyMessageType>(packet.kind) != ProxyMessageType::replace_rules ||
-      packet.descriptors.size() != 1) {
+      packet.descriptors.empty()) {
     fail(Status::usage, "the proxy takes only a request to replace its rules, with one file");
   }
   const int file = packet.descriptors[0].get();
@@ -24,16 +24,17 @@ ProxySpec read_new_rules(const Channel::Packet& packet) {
 
 }  // namespace
 
-bool serve_control_message(const Channel& launcher, LiveRules& rules) {
-  const auto packet = launcher.receive();
+bool serve_control_message(const Channel& launcher, const SpecReplacer& replace) {
+  auto packet = launcher.receive();
   if (!packet) return false;
   try {
-    rules.replace(read_new_rules(*packet));
+    const ProxySpec spec = read_new_rules(*packet);
+    packet->descriptors.erase(packet->descriptors.begin());
+    launcher.send(ProxyMessageType::rules_replaced, 1, {},
+                  {memory_file(replace(spec, std::move(packet->descriptors))).get()});
   } catch (const std::exception& error) {
     launcher.send(ProxyMessageType::rules_replaced, 0, error.what());
-    return true;
   }
-  launcher.send(ProxyMessageType::rules_replaced, 1);
   return true;
 }
 

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <functional>
+
 #include "ipc/channel.h"
-#include "proxy/live_rules.h"
+#include "plan/proxy_spec.h"
 
 namespace hive {
 
-// Receives one message from the launcher and answers it, as ipc/proxy_messages.h describes. Returns false if
-// the launcher has closed the channel or it is not a socket, which both mean that the proxy should end.
-bool serve_control_message(const Channel& launcher, LiveRules& rules);
+// This gets the new spec, and a listener for each new host port and then for each new published one. It
+// returns the certificates for the launcher.
+using SpecReplacer = std::function<std::string(const ProxySpec&, std::vector<Fd> listeners)>;
+
+// Answers one message from the launcher. Returns false once the launcher has closed the channel.
+bool serve_control_message(const Channel& launcher, const SpecReplacer& replace);
 
 }  // namespace hive

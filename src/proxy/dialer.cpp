@@ -1,6 +1,7 @@
 #include "proxy/dialer.h"
 
 #include "net/sockets.h"
+#include "plan/why.h"
 #include "proxy/addresses.h"
 
 namespace hive {
@@ -24,7 +25,9 @@ std::pair<Fd, Endpoint> connect_to_any(const std::vector<Endpoint>& endpoints,
 
 void Dialer::deny(const Destination& destination, const std::string& reason) const {
   journal_.denied(destination.show(), reason);
-  throw Rejection(403, text("{} is denied: {}", destination.show(), reason));
+  const auto command = command_to_lift(reason, rules_.current()->spec.access.run);
+  throw Rejection(403, text("{} is denied: {}{}", destination.show(), reason,
+                            command ? text(". The operator can allow it now with `{}`", *command) : ""));
 }
 
 Destination Dialer::named(Destination destination) const {

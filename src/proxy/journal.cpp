@@ -34,10 +34,17 @@ Journal::Entry& Journal::note(const std::string& host, const std::string& group,
   return entry;
 }
 
+bool Journal::is_quiet(const Key& key) const {
+  const std::string name = key.first.substr(0, key.first.rfind(':'));
+  return !key.second &&
+         std::ranges::any_of(telemetry_, [&](const HostRule& rule) { return rule.covers(name); });
+}
+
 void Journal::write(const Key& key, const Entry& entry) const {
   write(Json{{"event", "host"},
              {"host", key.first},
              {"allowed", key.second},
+             {"quiet", is_quiet(key)},
              {"reason", entry.reason},
              {"count", entry.count},
              {"sent", entry.traffic.sent.load()},
@@ -101,7 +108,7 @@ std::string Journal::denial_summary() const {
   Strings denied;
   std::string first_reason;
   for (const auto& [key, entry] : entries_) {
-    if (key.second) continue;
+    if (key.second || is_quiet(key)) continue;
     if (denied.empty()) first_reason = entry.reason;
     denied.push_back(key.first);
   }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "net/host_rule.h"
 #include "support/json_fwd.h"
 #include "support/text.h"
 
@@ -44,7 +45,8 @@ class Journal {
   static constexpr size_t max_uses = 20'000;
   static constexpr const char* other_hosts = "(others)";
 
-  explicit Journal(int log) : log_(log) {}
+  // Denials of `telemetry` are marked as quiet, and are left out of the summary.
+  explicit Journal(int log, HostRules telemetry = {}) : log_(log), telemetry_(std::move(telemetry)) {}
 
   // Past the limit, a new host is counted under `group`, which must be a name that the agent cannot choose.
   Traffic& allowed(const std::string& host, const std::string& group) {
@@ -71,8 +73,10 @@ class Journal {
   void write(const CredentialUse& use, std::uint64_t count) const;
   void write(const Json& line) const;
   [[nodiscard]] std::string denial_summary() const;
+  [[nodiscard]] bool is_quiet(const Key& key) const;
 
   int log_;
+  HostRules telemetry_;
   std::mutex mutex_;
   std::map<Key, Entry> entries_;
   size_t allowed_hosts_ = 0;

@@ -58,13 +58,30 @@ bool Keyring::intercepts(const Destination& destination) const {
   });
 }
 
+bool Keyring::intercepts_for_git(const Destination& destination) const {
+  const std::lock_guard lock(mutex_);
+  return contains(intercepted_for_git_, destination.show());
+}
+
+void Keyring::intercept_for_git(const Strings& destinations) {
+  const std::lock_guard lock(mutex_);
+  intercepted_for_git_ = destinations;
+}
+
+void Keyring::remove(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(credentials_, [&](const auto& known) { return known->name == name; });
+}
+
 void Keyring::add(Credential credential) {
   const std::lock_guard lock(mutex_);
   const std::string url = credential.scopes.at(0).url;
   std::erase_if(credentials_, [&](const auto& known) {
     return known->name == credential.name && known->scopes.at(0).url == url;
   });
-  intercepted_.insert(Url::parse(url).value().destination);
+  if (const Destination destination = Url::parse(url).value().destination;
+      !contains(intercepted_for_git_, destination.show()))
+    intercepted_.insert(destination);
   credentials_.push_back(std::make_shared<const Credential>(std::move(credential)));
 }
 

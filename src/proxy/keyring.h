@@ -16,8 +16,12 @@ class Keyring {
 
   // Whether the proxy reads the requests to this destination. Port 0 asks about any port.
   [[nodiscard]] bool intercepts(const Destination& destination) const;
+  // These are intercepted only for git and gh.
+  [[nodiscard]] bool intercepts_for_git(const Destination& destination) const;
+  void intercept_for_git(const Strings& destinations);
   // Adds a credential that came up during the run, in place of the one with the same name and scope.
   void add(Credential credential);
+  void remove(const std::string& name);
   // Answers the request, with the credentials that it may have. Returns the server's status.
   int serve(Call& call);
   // These must not leave in a commit or a comment.
@@ -41,6 +45,7 @@ class Keyring {
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<const Credential>> credentials_;
   std::set<Destination> intercepted_;
+  Strings intercepted_for_git_;
 };
 
 }  // namespace hive

@@ -1,20 +1,12 @@
 #include "proxy/live_rules.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 
+#include "net/sockets.h"
 #include "proxy/addresses.h"
 
 namespace hive {
 namespace {
-
-// Connecting to AF_UNSPEC resets a TCP connection without closing its descriptor, which another thread is
-// using. Unlike shutdown(), it drops unsent data and makes that thread see an error and not a normal end.
-void reset_connection(int socket) {
-  const sockaddr nowhere{.sa_family = AF_UNSPEC};
-  if (::connect(socket, &nowhere, sizeof nowhere) != 0) ::shutdown(socket, SHUT_RDWR);
-}
 
 bool is_same_client(const PackageClient& one, const PackageClient& other) {
   return one.ask == other.ask && one.lines == other.lines && one.files == other.files;
@@ -84,6 +76,10 @@ void LiveRules::replace(const ProxySpec& spec) {
   next.spec.mode = spec.mode;
   next.spec.allow = spec.allow;
   next.spec.deny = spec.deny;
+  next.spec.listeners = spec.listeners;
+  next.spec.publish = spec.publish;
+  next.spec.git = spec.git;
+  next.spec.access = spec.access;
   if (!std::ranges::equal(next.spec.clients, spec.clients, is_same_client)) {
     next.spec.clients = spec.clients;
     next.registries = std::make_shared<Registries>(next.spec, env_);

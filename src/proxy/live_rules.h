@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "proxy/registries.h"
-#include "proxy/rules.h"
+#include "plan/network_rules.h"
+#include "probes/registries.h"
 
 namespace hive {
 
@@ -64,8 +64,8 @@ class LiveRules {
   LiveRules(const ProxySpec& spec, const Environment& env);
 
   [[nodiscard]] std::shared_ptr<const RuleSet> current() const;
-  // Takes `mode`, `allow`, `deny` and `clients` from `spec`. When it returns, every later request is judged
-  // by them, and every watched connection that they deny has been reset.
+  // Takes the rules, the ports and the package clients from `spec`. When it returns, every later request is
+  // judged by them, and every watched connection that they deny has been reset.
   void replace(const ProxySpec& spec);
 
  private:

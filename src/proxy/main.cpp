@@ -45,15 +45,11 @@ size_t connection_limit() {
 class Server {
  public:
   explicit Server(const ProxySpec& spec)
-      : journal_(STDOUT_FILENO),
+      : journal_(STDOUT_FILENO, spec.telemetry),
+        is_on_host_(spec.listeners.kind == ListenerSpec::Kind::on_host),
         init_(Fd(first_listener + ListenerSpec::init)),
         proxy_(spec, journal_, current_environment(), visit_for(spec.listeners)) {
-    const bool on_host = spec.listeners.kind == ListenerSpec::Kind::on_host;
-    // On the host's loopback, any local user can connect, and must not get the operator's keys.
-    const auto is_stranger = [on_host](Stream& client) {
-      return on_host && !peer_is_user(client.fd(), ::geteuid());
-    };
-    accept_on(first_listener + ListenerSpec::proxy, [this, is_stranger](Stream& client) {
+    accept_on(first_listener + ListenerSpec::proxy, [this](Stream& client) {
       is_stranger(client) ? turn_away(client, {403, "this proxy is another user's"})
                           : proxy_.serve_client(client);
     });
@@ -64,17 +60,10 @@ class Server {
     }
     int next = first_listener + ListenerSpec::dns;
     if (spec.listeners.kind == ListenerSpec::Kind::transparent) answer_dns_on(next++);
-    for (const Port port : spec.listeners.listened_ports()) {
-      accept_on(next++, [this, port, is_stranger](Stream& client) {
-        if (!is_stranger(client)) proxy_.serve_host_port(client, port);
-      });
-    }
-    if (on_host) return;
-    for (const Port port : spec.publish) {
-      accept_on(next++, [this, port](Stream& visitor) {
-        init_.send(ListenerMessageType::dial, port, {}, {visitor.fd()});
-      });
-    }
+    std::vector<Fd> listeners;
+    while (listeners.size() < spec.listeners.host_ports.size() + spec.published_by_proxy().size())
+      listeners.emplace_back(next++);
+    replace_ports(spec, std::move(listeners));
   }
 
   [[noreturn]] void run() {
@@ -82,7 +71,10 @@ class Server {
       std::vector<pollfd> watched{{launcher_.fd(), POLLIN, 0}};
       for (const auto& handler : handlers_) watched.push_back({handler.first, POLLIN, 0});
       check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "poll");
-      if (watched[0].revents != 0 && !serve_control_message(launcher_, proxy_.rules())) break;
+      if (watched[0].revents != 0) {
+        if (!serve_control_message(launcher_, std::bind_front(&Server::replace, this))) break;
+        continue;  // Some of the listeners may be gone.
+      }
       for (const pollfd& entry : std::span(watched).subspan(1)) {
         // The handler is copied, because it may remove itself from the map.
         if (entry.revents != 0) std::function(handlers_.at(entry.fd))();
@@ -94,6 +86,43 @@ class Server {
   }
 
  private:
+  // On the host's loopback, any local user can connect, and must not get the operator's keys.
+  [[nodiscard]] bool is_stranger(Stream& client) const {
+    return is_on_host_ && !peer_is_user(client.fd(), ::geteuid());
+  }
+
+  std::string replace(const ProxySpec& spec, std::vector<Fd> listeners) {
+    std::string certificates = proxy_.replace(spec);
+    replace_ports(spec, std::move(listeners));
+    return certificates;
+  }
+
+  void replace_ports(const ProxySpec& spec, std::vector<Fd> listeners) {
+    std::map<std::string, Fd> earlier = std::exchange(ports_, {});
+    size_t next = 0;
+    const auto keep_or_open = [&](const std::string& name, std::function<void(Stream&)> serve) {
+      if (auto kept = earlier.extract(name)) return void(ports_.insert(std::move(kept)));
+      proxy_.granted().open(name);
+      accept_on((ports_[name] = std::move(listeners.at(next++))).get(), std::move(serve));
+    };
+    for (const Port port : spec.listeners.host_ports) {
+      const std::string name = text("host port {}", port);
+      keep_or_open(name, [this, port, name](Stream& client) {
+        const GrantedConnections::Use use(proxy_.granted(), name, client.fd());
+        if (!is_stranger(client)) proxy_.serve_host_port(client, port);
+      });
+    }
+    for (const Port port : spec.published_by_proxy()) {
+      keep_or_open(text("published port {}", port), [this, port](Stream& visitor) {
+        init_.send(ListenerMessageType::dial, port, {}, {visitor.fd()});
+      });
+    }
+    for (const auto& [name, listener] : earlier) {
+      handlers_.erase(listener.get());
+      proxy_.granted().close(name);
+    }
+  }
+
   LoginBrowser::Visit visit_for(const ListenerSpec& listeners) {
     if (listeners.kind == ListenerSpec::Kind::on_host) return {};
     return [this](Port port, const Fd& visitor) {
@@ -166,17 +195,21 @@ class Server {
         Stream visitor(std::move(pair.descriptors[0]));
         Stream agents_server(std::move(pair.descriptors[1]));
         const std::string name = text("published port {}", pair.value);
+        const GrantedConnections::Use use(proxy_.granted(), name, visitor.fd());
         relay(agents_server, visitor, journal_.allowed(name, name));
       });
     }
   }
 
   Journal journal_;
+  bool is_on_host_;
   Channel launcher_{Fd(STDIN_FILENO)};
   Channel init_;
   Proxy proxy_;
   std::map<int, std::function<void()>> handlers_;
   std::vector<Fd> stand_in_listeners_;
+  // These are the listeners of the host ports and the published ones, by their names in the log.
+  std::map<std::string, Fd> ports_;
   size_t limit_ = connection_limit();
   std::atomic<size_t> busy_ = 0;
 };

@@ -3,20 +3,29 @@
 #include <sys/socket.h>
 
 #include "net/sockets.h"
+#include "plan/why.h"
 #include "proxy/http_session.h"
 #include "proxy/relay.h"
 #include "proxy/socks.h"
+#include "support/json.h"
 
 namespace hive {
 namespace {
 
 constexpr size_t max_shared_connections = 32;
+constexpr size_t max_question_size = size_t{16} << 10;
+constexpr const char* git_grant = "git";
 constexpr char tls_handshake_byte = 22;
 // A client may open a connection well before it needs it.
 constexpr std::chrono::minutes first_byte_timeout{10};
 
 bool is_own_request(std::string_view path) {
-  return path == ssh_request_path || path == browser_request_path;
+  return path == ssh_request_path || path == browser_request_path || path == why_request_path;
+}
+
+// Git LFS and gh are written in Go, and do not name themselves when they ask for a tunnel.
+bool may_be_git(std::string_view user_agent) {
+  return user_agent.starts_with("git") || user_agent.starts_with("Go-http-client");
 }
 
 Strings hosts_of(const Strings& destinations) {
@@ -35,9 +44,15 @@ Proxy::Proxy(const ProxySpec& spec, Journal& journal, const Environment& env, Lo
       tls_(spec.ca_files),
       shared_connections_(max_shared_connections),
       keyring_(spec),
-      browser_(spec.logins, std::move(visit)) {
-  if (spec.has_ca) ca_.emplace(hosts_of(spec.intercepted));
-  if (spec.git) git_.emplace(*spec.git, keyring_, ca_ ? &*ca_ : nullptr);
+      ca_(spec.has_ca ? std::optional<RunCa>(std::in_place, hosts_of(spec.intercepted)) : std::nullopt),
+      git_(spec, keyring_, ca_ ? &*ca_ : nullptr),
+      browser_(spec.logins, std::move(visit)) {}
+
+std::string Proxy::replace(const ProxySpec& spec) {
+  rules_.replace(spec);
+  if (git_.replace(spec)) granted_.close(git_grant);
+  if (spec.git) granted_.open(git_grant);
+  return git_.later_certificates();
 }
 
 void Proxy::prepare_tls() {
@@ -47,28 +62,46 @@ void Proxy::prepare_tls() {
 
 void Proxy::finish() {
   keyring_.logins().finish();
-  if (git_) git_->finish();
+  git_.finish();
 }
 
 Target Proxy::target_of(const RequestHead& head) const {
   if (is_own_request(head.target)) return {{.rest = head.target}};
   Target target = find_target(head, spec_);
-  target.is_intercepted = target.is_intercepted || keyring_.intercepts(target.url.destination);
+  target.is_intercepted = target.is_intercepted || keyring_.intercepts(target.url.destination) ||
+                          keyring_.intercepts_for_git(target.url.destination);
   return target;
+}
+
+bool Proxy::serve_with_git(Call& call) {
+  GitService* git = git_.service();
+  if (git == nullptr) return false;
+  const GrantedConnections::Use use(granted_, git_grant, call.client_socket());
+  if (!call.url().authority.empty()) return git->serve_http(call);
+  git->serve_ssh(call);
+  return true;
+}
+
+void Proxy::answer_why(Call& call) {
+  const Json request = parse_json(call.read_body(max_question_size));
+  const auto rules = rules_.current();
+  const Question question{question_kind_names.parse(text_at(request, "/kind")), text_at(request, "/subject")};
+  const std::string answer =
+      explain(question, rules->spec, [&]() -> const HostRules& { return rules->registries->ask(); });
+  call.take_over().send(answer, deadline_after(head_timeout));
 }
 
 void Proxy::answer(Call& call) {
   try {
     if (!call.url().authority.empty()) {
-      if (keyring_.logins().serve_token_request(call) || (git_ && git_->serve_http(call))) return;
-      keyring_.serve(call);
+      if (!keyring_.logins().serve_token_request(call) && !serve_with_git(call)) keyring_.serve(call);
     } else if (call.url().rest == browser_request_path) {
       browser_.serve(call);
-    } else if (git_) {
-      git_->serve_ssh(call);
-    } else {
-      throw Rejection(403,
-                      "git credentials stay outside; to use them, start again with --git read or --git push");
+    } else if (call.url().rest == why_request_path) {
+      answer_why(call);
+    } else if (!serve_with_git(call)) {
+      throw Rejection(
+          403, "git credentials stay outside; to use them, the operator runs `hive-launch allow --git read`");
     }
   } catch (const Rejection&) {
     throw;
@@ -103,7 +136,8 @@ void Proxy::serve_client(Stream& client) {
 
 void Proxy::connect(Stream& client, const Destination& destination, const std::function<void()>& accept,
                     std::string_view user_agent) {
-  if (const Destination named = dialer_.named(destination); keyring_.intercepts(named)) {
+  const Destination named = dialer_.named(destination);
+  if (keyring_.intercepts(named) || (may_be_git(user_agent) && keyring_.intercepts_for_git(named))) {
     // This only applies what forbids the host. Each request is then judged by itself.
     std::ignore = dialer_.authorise(named, ChosenBy::backend);
     accept();
@@ -122,7 +156,8 @@ void Proxy::intercept(Stream& client, const Destination& destination) {
   try {
     if (client.input().empty() && !client.try_receive(deadline_after(first_byte_timeout))) return;
     is_secure = client.input().front() == tls_handshake_byte;
-    if (is_secure && (!ca_ || !ca_->accept(client, destination.host, deadline_after(head_timeout)))) {
+    RunCa* ca = git_.ca_for(destination);
+    if (is_secure && (ca == nullptr || !ca->accept(client, destination.host, deadline_after(head_timeout)))) {
       return journal_.remark("tls", text("a program did not trust the proxy's certificate for {}; have it "
                                          "read $SSL_CERT_FILE, or for a model's host pass --logins inside",
                                          destination.host));
@@ -167,7 +202,8 @@ void Proxy::serve_stand_in(Stream& client) {
 
 void Proxy::serve_host_port(Stream& client, Port port) {
   for (const char* host : {"127.0.0.1", "localhost"}) {
-    if (keyring_.intercepts({host, port})) return intercept(client, {host, port});
+    if (keyring_.intercepts({host, port}) || keyring_.intercepts_for_git({host, port}))
+      return intercept(client, {host, port});
   }
   Fd socket = connect_to_loopback(port, connect_timeout);
   if (!socket) return client.reset_on_close();

@@ -4,7 +4,8 @@
 #include <string_view>
 
 #include "proxy/browser.h"
-#include "proxy/git/git_service.h"
+#include "proxy/git/live_git.h"
+#include "proxy/granted_connections.h"
 #include "proxy/keyring.h"
 
 namespace hive {
@@ -29,7 +30,10 @@ class Proxy {
   // Saves a refresh that is under way, and revokes the tokens that were made for this run.
   void finish();
 
-  LiveRules& rules() { return rules_; }
+  // Puts the operator's changes into effect. Returns the certificates of the CAs that were made since the
+  // start.
+  std::string replace(const ProxySpec& spec);
+  GrantedConnections& granted() { return granted_; }
 
  private:
   // Tunnels or intercepts a connection. `accept` tells the client that it may begin.
@@ -38,6 +42,8 @@ class Proxy {
   void intercept(Stream& client, const Destination& destination);
   Target target_of(const RequestHead& head) const;
   void answer(Call& call);
+  bool serve_with_git(Call& call);
+  void answer_why(Call& call);
 
   const ProxySpec& spec_;
   Journal& journal_;
@@ -49,7 +55,8 @@ class Proxy {
   Outlet outlet_{dialer_, journal_, tls_, shared_connections_};
   Keyring keyring_;
   std::optional<RunCa> ca_;
-  std::optional<GitService> git_;
+  LiveGit git_;
+  GrantedConnections granted_;
   LoginBrowser browser_;
 };
 

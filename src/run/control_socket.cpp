@@ -43,8 +43,8 @@ void send_or_close(Fd& client, std::string_view packet) {
   if (::send(client.get(), packet.data(), packet.size(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) client.reset();
 }
 
-std::string error_answer(std::string_view message) {
-  return show_json({{"error", message}}, -1);
+std::string error_answer(std::string_view message, Status status = Status::refused) {
+  return show_json({{"error", message}, {"status", exit_code(status)}}, -1);
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ void ControlSocket::answer_request(Client& client) {
     client.follows_events = client.follows_events || asks_for_events;
     answer = show_json(asks_for_events ? Json{{"ok", true}} : handler_(request), -1);
   } catch (const std::exception& error) {
-    answer = error_answer(error.what());
+    answer = error_answer(error.what(), current_error().status());
   }
   send_or_close(client.socket, answer);
 }

@@ -23,13 +23,14 @@ std::string line_of(const BoundaryReady& event) {
 }
 
 std::string line_of(const HostReport& event) {
-  const auto& [host, allowed, reason, count, sent, received] = event;
+  const auto& [host, allowed, reason, count, sent, received, is_quiet] = event;
   return line_of("host", {{"host", host},
                           {"allowed", allowed},
                           {"reason", reason},
                           {"count", count},
                           {"sent", sent},
-                          {"received", received}});
+                          {"received", received},
+                          {"quiet", is_quiet}});
 }
 
 std::string line_of(const CredentialReport& event) {
@@ -45,6 +46,16 @@ std::string line_of(const CredentialReport& event) {
 
 std::string line_of(const RulesReplaced& event) {
   return line_of("rules", rules_as_json(event));
+}
+
+std::string line_of(const Grant& event) {
+  return line_of("grant", {{"action", event.allows ? "allow" : "deny"},
+                           {"kind", grant_kind_names.name(event.kind)},
+                           {"value", event.value}});
+}
+
+std::string line_of(const PortOpened& event) {
+  return line_of("listening", {{"port", event.port}});
 }
 
 std::string line_of(const Notice& event) {
@@ -66,8 +77,8 @@ RunEvent proxy_report_from_json(const Json& json) {
     return CredentialReport{json.at("credential"), json.at("host"),   json.at("method"), json.at("target"),
                             json.at("verdict"),    json.at("reason"), json.at("count")};
   }
-  return HostReport{json.at("host"),  json.at("allowed"), json.at("reason"),
-                    json.at("count"), json.at("sent"),    json.at("received")};
+  return HostReport{json.at("host"), json.at("allowed"),  json.at("reason"),         json.at("count"),
+                    json.at("sent"), json.at("received"), json.value("quiet", false)};
 }
 
 Json rules_as_json(const RulesReplaced& rules) {

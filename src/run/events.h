@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "plan/plan.h"
+#include "policy/grant.h"
 #include "run/result.h"
 
 namespace hive {
@@ -25,6 +26,9 @@ struct HostReport {
   std::uint64_t count = 0;
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
+  // The denial is not worth the operator's attention, because it is of telemetry or of a port that nobody
+  // serves.
+  bool is_quiet = false;
 };
 
 // The proxy has used a credential for one request, or has declined to.
@@ -47,6 +51,11 @@ struct RulesReplaced {
   HostRules deny;
 };
 
+// The agent listens on a port that the host cannot reach.
+struct PortOpened {
+  Port port;
+};
+
 // A line that the launcher said to the operator about this run.
 struct Notice {
   std::string text;
@@ -56,8 +65,8 @@ struct RunEnded {
   RunResult result;
 };
 
-using RunEvent =
-    std::variant<RunStarted, BoundaryReady, HostReport, CredentialReport, RulesReplaced, Notice, RunEnded>;
+using RunEvent = std::variant<RunStarted, BoundaryReady, HostReport, CredentialReport, RulesReplaced, Grant,
+                              PortOpened, Notice, RunEnded>;
 using EventSink = std::function<void(const RunEvent&)>;
 
 // An event as one line of JSON with its line end, as it is logged and as the control socket streams it. It

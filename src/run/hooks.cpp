@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "checkpoint/run_checkpoint.h"
 #include "support/files.h"
 #include "workspace/git_protection.h"
 
@@ -59,6 +60,37 @@ class ReplacedFilesHook : public RunHook {
   std::map<Path, ino_t> inodes_;
 };
 
+// A checkpoint is taken before git protection has touched the repositories, and its end after it has left
+// them. So it takes two hooks, one on either side.
+class CheckpointStartHook : public RunHook {
+ public:
+  CheckpointStartHook(const Plan& plan, std::shared_ptr<RunCheckpoint> checkpoint)
+      : plan_(plan), checkpoint_(std::move(checkpoint)) {}
+
+  std::vector<int> prepare() override {
+    // Otherwise a hook that a killed run has planted would be saved, and an undo would bring it back.
+    finish_interrupted_runs(plan_.repositories);
+    checkpoint_->begin();
+    return {};
+  }
+
+ private:
+  const Plan& plan_;
+  std::shared_ptr<RunCheckpoint> checkpoint_;
+};
+
+class CheckpointEndHook : public RunHook {
+ public:
+  explicit CheckpointEndHook(std::shared_ptr<RunCheckpoint> checkpoint)
+      : checkpoint_(std::move(checkpoint)) {}
+
+  void end() override { checkpoint_->end(); }
+  void discard() override { checkpoint_->finish(); }
+
+ private:
+  std::shared_ptr<RunCheckpoint> checkpoint_;
+};
+
 class RemovalHook : public RunHook {
  public:
   RemovalHook(const Plan& plan, Boundary& boundary) : plan_(plan), boundary_(boundary) {}
@@ -79,10 +111,13 @@ class RemovalHook : public RunHook {
 
 RunHooks hooks_for(const Plan& plan, Boundary& boundary) {
   RunHooks hooks;
+  const auto checkpoint = plan.checkpoint ? std::make_shared<RunCheckpoint>(*plan.checkpoint) : nullptr;
+  if (checkpoint) hooks.push_back(std::make_unique<CheckpointStartHook>(plan, checkpoint));
   hooks.push_back(std::make_unique<GitProtectionHook>(plan.repositories));
   hooks.push_back(std::make_unique<ReplacedFilesHook>(plan.hidden_work_files, "hidden"));
   hooks.push_back(std::make_unique<ReplacedFilesHook>(plan.repositories.protected_paths, "read-only"));
   add_home_hooks(plan, hooks);
+  if (checkpoint) hooks.push_back(std::make_unique<CheckpointEndHook>(checkpoint));
   hooks.push_back(std::make_unique<RemovalHook>(plan, boundary));
   return hooks;
 }

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "boundary/ca_files.h"
+#include "boundary/grant_server.h"
 #include "home/stray_writes.h"
 #include "support/files.h"
 #include "support/process_tree.h"
@@ -52,13 +53,13 @@ std::optional<int> reap_children(pid_t agent, const Channel& supervisor) {
 
 // Returns the agent's wait status. If the agent is still running, and about to be killed, it returns the
 // status that this will cause.
-int wait_for_agent(pid_t agent, const InitSetup& setup, const SignalReader& children,
-                   const Channel& supervisor) {
+int wait_for_agent(pid_t agent, InitSetup& setup, const SignalReader& children, const Channel& supervisor,
+                   Channel& grants) {
   constexpr int killed = W_EXITCODE(0, SIGKILL);
   DeferredTask task = setup.after_start ? setup.after_start() : DeferredTask{};
   Deadline deadline = deadline_after(setup.timeout);
   for (bool time_is_up = false;;) {
-    const auto ready = wait_readable({supervisor.fd(), children.fd(), task.fd}, deadline);
+    const auto ready = wait_readable({supervisor.fd(), children.fd(), task.fd, grants.fd()}, deadline);
     if (has_passed(deadline)) {
       if (std::exchange(time_is_up, true)) return killed;
       supervisor.send(InitMessageType::timed_out);
@@ -70,6 +71,8 @@ int wait_for_agent(pid_t agent, const InitSetup& setup, const SignalReader& chil
       if (const auto status = reap_children(agent, supervisor)) return *status;
     } else if (ready == task.fd) {
       if (task.run()) task = {};
+    } else if (ready == grants.fd()) {
+      if (!serve_grant_request(grants, *setup.network, setup.stray_writes)) grants.close();
     } else if (const auto packet = supervisor.receive(); !packet) {
       return killed;
     } else if (packet->is(InitMessageType::signal)) {
@@ -93,6 +96,9 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   // The agent has our uid. This keeps it from our memory, environment and descriptors.
   check(::prctl(PR_SET_DUMPABLE, 0), "close init to tracing");
 
+  auto grants = setup.network != nullptr ? Channel::pair() : std::pair<Channel, Channel>();
+  if (setup.network != nullptr)
+    supervisor.send(InitMessageType::grants, 0, {}, {grants.second.release().get()});
   supervisor.send(InitMessageType::ready, 0, {}, numbers_of(setup.listeners));
   // With our copies closed, connections are refused if the proxy dies.
   setup.listeners.clear();
@@ -104,7 +110,7 @@ void run_init(const Channel& supervisor, InitSetup setup) {
   std::optional<Error> failure;
   try {
     if (setup.ca_files) write_ca_files(*setup.ca_files, answer->descriptors.at(0));
-    status = wait_for_agent(start_agent(setup), setup, children, supervisor);
+    status = wait_for_agent(start_agent(setup), setup, children, supervisor, grants.first);
   } catch (...) {
     failure = current_error();
   }

@@ -25,8 +25,9 @@ std::unique_ptr<Boundary> boundary_for(const Plan& plan, std::optional<ForkedIni
 // Carries out one plan, under a supervisor.
 class Launch {
  public:
-  Launch(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early)
-      : plan_(plan),
+  Launch(const Request& request, const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early)
+      : request_(request),
+        plan_(plan),
         observer_(observer),
         boundary_(boundary_for(plan, std::move(early))),
         hooks_(hooks_for(plan, *boundary_)) {}
@@ -66,10 +67,10 @@ class Launch {
     // We hold the real keys. This comes only now, because an init that inherited it could not map its user.
     check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
 
-    Run& run = run_.emplace(plan_, observer_);
+    Run& run = run_.emplace(request_, plan_, observer_);
     const Channel& init = boundary_->connect(supervisor.signals());
     std::vector<Fd> listeners = supervisor.await_ready(init);
-    if (plan_.proxy) run.attach_network(std::move(listeners));
+    if (plan_.proxy) run.attach_network(std::move(listeners), supervisor.take_grant_channel());
     cleanup.await_start();
     run.announce_ready();
     Supervisor::Ending ending = supervisor.supervise(init, run, plan_.timeout);
@@ -108,6 +109,7 @@ class Launch {
     return SetupError{unfinished};
   }
 
+  const Request& request_;
   const Plan& plan_;
   const EventSink& observer_;
   std::unique_ptr<Boundary> boundary_;
@@ -117,22 +119,24 @@ class Launch {
   std::optional<Run> run_;
 };
 
-RunResult carry_out(const Plan& plan, const EventSink& observer, std::optional<ForkedInit> early = {}) {
+RunResult carry_out(const Request& request, const Plan& plan, const EventSink& observer,
+                    std::optional<ForkedInit> early = {}) {
   prepare_host(plan);
-  if (plan.mode == Mode::local && !plan.timeout && plan.repositories.work_folders.empty()) {
+  if (plan.mode == Mode::local && !plan.timeout && !plan.checkpoint &&
+      plan.repositories.work_folders.empty()) {
     // There is nothing to enforce and nothing to check afterwards, so the agent takes this process's place.
     finish_interrupted_runs(plan.repositories);
-    Run run(plan, observer);
+    Run run(request, plan, observer);
     run.announce_warnings();
     exec(plan.command);
   }
-  return Launch(plan, observer, std::move(early)).carry_out();
+  return Launch(request, plan, observer, std::move(early)).carry_out();
 }
 
 RunResult carry_out_or_retry(const Request& request, const EventSink& observer, const Plan& first,
                              std::optional<ForkedInit> early) {
   try {
-    return carry_out(first, observer, std::move(early));
+    return carry_out(request, first, observer, std::move(early));
   } catch (const NotStarted&) {
     // Nothing ran and nothing was promised. Fresh probes give the refusal, or the plan, that `plan` would
     // give.
@@ -142,7 +146,7 @@ RunResult carry_out_or_retry(const Request& request, const EventSink& observer, 
       return plan.container ? plan.container->engine_argv : Strings{};
     };
     if (second.confinement == first.confinement && engine_of(second) == engine_of(first)) throw;
-    return carry_out(second, observer);
+    return carry_out(request, second, observer);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "support/json.h"
 #include "support/store.h"
 
 namespace hive {
@@ -16,6 +17,21 @@ Strings log_names(const Path& folder) {
   Strings names = names_in(folder);
   std::erase_if(names, [](const std::string& name) { return !name.ends_with(".jsonl"); });
   return names;
+}
+
+std::optional<Path> find_log(const Path& folder, const std::string& run) {
+  const Strings names = log_names(folder);
+  const auto found = std::find_if(names.rbegin(), names.rend(), [&](const std::string& name) {
+    return run.empty() || mentions(name, "-" + run);
+  });
+  return found == names.rend() ? std::nullopt : std::optional(folder / *found);
+}
+
+Json first_event_of(const Path& log) {
+  const Fd file(::open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string start = file ? read_all(file.get(), max_file_size) : "";
+  Json event = parse_json(start.substr(0, start.find('\n')));
+  return event.is_object() ? event : Json::object();
 }
 
 RunLog::RunLog(const Plan& plan) {

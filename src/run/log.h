@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "support/json_fwd.h"
 
 namespace hive {
 
@@ -22,5 +23,10 @@ class RunLog {
 // and
 // `.jsonl`.
 Strings log_names(const Path& folder);
+
+// Returns the newest log of a run whose id begins with this.
+std::optional<Path> find_log(const Path& folder, const std::string& run);
+// Returns the `start` event, or an empty object if the log lacks it.
+Json first_event_of(const Path& log);
 
 }  // namespace hive

@@ -23,14 +23,14 @@ ProxyProcess::ProxyProcess(ProxySpec spec, std::vector<Fd> listeners, EventSink 
   // The proxy starts after the agent. So if the agent could replace its program, a copy is taken now.
   if (spec_.agent_can_replace_proxy)
     program_copy_ = memory_file(read_file(spec_.proxy_program, SIZE_MAX).value_or(""));
-  // Without a network namespace, the agent's own servers are on the host already.
-  if (spec_.listeners.kind == ListenerSpec::Kind::on_host) return;
-  for (const Port port : spec_.publish) {
-    try {
-      listeners_.push_back(listen_on(port));
-    } catch (const Error& error) {
-      fail(Status::boundary_failed, "cannot {}; free it, or change --publish", error.what());
-    }
+  for (const Port port : spec_.published_by_proxy()) listeners_.push_back(listen_for_visitors(port));
+}
+
+Fd listen_for_visitors(Port port) {
+  try {
+    return listen_on(port);
+  } catch (const Error& error) {
+    fail(Status::boundary_failed, "cannot {}; free it, or change --publish", error.what());
   }
 }
 
@@ -102,23 +102,22 @@ bool ProxyProcess::await_readable(int fd, Deadline deadline) {
   return false;
 }
 
-void ProxyProcess::replace_rules(const RulesReplaced& rules) {
-  ProxySpec changed = spec_;
-  changed.mode = rules.mode;
-  changed.allow = rules.allow;
-  changed.deny = rules.deny;
-  if (process_) {
-    channel_.send(ProxyMessageType::replace_rules, 0, {}, {memory_file(serialize_proxy_spec(changed)).get()});
-    const bool has_answered = await_readable(channel_.fd(), deadline_after(proxy_answer_timeout));
-    const auto answer = has_answered ? channel_.receive() : std::nullopt;
-    if (!answer) {
-      // We cannot tell which rules it would go by.
-      process_->kill();
-      fail(Status::boundary_failed, "the network proxy does not answer, so the agent has no network");
-    }
-    if (answer->value == 0) fail(Status::usage, "{}", answer->text);
+std::string ProxyProcess::replace_spec(ProxySpec spec, const std::vector<Fd>& listeners) {
+  start();
+  const Fd file = memory_file(serialize_proxy_spec(spec));
+  std::vector<int> descriptors{file.get()};
+  append(descriptors, numbers_of(listeners));
+  channel_.send(ProxyMessageType::replace_rules, 0, {}, descriptors);
+  const auto answer =
+      await_readable(channel_.fd(), deadline_after(proxy_answer_timeout)) ? channel_.receive() : std::nullopt;
+  if (!answer) {
+    // We cannot tell which rules it would go by.
+    process_.value().kill();
+    fail(Status::boundary_failed, "the network proxy does not answer, so the agent has no network");
   }
-  spec_ = std::move(changed);
+  if (answer->value == 0) fail(Status::usage, "{}", answer->text);
+  spec_ = std::move(spec);
+  return read_all(answer->descriptors.at(0).get(), max_file_size);
 }
 
 void ProxyProcess::finish() {

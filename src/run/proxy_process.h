@@ -22,8 +22,10 @@ class ProxyProcess {
   // Starts the proxy, and returns the certificate of the run's CA. Call it once, and only if the spec has
   // one.
   std::string await_certificate();
-  // Returns once the new rules are in force. If it throws, the old ones are, or there is no network at all.
-  void replace_rules(const RulesReplaced& rules);
+  // Returns once the new spec is in force. If it throws, the old one is, or there is no network at all.
+  // `listeners` are for its new host ports, and then for its new published ones. The result holds the
+  // certificates of the CAs that were made since the start.
+  std::string replace_spec(ProxySpec spec, const std::vector<Fd>& listeners = {});
   // Lets the proxy report its totals and say its summary.
   void finish();
 
@@ -41,5 +43,8 @@ class ProxyProcess {
   std::string partial_report_;
   std::optional<Child> process_;
 };
+
+// Opens a published port on the host. Throws if it is taken.
+Fd listen_for_visitors(Port port);
 
 }  // namespace hive

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "plan/why.h"
 #include "support/files.h"
 #include "support/json.h"
 
@@ -27,12 +28,16 @@ RulesReplaced rules_in(const Json& request) {
 
 }  // namespace
 
-Run::Run(const Plan& plan, EventSink observer) : plan_(plan), observer_(std::move(observer)), log_(plan) {
+Run::Run(const Request& request, const Plan& plan, EventSink observer)
+    : request_(request), plan_(plan), observer_(std::move(observer)), log_(plan) {
   emit(RunStarted{&plan});
 }
 
-void Run::attach_network(std::vector<Fd> listeners) {
-  proxy_.emplace(plan_.proxy.value(), std::move(listeners), [this](const RunEvent& event) { emit(event); });
+void Run::attach_network(std::vector<Fd> listeners, Channel init) {
+  ProxySpec spec = plan_.proxy.value();
+  spec.access = plan_.access;
+  proxy_.emplace(std::move(spec), std::move(listeners), [this](const RunEvent& event) { emit(event); });
+  grants_.emplace(request_, plan_, *proxy_, std::move(init));
   if (plan_.ca_files) proxy_->start();
 }
 
@@ -66,11 +71,20 @@ void Run::notify(const std::string& line) {
   emit(Notice{line});
 }
 
+void Run::note_refused_port(Port port) {
+  emit(Denials::refused_port(port));
+}
+
+void Run::note_opened_port(Port port) {
+  if (!contains(proxy_.value().spec().publish, port)) emit(PortOpened{port});
+}
+
 void Run::emit(const RunEvent& event) {
   if (const auto* notice = std::get_if<Notice>(&event)) say(notice->text);
   const std::string line = event_as_line(event);
   log_.append(line);
   if (control_) control_->publish(line);
+  denials_.observe(event);
   if (observer_) observer_(event);
 }
 
@@ -115,12 +129,28 @@ RunResult Run::serve_during(const std::function<RunResult()>& work) {
 Json Run::answer(const Json& request) {
   const std::string name = text_at(request, "/request");
   if (name == "status") return status();
-  if (name != "replace-rules")
-    fail(Status::usage, "unknown request '{}'; use status, events or replace-rules", name.substr(0, 100));
-  if (!proxy_) fail(Status::refused, "this run has no proxy, so its network rules cannot change");
-  const RulesReplaced rules = rules_in(request);
-  proxy_->replace_rules(rules);
-  emit(rules);
+  if (name == "rules") return rules_for_why(proxy_ ? proxy_->spec() : ProxySpec{.access = plan_.access});
+  if (!contains(Strings{"allow", "deny", "replace-rules", "write-git-files"}, name))
+    fail(Status::usage, "unknown request '{}'; use status, events, rules, allow, deny or replace-rules",
+         name.substr(0, 100));
+  if (!proxy_ || !grants_)
+    fail(Status::refused,
+         "this run is in local mode and has no proxy, so its rules cannot change; start again with the flag");
+  if (name == "write-git-files") {
+    grants_->write_git_files(from_base64(text_at(request, "/files")));
+  } else if (name == "replace-rules") {
+    const RulesReplaced rules = rules_in(request);
+    ProxySpec spec = proxy_->spec();
+    std::tie(spec.mode, spec.allow, spec.deny) = std::tie(rules.mode, rules.allow, rules.deny);
+    proxy_->replace_spec(std::move(spec));
+    emit(rules);
+  } else {
+    const Grant grant{name == "allow", grant_kind_names.parse(text_at(request, "/kind")),
+                      text_at(request, "/value")};
+    const Strings said = grants_->apply(grant);
+    emit(grant);
+    return {{"said", said}};
+  }
   return status();
 }
 
@@ -129,14 +159,25 @@ Json Run::status() const {
               {"pid", ::getpid()},
               {"backend", plan_.backend},
               {"confinement", confinement_names.name(plan_.confinement)},
-              {"cwd", plan_.command.cwd.native()}};
+              {"cwd", plan_.command.cwd.native()},
+              {"time", start_time_},
+              {"workspace", plan_.workspace},
+              {"write_roots", plan_.is_attached ? Paths{plan_.workspace} : plan_.write_roots},
+              {"sandbox", plan_.sandbox},
+              {"attached", plan_.is_attached},
+              {"checkpoint", plan_.checkpoint.has_value()}};
+  denials_.describe(status);
   if (proxy_)
     status["network"] = rules_as_json({proxy_->spec().mode, proxy_->spec().allow, proxy_->spec().deny});
   return status;
 }
 
 void Run::close_network() {
-  if (proxy_) proxy_->finish();
+  denials_.stop_ringing();
+  grants_.reset();
+  if (!proxy_) return;
+  proxy_->finish();
+  if (const auto summary = denials_.port_summary(proxy_->spec())) notify(*summary);
   proxy_.reset();
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <ctime>
 #include "run/control_socket.h"
+#include "run/denials.h"
+#include "run/live_grants.h"
 #include "run/log.h"
 #include "run/proxy_process.h"
 
@@ -11,13 +14,13 @@ namespace hive {
 // observer.
 class Run {
  public:
-  // Emits RunStarted. The plan must outlive the run. Throws if the log cannot be created.
-  Run(const Plan& plan, EventSink observer);
+  // Emits RunStarted. The request and the plan must outlive the run. Throws if the log cannot be created.
+  Run(const Request& request, const Plan& plan, EventSink observer);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
-  // Takes the proxy's listeners, which come from inside the boundary.
-  void attach_network(std::vector<Fd> listeners);
+  // Takes the proxy's listeners, which come from inside the boundary, and init's channel for grants.
+  void attach_network(std::vector<Fd> listeners, Channel init = {});
   // Returns the certificate of the run's CA, or nothing if it has none. Call it once, after attach_network().
   std::optional<std::string> await_certificate();
   // Call this when the boundary stands and the agent is about to start. Only then is it certain that this
@@ -27,6 +30,9 @@ class Run {
   void announce_warnings();
   // Says a line to the operator, and emits it as a Notice.
   void notify(const std::string& line);
+
+  void note_refused_port(Port port);
+  void note_opened_port(Port port);
 
   // While the agent runs, the caller must either wait on these descriptors and pass on each one that is
   // readable, or do its own waiting inside serve_during().
@@ -44,11 +50,15 @@ class Run {
   Json answer(const Json& request);
   [[nodiscard]] Json status() const;
 
+  const Request& request_;
   const Plan& plan_;
+  std::time_t start_time_ = std::time(nullptr);
+  Denials denials_{plan_};
   EventSink observer_;
   RunLog log_;
   std::optional<ControlSocket> control_;
   std::optional<ProxyProcess> proxy_;
+  std::optional<LiveGrants> grants_;
 };
 
 }  // namespace hive

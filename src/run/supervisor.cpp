@@ -89,6 +89,7 @@ std::vector<Fd> Supervisor::await_ready(const Channel& init) {
     if (packet->is(InitMessageType::failed))
       throw NotStarted("the boundary could not be set up: " + packet->text);
     if (packet->is(InitMessageType::notice)) notices_.push_back(packet->text);
+    if (packet->is(InitMessageType::grants)) grants_ = Channel(std::move(packet->descriptors.at(0)));
     if (packet->is(InitMessageType::terminal)) agents_terminal_ = std::move(packet->descriptors.at(0));
   }
   throw NotStarted("the boundary's first process ended during its set-up");
@@ -126,6 +127,8 @@ Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::opt
     if (!in_time || (packet && packet->is(InitMessageType::timed_out))) ending.timed_out = true;
     if (!packet) break;
     if (packet->is(InitMessageType::stopped)) follow_stop(packet->value, init);
+    if (packet->is(InitMessageType::port_refused)) run.note_refused_port(static_cast<Port>(packet->value));
+    if (packet->is(InitMessageType::port_opened)) run.note_opened_port(static_cast<Port>(packet->value));
     if (packet->is(InitMessageType::out_of_memory)) ending.out_of_memory = true;
     if (packet->is(InitMessageType::notice)) notices_.push_back(packet->text);
     ending.result = result_in(*packet);

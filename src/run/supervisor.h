@@ -25,6 +25,9 @@ class Supervisor {
   // Returns the proxy's listeners. Throws NotStarted if the boundary could not be set up.
   std::vector<Fd> await_ready(const Channel& init);
 
+  // Call this after await_ready().
+  Channel take_grant_channel() { return std::move(grants_); }
+
   // What init reported about the end of the agent.
   struct Ending {
     // This is empty if init vanished or stopped answering. Then processes may be left inside.
@@ -46,6 +49,7 @@ class Supervisor {
   Terminal terminal_;
   bool is_interactive_;
   std::optional<termios> first_modes_;
+  Channel grants_;
   Fd agents_terminal_;
   std::optional<PtyRelay> relay_;
   Strings notices_;

@@ -106,7 +106,8 @@ void try_with_login(const Backend& backend, const VerifyOptions& options, Trial&
 }  // namespace
 
 Strings launch_words(const Backend& backend, const VerifyOptions& options) {
-  Strings words{own_executable(), "run", backend.name, mode_names.name(options.mode)};
+  Strings words{own_executable(),    "run", backend.name, mode_names.name(options.mode), "--no-checkpoint",
+                "--no-notifications"};
   if (options.matrix_file) append(words, Strings{"--matrix", *options.matrix_file});
   return words;
 }

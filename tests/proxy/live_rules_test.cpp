@@ -28,7 +28,7 @@ class RuleReplacement : public testing::Test {
     const auto [launcher, control] = Channel::pair();
     const Fd file = memory_file(content);
     launcher.send(ProxyMessageType::replace_rules, 0, {}, {file.get()});
-    EXPECT_TRUE(serve_control_message(control, proxy_.rules()));
+    EXPECT_TRUE(serve_control_message(control, replacer_));
     Channel::Packet answer = launcher.receive().value();
     EXPECT_EQ(static_cast<ProxyMessageType>(answer.kind), ProxyMessageType::rules_replaced);
     return answer;
@@ -69,6 +69,9 @@ class RuleReplacement : public testing::Test {
   Fd log_ = memory_file("");
   Journal journal_{log_.get()};
   Proxy proxy_{spec_, journal_, {}};
+  SpecReplacer replacer_ = [this](const ProxySpec& spec, const std::vector<Fd>& /*listeners*/) {
+    return proxy_.replace(spec);
+  };
   std::vector<std::future<void>> sessions_;
 };
 
@@ -134,13 +137,13 @@ TEST_F(RuleReplacement, RulesThatCannotBeReadChangeNothing) {
 
   auto [launcher, control] = Channel::pair();
   launcher.send(ProxyMessageType::replace_rules);
-  EXPECT_TRUE(serve_control_message(control, proxy_.rules()));
+  EXPECT_TRUE(serve_control_message(control, replacer_));
   EXPECT_EQ(launcher.receive().value().value, 0);
   EXPECT_EQ(proxy_.rules().current(), before);
 
   launcher.close();
-  EXPECT_FALSE(serve_control_message(control, proxy_.rules()));
-  EXPECT_FALSE(serve_control_message(Channel(make_pipe().read), proxy_.rules()));
+  EXPECT_FALSE(serve_control_message(control, replacer_));
+  EXPECT_FALSE(serve_control_message(Channel(make_pipe().read), replacer_));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include <fcntl.h>
 
 #include "net/http.h"
+#include "plan/network_rules.h"
 #include "plan/pod.h"
+#include "probes/registries.h"
 #include "proxy/dns.h"
 #include "proxy/journal.h"
 #include "proxy/outgoing_request.h"
-#include "proxy/registries.h"
-#include "proxy/rules.h"
 #include "proxy/upstream_proxy.h"
 #include "support/json.h"
 #include "tests/failure.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "boundary/container/container.h"
+#include "boundary/jail/syscall_broker.h"
 #include "boundary/memory_limit.h"
 #include "boundary/proxy_listeners.h"
 #include "plan/serialize.h"
@@ -46,6 +47,16 @@ Command choose_posture(const Plan& plan, const Channel& supervisor) {
   return may_turn_off ? plan.command : nested->command;
 }
 
+// Returns the listener on which init learns of the agent's ports. The container is no less confined without
+// it, so a runtime that does not allow it is no error.
+Fd watch_ports() {
+  try {
+    return load_filter(compile_watching_filter(), true).value_or(Fd());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 bool container_has_oom_kills() {
   return has_oom_kills("/sys/fs/cgroup") || has_oom_kills("/sys/fs/cgroup/memory");
 }
@@ -60,18 +71,24 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
   Command command = choose_posture(plan, supervisor);
   add_image_environment(command);
   write_inside_files(plan);
-  ProxyListeners listeners(plan.proxy.value().listeners);
+  command = with_own_tools(std::move(command), plan.run_files);
+  const auto listeners = std::make_shared<ProxyListeners>(plan.proxy.value().listeners);
   const bool on_terminal = packet->value != 0;
   if (on_terminal) open_own_terminal(supervisor);
   const Terminal terminal;
 
-  const auto require_program = [&] {
+  auto handover = Channel::pair();
+  const auto prepare_agent = [&] {
     if (!mentions(command.argv[0], "/") && !find_program(command.argv[0], command.env))
       fail(Status::not_found, "{}", plan.container.value().when_not_found);
+    if (const Fd calls = plan.notifies ? watch_ports() : Fd()) handover.second.send(0, 0, {}, {calls.get()});
   };
-  const auto publish_ports = [&] {
-    listeners.serve_published_ports();
-    return DeferredTask{};
+  const auto start_services = [&] {
+    handover.second.close();
+    if (listeners->spec().publishes) listeners->serve_published_ports();
+    auto calls = handover.first.receive();
+    if (!calls || calls->descriptors.empty()) return DeferredTask{};
+    return start_broker_at_first_call(std::move(calls->descriptors[0]), {}, supervisor, listeners, {});
   };
   // If kills have been counted already, the engine made no cgroup for us, and the counter is someone else's.
   const auto report_oom_kills = [&, is_our_counter = !container_has_oom_kills()] {
@@ -81,11 +98,12 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
                         .terminal = terminal,
                         .timeout = plan.timeout,
                         .give_terminal = on_terminal,
-                        .listeners = listeners.take_sockets(),
+                        .listeners = listeners->take_sockets(),
+                        .network = listeners.get(),
                         .stray_writes = plan.stray_writes,
                         .ca_files = plan.ca_files,
-                        .before_exec = require_program,
-                        .after_start = publish_ports,
+                        .before_exec = prepare_agent,
+                        .after_start = start_services,
                         .after_end = report_oom_kills});
 }
 

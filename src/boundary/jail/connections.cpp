@@ -68,8 +68,11 @@ void ConnectionBroker::listen(const BrokeredCall& call) {
   constexpr std::string_view prefix = "socket:[";
   std::error_code error;
   const std::string link = std::filesystem::read_symlink(call.locate(call.number(0), ""), error);
-  if (link.starts_with(prefix) && call.is_pending())
-    own_listeners_.insert(static_cast<std::uint32_t>(std::stoul(link.substr(prefix.size()))));
+  if (link.starts_with(prefix) && call.is_pending()) {
+    const auto inode = static_cast<std::uint32_t>(std::stoul(link.substr(prefix.size())));
+    if (needs_.broker_connects()) own_listeners_.insert(inode);
+    if (!needs_.shares_host) ports_.note_listener(inode);
+  }
   call.let_through();
 }
 
@@ -105,11 +108,17 @@ int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& 
   if (const auto port = listeners_.port_on_host(endpoint)) {
     const Port in_network_order = htons(*port);
     std::memcpy(&address[offsetof(sockaddr_in, sin_port)], &in_network_order, sizeof in_network_order);
+    // The proxy listens only on IPv4, which an IPv6 socket reaches at the mapped address.
+    if (family_of(address) == AF_INET6)
+      std::memcpy(&address[offsetof(sockaddr_in6, sin6_addr)], Address::from_v4(INADDR_LOOPBACK).bytes.data(),
+                  sizeof(in6_addr));
     return 0;
   }
   if (!endpoint.address.is_loopback() && !endpoint.address.is_unspecified()) return ENETUNREACH;
   const auto found = tcp_listeners(endpoint.port);
-  return !found.empty() && are_own(found) ? 0 : ECONNREFUSED;
+  if (!found.empty() && are_own(found)) return 0;
+  ports_.note_refusal(endpoint.port);
+  return ECONNREFUSED;
 }
 
 void ConnectionBroker::connect(const BrokeredCall& call) const {
@@ -117,6 +126,7 @@ void ConnectionBroker::connect(const BrokeredCall& call) const {
   std::string address = call.bytes(1, size);
   const auto endpoint = Endpoint::from_sockaddr(address);
   if (endpoint) listeners_.prepare_for(*endpoint);
+  if (endpoint && !needs_.shares_host) ports_.note_connection(*endpoint);
   if (!needs_.broker_connects()) return call.let_through();
   if (address.size() != size || size < path_offset) return call.refuse(EINVAL);
 

@@ -4,6 +4,7 @@
 
 #include "boundary/jail/brokered_call.h"
 #include "boundary/jail/filter.h"
+#include "boundary/port_watcher.h"
 #include "boundary/proxy_listeners.h"
 
 namespace hive {
@@ -11,7 +12,8 @@ namespace hive {
 // Makes the agent's connections on its behalf, so that it reaches its own servers and nobody else's.
 class ConnectionBroker {
  public:
-  ConnectionBroker(FilterNeeds needs, ProxyListeners& listeners) : needs_(needs), listeners_(listeners) {}
+  ConnectionBroker(FilterNeeds needs, ProxyListeners& listeners, PortWatcher& ports)
+      : needs_(needs), listeners_(listeners), ports_(ports) {}
   void listen(const BrokeredCall& call);
   void connect(const BrokeredCall& call) const;
 
@@ -22,6 +24,7 @@ class ConnectionBroker {
 
   FilterNeeds needs_;
   ProxyListeners& listeners_;
+  PortWatcher& ports_;
   std::set<std::uint32_t> own_listeners_;
 };
 

@@ -40,10 +40,11 @@ constexpr Condition is_not(unsigned argument, std::uint64_t value) {
 
 class Filter {
  public:
-  Filter() : context_(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release) {
+  // Another architecture's calls have other numbers, and would pass every rule.
+  explicit Filter(Action other_architectures = SCMP_ACT_KILL_PROCESS)
+      : context_(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release) {
     if (!context_) fail(Status::boundary_failed, "create the seccomp filter");
-    // Another architecture's calls have other numbers, and would pass every rule.
-    must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, other_architectures));
     // The kernel runs a new filter once for every call number, so a binary tree loads faster than a list.
     must(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   }
@@ -96,7 +97,7 @@ void add_common_rules(const Filter& filter) {
 void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
   constexpr std::uint32_t type_mask = 0xf;
   const Action no_access = SCMP_ACT_ERRNO(EACCES);
-  if (needs.has_broker) filter.add(brokered, needs.broker_connects() ? "connect listen" : "connect");
+  if (needs.has_broker) filter.add(brokered, "connect listen");
   if (needs.check_socket_files) {
     // A datagram can name its receiver without a connect() that the broker would see. For Unix sockets,
     // SOCK_RAW means the same as SOCK_DGRAM.
@@ -188,6 +189,12 @@ std::string compile_filter(const FilterNeeds& needs) {
   add_socket_rules(filter, needs);
   if (needs.shares_host) add_shared_host_rules(filter, needs);
   return refusal_of_newer_calls() + filter.program();
+}
+
+std::string compile_watching_filter() {
+  const Filter filter(SCMP_ACT_ALLOW);
+  filter.add(brokered, "connect listen");
+  return filter.program();
 }
 
 std::optional<Fd> load_filter(const std::string& program, bool has_broker) {

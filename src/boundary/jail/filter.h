@@ -21,6 +21,9 @@ struct FilterNeeds {
 // Returns a BPF program.
 std::string compile_filter(const FilterNeeds& needs);
 
+// Returns one that confines nothing, and only shows the broker the calls that connect and listen.
+std::string compile_watching_filter();
+
 // Returns what compile_filter() gives for the full jail with a broker. The build generates this function.
 std::string full_jail_filter(bool check_socket_files);
 

@@ -26,23 +26,6 @@ void restrict_mount(int tree, unsigned attributes, unsigned recursive, const Pat
         what);
 }
 
-Fd copy_tree(int folder, const char* name, unsigned attributes, const Path& what) {
-  Fd tree(check(::open_tree(folder, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH),
-                "copy the mount {}", what));
-  restrict_mount(tree.get(), attributes, AT_RECURSIVE, what);
-  return tree;
-}
-
-Fd new_filesystem(const char* type, const Environment& options, unsigned attributes) {
-  const Fd context(check(::fsopen(type, FSOPEN_CLOEXEC), "mount a new {}", type));
-  for (const auto& [key, value] : options) {
-    check(::fsconfig(context.get(), FSCONFIG_SET_STRING, key.c_str(), value.c_str(), 0), "set up a new {}",
-          type);
-  }
-  check(::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), "mount a new {}", type);
-  return Fd(check(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a new {}", type));
-}
-
 // Builds the new root. An earlier agent may have left anything in the backend's home, which is mounted in
 // it, so no step follows a symlink.
 class NewRoot {
@@ -172,6 +155,23 @@ class NewRoot {
 };
 
 }  // namespace
+
+Fd copy_tree(int folder, const char* name, unsigned attributes, const Path& what) {
+  Fd tree(check(::open_tree(folder, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH),
+                "copy the mount {}", what));
+  restrict_mount(tree.get(), attributes, AT_RECURSIVE, what);
+  return tree;
+}
+
+Fd new_filesystem(const char* type, const Environment& options, unsigned attributes) {
+  const Fd context(check(::fsopen(type, FSOPEN_CLOEXEC), "mount a new {}", type));
+  for (const auto& [key, value] : options) {
+    check(::fsconfig(context.get(), FSCONFIG_SET_STRING, key.c_str(), value.c_str(), 0), "set up a new {}",
+          type);
+  }
+  check(::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), "mount a new {}", type);
+  return Fd(check(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a new {}", type));
+}
 
 Fd open_exactly(const Path& path) {
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};

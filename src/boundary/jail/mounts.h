@@ -18,4 +18,9 @@ inline constexpr std::array usable_devices{"/dev/null",   "/dev/zero",    "/dev/
 // symlinks when it was made, so one that is there now was put there to redirect us.
 Fd open_exactly(const Path& path);
 
+// These return a mount that is not attached yet, with the MOUNT_ATTR flags in `attributes`. The first copies
+// what `name` leads to from `folder`, with the mounts below it. `what` names that in an error.
+Fd copy_tree(int folder, const char* name, unsigned attributes, const Path& what);
+Fd new_filesystem(const char* type, const Environment& options, unsigned attributes);
+
 }  // namespace hive

@@ -74,6 +74,7 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
   const auto listeners = std::make_shared<ProxyListeners>(plan.proxy.value().listeners);
   if (is_full) enter_new_root(new_root, jail.mounts);
   write_inside_files(plan);
+  const Command command = with_own_tools(plan.command, plan.run_files);
   const Fd ruleset = build_ruleset(jail);
   const std::string filter = filter_for(jail);
   std::vector<Fd> write_roots = is_full ? std::vector<Fd>{} : open_write_roots(jail);
@@ -92,18 +93,19 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
   // These steps start threads in init, which is safe only once the agent's process exists.
   const auto start_services = [&] {
     handover.second.close();
-    listeners->serve_published_ports();
+    if (listeners->spec().publishes) listeners->serve_published_ports();
     auto calls = handover.first.receive();
     if (!calls || calls->descriptors.empty()) return DeferredTask{};
-    return start_broker_at_first_call(std::move(calls->descriptors[0]), jail, listeners,
-                                      std::move(write_roots));
+    return start_broker_at_first_call(std::move(calls->descriptors[0]), FilterNeeds::of(jail), supervisor,
+                                      listeners, std::move(write_roots));
   };
 
-  run_init(supervisor, {.command = plan.command,
+  run_init(supervisor, {.command = command,
                         .terminal = terminal,
                         .timeout = plan.timeout,
                         .give_terminal = packet->value != 0,
                         .listeners = listeners->take_sockets(),
+                        .network = listeners.get(),
                         .stray_writes = plan.stray_writes,
                         .ca_files = plan.ca_files,
                         .before_exec = confine_agent,

@@ -127,9 +127,11 @@ void answer(const BrokeredCall& call, ConnectionBroker& connections, const std::
 }
 
 // Returns false once no process is left that could make a call.
-bool await_call(const Fd& listener) {
-  pollfd waiting{listener.get(), POLLIN, 0};
-  return TEMP_FAILURE_RETRY(::poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLIN) != 0;
+bool await_call(const Fd& listener, PortWatcher& ports) {
+  for (std::vector<pollfd> waiting{{listener.get(), POLLIN, 0}};;) {
+    if (has_passed(ports.next_look())) ports.look();
+    if (wait_for_events(waiting, ports.next_look())) return (waiting[0].revents & POLLIN) != 0;
+  }
 }
 
 // Returns nothing if the caller has been killed.
@@ -139,10 +141,11 @@ std::optional<seccomp_notif> next_notification(const Fd& listener) {
                                                                                : std::nullopt;
 }
 
-void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail, ProxyListeners& listeners,
-                const std::vector<Fd>& writable) {
-  ConnectionBroker connections(FilterNeeds::of(jail), listeners);
-  while (await_call(*listener)) {
+void run_broker(const std::shared_ptr<const Fd>& listener, FilterNeeds needs, const Channel& supervisor,
+                ProxyListeners& listeners, const std::vector<Fd>& writable) {
+  PortWatcher ports(supervisor);
+  ConnectionBroker connections(needs, listeners, ports);
+  while (await_call(*listener, ports)) {
     const auto notification = next_notification(*listener);
     if (!notification) continue;
     const BrokeredCall call(listener, *notification);
@@ -156,18 +159,18 @@ void run_broker(const std::shared_ptr<const Fd>& listener, const JailSpec& jail,
 
 }  // namespace
 
-DeferredTask start_broker_at_first_call(Fd listener, const JailSpec& jail,
+DeferredTask start_broker_at_first_call(Fd listener, FilterNeeds needs, const Channel& supervisor,
                                         const std::shared_ptr<ProxyListeners>& listeners,
                                         std::vector<Fd> write_roots) {
   const auto writable = std::make_shared<const std::vector<Fd>>(std::move(write_roots));
   const auto shared = std::make_shared<const Fd>(std::move(listener));
-  const auto start = [shared, &jail, listeners, writable] {
+  const auto start = [shared, needs, &supervisor, listeners, writable] {
     pollfd hang_up{shared->get(), 0, 0};
     if (::poll(&hang_up, 1, 0) > 0) return true;  // The agent has ended without a call.
     try {
       // If the broker ends, the calls that it would answer fail.
-      std::thread([shared, jail, listeners, writable] {
-        run_broker(shared, jail, *listeners, *writable);
+      std::thread([shared, needs, &supervisor, listeners, writable] {
+        run_broker(shared, needs, supervisor, *listeners, *writable);
       }).detach();
       return true;
     } catch (const std::system_error&) {

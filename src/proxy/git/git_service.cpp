@@ -5,8 +5,12 @@
 
 namespace hive {
 
-GitService::GitService(const GitSpec& spec, Keyring& keyring, const RunCa* ca)
-    : spec_(spec), keyring_(keyring), ca_(ca), coverage_(spec), logins_(spec) {}
+GitService::GitService(const GitSpec& spec, Keyring& keyring, CanSignFor can_sign_for)
+    : spec_(spec),
+      keyring_(keyring),
+      can_sign_for_(std::move(can_sign_for)),
+      coverage_(spec),
+      logins_(spec) {}
 
 bool GitService::serve_http(Call& call) {
   return serve_git(call) || serve_github(call);

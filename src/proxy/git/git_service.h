@@ -7,11 +7,14 @@
 
 namespace hive {
 
+inline constexpr const char* lfs_credential = "git-lfs";
+
 // Serves git, Git LFS and gh with the operator's credentials. Any thread may call it.
 class GitService {
  public:
-  // `ca` is null if the run has none.
-  GitService(const GitSpec& spec, Keyring& keyring, const RunCa* ca);
+  using CanSignFor = std::function<bool(const Destination&)>;
+
+  GitService(const GitSpec& spec, Keyring& keyring, CanSignFor can_sign_for);
 
   // Returns false, having done nothing, if the request is not one of theirs.
   bool serve_http(Call& call);
@@ -48,7 +51,7 @@ class GitService {
 
   const GitSpec& spec_;
   Keyring& keyring_;
-  const RunCa* ca_;
+  CanSignFor can_sign_for_;
   Coverage coverage_;
   GitLogins logins_;
   // Pushes take turns, so that their memory does not add up.

@@ -118,12 +118,12 @@ void GitService::authenticate_lfs(Call& call, const GitLocation& location) {
   if (!answer.ok() || !url)
     throw Rejection(
         502, answer.ok() ? "the server gave Git LFS no URL" : "your ssh failed: " + answer.complaint());
-  if (url->is_secure && (ca_ == nullptr || !ca_->can_sign_for(url->destination.host)))
+  if (url->is_secure && !can_sign_for_(url->destination))
     throw Rejection(403,
                     text("this repository's LFS files are on {}; start again with --git-repo for it there",
                          url->destination.host));
   Credential credential{
-      .name = "git-lfs",
+      .name = lfs_credential,
       .scopes = {{url->without_login(),
                   {"POST /objects/batch", "GET /objects/**", "GET /locks", "POST /locks/verify"},
                   true}},

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "boundary/ca_files.h"
+#include "checkpoint/run_checkpoint.h"
 #include "probes/host.h"
 #include "run/run.h"
 #include "sandbox/host/attach_point.h"
@@ -17,16 +18,22 @@ namespace hive {
 namespace {
 
 int run_agent(Lease& lease, Request& request) {
+  const CheckpointPolicy checkpoints = request.policy.checkpoint;
   request.policy = with_kept_secrets(lease.sandbox());
+  request.policy.checkpoint = checkpoints;
+  request.policy.workspace = lease.sandbox().tree() / "workspace";
   request.mode = lease.sandbox().provider == ProviderKind::jail ? Mode::jail : Mode::container;
-  request.profile = Profile::for_sandbox({}, {});
+  request.profile = Profile::for_sandbox(lease.sandbox().tree() / "home", {});
+  request.profile.sandbox_name = lease.sandbox().name;
   auto [point, listener] = open_attach_point(lease);
   Host host(request.own_env, ProbeCache::Use::read_write);
   const Plan plan = decide_attached_agent(request, host, point);
 
   // We hold the real keys.
   check(::prctl(PR_SET_DUMPABLE, 0), "close the launcher to tracing");
-  Run run(plan, {});
+  auto checkpoint = plan.checkpoint ? std::optional<RunCheckpoint>(*plan.checkpoint) : std::nullopt;
+  if (checkpoint) checkpoint->begin();
+  Run run(request, plan, {});
   // The proxy expects a channel to init after its first listener. This agent has no init of its own.
   auto no_init = Channel::pair();
   std::vector<Fd> listeners;
@@ -45,6 +52,11 @@ int run_agent(Lease& lease, Request& request) {
       return TimedOut{request.policy.timeout.value_or(Duration{})};
     return Exited{outcome.status};
   });
+  run.close_network();
+  if (checkpoint) {
+    checkpoint->end();
+    checkpoint->finish();
+  }
   run.end(result);
   if (exit_status(result) == exit_code(Status::not_found))
     say(text("if the sandbox lacks {}, list it under its environment's `clis`", request.backend->name));

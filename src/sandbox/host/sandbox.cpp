@@ -111,6 +111,8 @@ std::string Sandbox::fingerprint() const {
   fixed.env_set = {};
   fixed.timeout.reset();
   fixed.config_file.reset();
+  fixed.checkpoint = {};
+  fixed.briefs_agent = fixed.notifies = true;
   Strings words = policy_arguments(fixed);
   append(words, fixed.denied_commands);
   const Security& security = fixed.security;

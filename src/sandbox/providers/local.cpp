@@ -131,6 +131,7 @@ class LaunchingProvider : public Provider {
     request.mode = mode_;
     request.args = {exec_server_command};
     request.profile = Profile::for_sandbox(tree / "home", {sandbox.policy.config_file.value_or("")});
+    request.profile.sandbox_name = sandbox.name;
     prepare_managed_workspace(request);
     return request;
   }

@@ -1,4 +1,4 @@
-#include "proxy/registries.h"
+#include "probes/registries.h"
 
 #include <ctime>
 #include <future>

@@ -1,4 +1,4 @@
-#include "proxy/rules.h"
+#include "plan/network_rules.h"
 
 #include <algorithm>
 

@@ -1,0 +1,40 @@
+#include "launcher/choose_checkpoint.h"
+
+#include "launcher/choose_run.h"
+#include "launcher/show.h"
+#include "sandbox/host/sandbox.h"
+#include "support/files.h"
+
+namespace hive {
+
+ChosenCheckpoint choose_checkpoint(const Arguments& arguments) {
+  const Path store = checkpoint_store(user_folders(current_environment()));
+  std::optional<std::string> id = arguments.value("run");
+  Path here = current_workspace();
+  const std::vector<Json> runs = chosen_runs(arguments);
+  if (const auto sandbox = id && is_command_name(*id) ? find_sandbox(*id) : std::nullopt) {
+    here = real_path(sandbox->tree()).value_or(sandbox->tree()) / "workspace";
+    id.reset();
+  } else if (!runs.empty() && runs.front().value("checkpoint", false)) {
+    id = text_at(runs.front(), "/run");
+  }
+  std::optional<Checkpoint> last_undo;
+  for (const auto& name : checkpoint_names(store)) {
+    if (id && !name.substr(name.rfind('-') + 1).starts_with(*id)) continue;
+    auto checkpoint = load_checkpoint(store, name);
+    if (!checkpoint || (!id && !is_within(here, checkpoint->spec.workspace))) continue;
+    if (id || checkpoint->undoes.empty()) return {std::move(*checkpoint), std::move(last_undo)};
+    if (!last_undo) last_undo = std::move(checkpoint);
+  }
+  fail(Status::usage, "there is no checkpoint {}; `run` takes one, and `exec` does with --checkpoint",
+       id ? "of the run " + *id : "for " + here.native());
+}
+
+std::string describe_checkpoint(const Checkpoint& checkpoint) {
+  const CheckpointSpec& spec = checkpoint.spec;
+  return text("the {} {}{} at {}", checkpoint.undoes.empty() ? "run" : "undo", spec.run,
+              spec.backend.empty() ? "" : " of " + spec.backend,
+              utc_time(checkpoint.before.time / 1'000'000'000));
+}
+
+}  // namespace hive

@@ -1,0 +1,120 @@
+#include "checkpoint/report.h"
+
+namespace hive {
+namespace {
+
+constexpr std::uint64_t max_packed_refs_size = 64 << 20;
+constexpr std::uint64_t max_ref_size = 1000;
+
+StringMap refs_in(SnapshotReader& snapshot, const Path& git_folder) {
+  StringMap refs;
+  for (const auto& line :
+       split(snapshot.content_of(git_folder / "packed-refs", max_packed_refs_size), '\n')) {
+    const size_t space = line.find(' ');
+    if (space != std::string::npos && !line.starts_with('#'))
+      refs[line.substr(space + 1)] = line.substr(0, space);
+  }
+  const auto add = [&](const Path& path) {
+    if (const std::string value{trim(snapshot.content_of(path, max_ref_size))}; !value.empty())
+      refs[path.lexically_relative(git_folder)] = value;
+  };
+  add(git_folder / "HEAD");
+  snapshot.each_below(git_folder / "refs", [&](const Path& path, const SavedEntry& /*entry*/) { add(path); });
+  return refs;
+}
+
+std::vector<RefChange> changed_refs(StringMap before, StringMap after) {
+  for (const auto& ref : before) after[ref.first];
+  std::vector<RefChange> changes;
+  for (const auto& [name, value] : after) {
+    if (before[name] != value) changes.push_back({name, before[name], value});
+  }
+  return changes;
+}
+
+void note_git_change(const Change& change, RepositoryChange& repository) {
+  if (change.path == repository.git_folder) {
+    repository.status = status_of(change);
+    return;
+  }
+  const std::string part = *change.path.lexically_relative(repository.git_folder).begin();
+  if (part == "objects" && change.after && change.after->kind == SavedEntry::Kind::file)
+    repository.new_objects.push_back(change);
+  if (contains(Strings{"index", "objects", "config", "hooks"}, part)) {
+    repository.parts.insert(part);
+  } else if (!contains(Strings{"HEAD", "refs", "packed-refs"}, part)) {
+    repository.parts.insert("other files");
+  }
+}
+
+}  // namespace
+
+const char* status_of(const Change& change) {
+  if (!change.before) return "added";
+  return change.after ? "modified" : "deleted";
+}
+
+std::string short_path(const Path& path, const Path& workspace) {
+  return is_within(path, workspace) ? path.lexically_relative(workspace) : path;
+}
+
+Strings left_out_in_words(const Snapshot& snapshot, const Path& workspace) {
+  Strings words;
+  for (const auto& [path, reason] : snapshot.left_out)
+    words.push_back(text("{} ({})", short_path(path, workspace), reason));
+  return words;
+}
+
+Report report_changes(BlobStore& store, const CheckpointSpec& spec, const Snapshot& before,
+                      const Snapshot& after) {
+  Report report;
+  for (Change& change : compare_snapshots(store, before, after)) {
+    const Path git_folder = git_folder_around(change.path, spec.git_folders);
+    if (!git_folder.empty() &&
+        is_same_index(store, change.path, entry_or_null(change.before), entry_or_null(change.after)))
+      continue;
+    if (!report.files.empty() && report.files.back().path == change.path.parent_path()) {
+      const Change& parent = report.files.back();
+      if (!parent.before || !parent.after) report.files.pop_back();
+    }
+    if (git_folder.empty()) {
+      report.files.push_back(std::move(change));
+      continue;
+    }
+    if (report.repositories.empty() || report.repositories.back().git_folder != git_folder)
+      report.repositories.push_back({git_folder, "modified"});
+    note_git_change(change, report.repositories.back());
+  }
+  SnapshotReader old_reader(store, before);
+  SnapshotReader new_reader(store, after);
+  for (RepositoryChange& repository : report.repositories) {
+    const StringMap earlier = refs_in(old_reader, repository.git_folder);
+    for (const auto& ref : earlier) repository.earlier_tips.insert(ref.second);
+    repository.refs = changed_refs(earlier, refs_in(new_reader, repository.git_folder));
+  }
+  return report;
+}
+
+std::string Report::summary() const {
+  Strings parts;
+  const auto counted = [](size_t count, const char* noun) {
+    return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  for (const std::string_view status : {"modified", "added", "deleted"}) {
+    const size_t count =
+        std::ranges::count_if(files, [&](const Change& change) { return status_of(change) == status; });
+    if (count > 0)
+      parts.push_back(text("{} {}", parts.empty() ? counted(count, "file") : text("{}", count), status));
+  }
+  size_t refs = 0;
+  for (const RepositoryChange& repository : repositories) {
+    if (repository.status != "modified") append_unique(parts, "a repository " + repository.status);
+    if (repository.status == "modified") refs += repository.refs.size();
+    if (repository.status == "modified" && repository.refs.empty())
+      append_unique(parts, "git's own files changed");
+  }
+  if (refs > 0) parts.push_back(counted(refs, "git ref") + " changed");
+  return parts.empty() ? "nothing changed" : join(parts, ", ");
+}
+
+}  // namespace hive
