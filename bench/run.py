@@ -16,6 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
 import engines  # noqa: E402
+from checkpoints import measure_checkpoints  # noqa: E402
 from downloads import measure_downloads  # noqa: E402
 from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok, running, wait_for  # noqa: E402
 from idle import measure_idle  # noqa: E402
@@ -191,7 +192,7 @@ def scanning() -> None:
 SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "turn": lambda: measure_turn(op, report, ROUNDS), "compile": compiling, "guard": guard,
                                            "container": containers, "network": network, "model": lambda: measure_model_request(op, report),
                                            "setup": lambda: measure_setup(op, report, ROUNDS), "history": lambda: measure_history(op, report, ROUNDS),
-                                           "download": lambda: measure_downloads(report), "idle": lambda: measure_idle(op, report), "sandbox": sandboxes, "scan": scanning}
+                                           "checkpoint": lambda: measure_checkpoints(op, report), "download": lambda: measure_downloads(report), "idle": lambda: measure_idle(op, report), "sandbox": sandboxes, "scan": scanning}
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {min(unknown)}; use {', '.join(SECTIONS)}")
 for section in arguments.sections or SECTIONS:

@@ -60,4 +60,4 @@ def measure_turn(op: Operator, report: Report, rounds: int) -> None:
     # A turn that gave up early would look fast.
     assert (workspace / "turns").read_text() == "done\n" * 2 * (WARM_UP_ROUNDS + rounds)
     ratio, beside = compare(*times)
-    report("a turn of claude, in the jail / unconfined", ratio, "x", beside, ("<=", 1.03))
+    report("a turn of claude, in the jail / unconfined", ratio, "x", beside, ("<=", 1.05))

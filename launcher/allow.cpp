@@ -32,30 +32,47 @@ std::vector<Grant> grants_in(const Arguments& arguments, bool allows) {
   return grants;
 }
 
-void grant_in_run(const Json& run, const Grant& grant, bool says_result) {
+Json ask_run(const Json& run, const Json& request) {
   const std::string id = text_at(run, "/run");
-  if (run.contains("stopped"))
+  const auto client = ControlClient::connect(user_folders(current_environment()), id);
+  if (client && run.contains("stopped")) {
+    // This throws if the run has a reason to give. A stopped one must not find our request when it goes on.
+    std::ignore = client->ask({{"request", "status"}}, std::chrono::seconds(1));
     fail(Status::boundary_failed, "the run {} does not answer; if you stopped it with Ctrl-Z, continue it",
          id);
-  const auto client = ControlClient::connect(user_folders(current_environment()), id);
-  const Json request{{"request", grant.allows ? "allow" : "deny"},
-                     {"kind", grant_kind_names.name(grant.kind)},
-                     {"value", grant.value}};
-  const auto answer = client ? client->ask(request, grant_timeout) : std::nullopt;
+  }
+  auto answer = client ? client->ask(request, grant_timeout) : std::nullopt;
   if (!answer)
     fail(Status::boundary_failed,
          "the run {} has ended or does not answer; `hive-launch log {}` shows what is in force", id, id);
-  for (const std::string line : says_result ? answer->at("said") : Json::array())
-    print(printable(line) + "\n");
+  return std::move(*answer);
 }
 
-// Each agent in a named sandbox has a proxy of its own, but its ports and files are the sandbox's.
+// The agents in a named sandbox can use each other's proxies, so a grant is for all of them. The sandbox's
+// own run is the first.
 std::vector<Json> runs_for(const Grant& grant, const std::vector<Json>& chosen) {
-  const std::string sandbox = text_at(chosen.front(), "/sandbox");
-  if (sandbox.empty() ||
-      contains(std::array{Grant::Kind::host, Grant::Kind::git, Grant::Kind::git_repo}, grant.kind))
-    return chosen;
-  return {chosen_runs({.flags = {{"run", {sandbox}}}}).at(0)};
+  const std::string sandbox = chosen.empty() ? "" : text_at(chosen.front(), "/sandbox");
+  std::vector<Json> runs = sandbox.empty() ? chosen : chosen_runs({.flags = {{"run", {sandbox}}}});
+  if (!grant.concerns_proxy() && runs.size() > 1) runs.resize(1);
+  return runs;
+}
+
+// One agent that does not answer must not keep a denial from the others.
+void grant_in_runs(const std::vector<Json>& runs, const Grant& grant) {
+  std::exception_ptr failure;
+  for (const Json& run : runs) {
+    try {
+      const Json answer = ask_run(run, request_for(grant));
+      if (answer.contains("git_files"))
+        ask_run(runs.front(), {{"request", "write-git-files"}, {"files", answer["git_files"]}});
+      for (const std::string line : &run == &runs.front() ? answer.at("said") : Json::array())
+        print(printable(line) + "\n");
+    } catch (const Error&) {
+      if (grant.allows) throw;
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 Path workspace_to_save_for(const Arguments& arguments, const std::vector<Json>& runs) {
@@ -81,8 +98,13 @@ void save_for(const Path& workspace, Grant grant) {
            grant.value, *real);
     grant.value = real.value_or(grant.value);
   }
-  save_grant(folders, workspace, grant);
-  print(printable(text("saved for {} in {}", workspace, saved_grants_file(folders))) + "\n");
+  if (!save_grant(folders, workspace, grant)) {
+    fail(Status::no,
+         "--{} {} is not saved for {}, so later runs are as before; if they have it, remove it from the "
+         "config or from {}",
+         grant.flag(), grant.value, workspace, saved_grants_file(folders));
+  }
+  print(printable(text("saved for {} in {}: {}", workspace, saved_grants_file(folders), grant.value)) + "\n");
 }
 
 int change_grants(const Arguments& arguments, bool allows) {
@@ -100,9 +122,7 @@ int change_grants(const Arguments& arguments, bool allows) {
   const auto workspace =
       arguments.has("save") ? std::optional(workspace_to_save_for(arguments, runs)) : std::nullopt;
   for (const Grant& grant : grants) {
-    bool is_first = true;
-    for (const Json& run : runs.empty() ? runs : runs_for(grant, runs))
-      grant_in_run(run, grant, std::exchange(is_first, false));
+    grant_in_runs(runs_for(grant, runs), grant);
     if (workspace) save_for(*workspace, grant);
   }
   return 0;

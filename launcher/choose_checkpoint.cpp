@@ -1,11 +1,21 @@
 #include "launcher/choose_checkpoint.h"
 
+#include "checkpoint/report.h"
 #include "launcher/choose_run.h"
 #include "launcher/show.h"
 #include "sandbox/host/sandbox.h"
 #include "support/files.h"
 
 namespace hive {
+namespace {
+
+// A run in a subfolder of a repository counts for the folders above it too.
+bool is_checkpoint_of(const CheckpointSpec& spec, const Path& folder) {
+  return is_within(folder, spec.workspace) ||
+         (is_within(spec.workspace, folder) && is_within(folder, spec.repository_top));
+}
+
+}  // namespace
 
 ChosenCheckpoint choose_checkpoint(const Arguments& arguments) {
   const Path store = checkpoint_store(user_folders(current_environment()));
@@ -22,12 +32,26 @@ ChosenCheckpoint choose_checkpoint(const Arguments& arguments) {
   for (const auto& name : checkpoint_names(store)) {
     if (id && !name.substr(name.rfind('-') + 1).starts_with(*id)) continue;
     auto checkpoint = load_checkpoint(store, name);
-    if (!checkpoint || (!id && !is_within(here, checkpoint->spec.workspace))) continue;
+    if (!checkpoint || (!id && !is_checkpoint_of(checkpoint->spec, here))) continue;
     if (id || checkpoint->undoes.empty()) return {std::move(*checkpoint), std::move(last_undo)};
     if (!last_undo) last_undo = std::move(checkpoint);
   }
   fail(Status::usage, "there is no checkpoint {}; `run` takes one, and `exec` does with --checkpoint",
        id ? "of the run " + *id : "for " + here.native());
+}
+
+std::string earlier_run_advice(BlobStore& store, const Checkpoint& checkpoint, std::string_view command) {
+  for (const auto& name : checkpoint_names(store.folder())) {
+    const auto earlier = name < checkpoint.name ? load_checkpoint(store.folder(), name) : std::nullopt;
+    if (!earlier || !earlier->after || !earlier->undoes.empty() ||
+        !is_checkpoint_of(earlier->spec, checkpoint.spec.workspace))
+      continue;
+    if (const Report report = report_changes(store, earlier->spec, earlier->before, *earlier->after);
+        !report.is_empty())
+      return text("In an earlier run, {}; see `hive-launch {} --run {}`.\n", report.summary(), command,
+                  earlier->spec.run);
+  }
+  return {};
 }
 
 std::string describe_checkpoint(const Checkpoint& checkpoint) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkpoint/blob_store.h"
 #include "checkpoint/records.h"
 #include "launcher/arguments.h"
 
@@ -16,5 +17,7 @@ ChosenCheckpoint choose_checkpoint(const Arguments& arguments);
 
 // Returns words such as "the run 3fa2 of NAME at TIME".
 std::string describe_checkpoint(const Checkpoint& checkpoint);
+// Returns a line on the last run before this one that changed something, if there is one.
+std::string earlier_run_advice(BlobStore& store, const Checkpoint& checkpoint, std::string_view command);
 
 }  // namespace hive

@@ -116,6 +116,7 @@ int diff(const Arguments& arguments) {
     return 0;
   }
   print(text("In {}:\n{}", describe_checkpoint(checkpoint), overview_of(json)));
+  if (report.is_empty()) print(earlier_run_advice(store, checkpoint, "diff"));
   if (arguments.has("stat") || report.files.empty()) return 0;
   print("\n");
   print_patch(patch);

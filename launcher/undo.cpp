@@ -47,24 +47,30 @@ bool has_work(const std::vector<UndoStep>& steps) {
                              [](const UndoStep& step) { return step.obstacle.empty() && !step.is_minor; });
 }
 
-// What happens to a folder stands for what is in it, and all that happens in a repository has one line.
+// What happens to a folder stands for what is in it, and all that happens in a repository has one line,
+// besides its refs.
 std::string steps_in_words(const std::vector<UndoStep>& steps, const CheckpointSpec& spec) {
   const Path& workspace = spec.workspace;
   std::vector<Strings> done;
   std::vector<Strings> left;
   Path whole;
   Path whole_left;
+  std::set<Path> listed_repositories;
   for (const UndoStep& step : steps) {
     const auto& [path, before, now] = step.change;
     const bool is_left = !step.obstacle.empty();
     if (step.is_minor || is_within(path, is_left ? whole_left : whole)) continue;
     const Path git_folder = is_left ? "" : git_folder_around(path, spec.git_folders);
     const bool is_folder = (before ? before : now).value().is_folder();
-    if (!before || !now) (is_left ? whole_left : whole) = path;
+    if ((!before || !now) && (git_folder.empty() || path == git_folder))
+      (is_left ? whole_left : whole) = path;
     if (!git_folder.empty() && path != git_folder) {
-      whole = git_folder;
-      done.push_back(
-          {"  restore", short_path(git_folder, workspace) + "/", "its refs, index, stashes and objects"});
+      const std::string inner = path.lexically_relative(git_folder);
+      if (inner.starts_with("refs/") && !is_folder)
+        done.push_back({before ? "  restore" : "  remove", short_path(path, workspace)});
+      if (listed_repositories.insert(git_folder).second)
+        done.push_back(
+            {"  restore", short_path(git_folder, workspace) + "/", "its refs, index, stashes and objects"});
     } else {
       (is_left ? left : done)
           .push_back({is_left  ? "  leave alone"
@@ -99,17 +105,19 @@ class Undo {
         {.work_folders = chosen.checkpoint.spec.folders, .record = folders_.state / "git" / "undo"});
     prepare(chosen.checkpoint);
     const auto& last = chosen.last_undo;
-    if (!has_work(steps_) && last && last->after && arguments_.operands.empty()) prepare(*last);
+    if (!has_work(steps_) && last && last->after && arguments_.operands.empty()) {
+      prepare(*last);
+      print("Nothing is left to undo of the last run, so this takes back the last undo.\n");
+    }
     const CheckpointSpec& spec = undone_->spec;
     print(text("To undo {} in {}:\n{}", describe_checkpoint(*undone_), printable(spec.workspace.native()),
                steps_in_words(steps_, spec)));
     if (!has_work(steps_)) {
-      print("There is nothing to undo.\n");
+      print("There is nothing to undo.\n" + earlier_run_advice(store_, chosen.checkpoint, "undo"));
       return 0;
     }
     print_cautions();
-    if (!arguments_.has("yes") && !is_confirmed("Undo it?"))
-      fail(Status::no, "nothing was undone; answer yes on a terminal, or pass --yes");
+    if (!arguments_.has("yes")) confirm();
     refuse_runs_under_way(folders_, spec);
     return carry_out();
   }
@@ -134,9 +142,25 @@ class Undo {
             "{} is in neither the checkpoint nor the workspace; `hive-launch diff --stat` lists what changed",
             path);
     }
-    steps_ =
-        plan_undo(store_, checkpoint.before,
-                  checkpoint.after && !arguments_.has("force") ? &*checkpoint.after : nullptr, now_, paths);
+    steps_ = plan_undo(store_, checkpoint, now_, {paths, arguments_.has("force")});
+  }
+
+  // The operator may take their time, and make a branch meanwhile that needs what the plan would remove.
+  void confirm() {
+    if (!is_confirmed("Undo it?"))
+      fail(Status::no, "nothing was undone; answer yes on a terminal, or pass --yes");
+    const std::vector<UndoStep> shown = std::move(steps_);
+    prepare(*undone_);
+    const auto is_same = [](const UndoStep& one, const UndoStep& other) {
+      return one.change.path == other.change.path && one.obstacle == other.obstacle;
+    };
+    const auto major = [](std::vector<UndoStep> steps) {
+      std::erase_if(steps, [](const UndoStep& step) { return step.is_minor; });
+      return steps;
+    };
+    if (!std::ranges::equal(major(shown), major(steps_), is_same))
+      fail(Status::no,
+           "nothing was undone, because the work folders have changed since that was shown; run it again");
   }
 
   void print_cautions() const {

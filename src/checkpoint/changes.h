@@ -14,7 +14,7 @@ struct Change {
   std::optional<SavedEntry> after;
 };
 
-// A folder comes before what is in it. What the first snapshot left out is listed only if it is gone.
+// A folder comes before what is in it. What the first snapshot left out is listed without what it holds.
 std::vector<Change> compare_snapshots(BlobStore& store, const Snapshot& before, const Snapshot& after);
 
 // Tells whether two entries for this path differ only in what `git status` has cached in an index.
@@ -41,5 +41,8 @@ class SnapshotReader {
   const Snapshot& snapshot_;
   std::map<std::string, Tree> folders_;
 };
+
+// Returns HEAD and all refs of a repository, whether they are packed or not.
+StringMap refs_in(SnapshotReader& snapshot, const Path& git_folder);
 
 }  // namespace hive

@@ -53,7 +53,8 @@ void PatchMaker::import_files() {
       const std::string path = Path(short_path(change.path, workspace_)).relative_path();
       const bool is_link = entry && entry->kind == SavedEntry::Kind::link;
       if (!entry || (!is_link && entry->kind != SavedEntry::Kind::file) || path == "." ||
-          !git_takes_path(path) || (change.after && change.after->is_left_out()))
+          !git_takes_path(path) || (change.after && change.after->is_left_out()) ||
+          (change.before && change.before->is_left_out()))
         continue;
       const std::string content =
           entry->blob.size <= max_patched_size ? store_.read(entry->blob) : '\0' + entry->blob.file_name();

@@ -71,29 +71,51 @@ bool is_older_than(std::int64_t time, std::chrono::nanoseconds age) {
   return time + age.count() < file_clock_now();
 }
 
+std::int64_t last_time_of(const Checkpoint& checkpoint) {
+  return checkpoint.after ? checkpoint.after->time : checkpoint.before.time;
+}
+
+// The runs under way and the caller's come first, and then each workspace's newest, so that one busy
+// workspace cannot push out the others'.
+std::vector<Checkpoint> in_order_of_worth(const CheckpointSpec& spec,
+                                          const std::function<bool(const Checkpoint&)>& is_in_use) {
+  std::vector<Checkpoint> all;
+  for (const auto& name : checkpoint_names(spec.store)) {
+    if (auto checkpoint = load_checkpoint(spec.store, name)) all.push_back(std::move(*checkpoint));
+  }
+  std::ranges::sort(all, std::greater<>(), last_time_of);
+  std::map<Path, std::string> newest;
+  for (const Checkpoint& checkpoint : all) newest.emplace(checkpoint.spec.workspace, checkpoint.name);
+  std::stable_partition(all.begin(), all.end(), [&](const Checkpoint& checkpoint) {
+    return newest[checkpoint.spec.workspace] == checkpoint.name;
+  });
+  std::stable_partition(all.begin(), all.end(), is_in_use);
+  return all;
+}
+
 // Returns the names of the checkpoints that stay, and of the files that they need.
 std::set<std::string> choose_kept(const CheckpointSpec& spec, const Folder& data) {
+  const auto is_in_use = [&](const Checkpoint& checkpoint) {
+    return checkpoint.spec.run == spec.run ||
+           (!checkpoint.after && real_path(spec.store.parent_path() / "control" / checkpoint.spec.run));
+  };
   std::set<std::string> kept;
   size_t count = 0;
   std::uint64_t size = 0;
-  for (const auto& name : checkpoint_names(spec.store)) {
-    const auto checkpoint = load_checkpoint(spec.store, name);
-    if (!checkpoint) continue;
-    std::set<std::string> files = files_of(*checkpoint);
+  for (const Checkpoint& checkpoint : in_order_of_worth(spec, is_in_use)) {
+    std::set<std::string> files = files_of(checkpoint);
     std::uint64_t more = 0;
     for (const auto& file : files) {
       if (const auto info = kept.contains(file) ? std::nullopt : data.status(file)) more += info->st_size;
     }
-    const bool is_under_way =
-        !checkpoint->after && real_path(spec.store.parent_path() / "control" / checkpoint->spec.run);
     const bool fits = count < max_checkpoints && size + more <= spec.store_limit;
-    if (!is_under_way && count > 0 &&
-        (!fits || is_older_than(checkpoint->after.value_or(checkpoint->before).time, max_checkpoint_age)))
+    if (!is_in_use(checkpoint) && count > 0 &&
+        (!fits || is_older_than(last_time_of(checkpoint), max_checkpoint_age)))
       continue;
     ++count;
     size += more;
     kept.merge(files);
-    kept.insert(name);
+    kept.insert(checkpoint.name);
   }
   return kept;
 }
@@ -166,8 +188,10 @@ std::optional<Snapshot> latest_snapshot(const CheckpointSpec& spec) {
   const std::string workspace = digest(spec.workspace.native());
   for (const auto& name : checkpoint_names(spec.store)) {
     if (!mentions(name, workspace)) continue;
-    auto record = read_record(spec.store, name, "after");
-    if (!record) record = read_record(spec.store, name, "before");
+    auto before = read_record(spec.store, name, "before");
+    auto record = before ? read_record(spec.store, name, "after") : std::nullopt;
+    if (record) (*record)["left_out"] = (*before)["left_out"];
+    if (!record) record = std::move(before);
     if (!record || ((*record)["boot"] != boot_id() && !real_path(record_path(spec.store, name, "durable"))))
       continue;
     Snapshot snapshot = snapshot_in(*record);

@@ -43,7 +43,8 @@ Strings checkpoint_names(const Path& store);
 // Returns nothing if a power cut has damaged it, or it has just been pruned. Throws if it is from a later
 // version.
 std::optional<Checkpoint> load_checkpoint(const Path& store, const std::string& name);
-// Returns the workspace's newest snapshot whose files can be relied on.
+// Returns the workspace's newest snapshot whose files can be relied on. Its `left_out` is what the operator
+// was told when that run began.
 std::optional<Snapshot> latest_snapshot(const CheckpointSpec& spec);
 
 // Removes the checkpoints that are too old or do not fit, and the files that no other needs. It does nothing

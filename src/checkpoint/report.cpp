@@ -3,26 +3,6 @@
 namespace hive {
 namespace {
 
-constexpr std::uint64_t max_packed_refs_size = 64 << 20;
-constexpr std::uint64_t max_ref_size = 1000;
-
-StringMap refs_in(SnapshotReader& snapshot, const Path& git_folder) {
-  StringMap refs;
-  for (const auto& line :
-       split(snapshot.content_of(git_folder / "packed-refs", max_packed_refs_size), '\n')) {
-    const size_t space = line.find(' ');
-    if (space != std::string::npos && !line.starts_with('#'))
-      refs[line.substr(space + 1)] = line.substr(0, space);
-  }
-  const auto add = [&](const Path& path) {
-    if (const std::string value{trim(snapshot.content_of(path, max_ref_size))}; !value.empty())
-      refs[path.lexically_relative(git_folder)] = value;
-  };
-  add(git_folder / "HEAD");
-  snapshot.each_below(git_folder / "refs", [&](const Path& path, const SavedEntry& /*entry*/) { add(path); });
-  return refs;
-}
-
 std::vector<RefChange> changed_refs(StringMap before, StringMap after) {
   for (const auto& ref : before) after[ref.first];
   std::vector<RefChange> changes;
@@ -30,6 +10,10 @@ std::vector<RefChange> changed_refs(StringMap before, StringMap after) {
     if (before[name] != value) changes.push_back({name, before[name], value});
   }
   return changes;
+}
+
+bool is_beyond_undo(const Change& change) {
+  return change.before && change.before->is_left_out();
 }
 
 void note_git_change(const Change& change, RepositoryChange& repository) {
@@ -95,17 +79,23 @@ Report report_changes(BlobStore& store, const CheckpointSpec& spec, const Snapsh
   return report;
 }
 
+bool Report::can_be_undone() const {
+  return !repositories.empty() || !std::ranges::all_of(files, is_beyond_undo);
+}
+
 std::string Report::summary() const {
   Strings parts;
   const auto counted = [](size_t count, const char* noun) {
     return text("{} {}{}", count, noun, count == 1 ? "" : "s");
   };
   for (const std::string_view status : {"modified", "added", "deleted"}) {
-    const size_t count =
-        std::ranges::count_if(files, [&](const Change& change) { return status_of(change) == status; });
+    const size_t count = std::ranges::count_if(
+        files, [&](const Change& change) { return status_of(change) == status && !is_beyond_undo(change); });
     if (count > 0)
       parts.push_back(text("{} {}", parts.empty() ? counted(count, "file") : text("{}", count), status));
   }
+  if (const size_t count = std::ranges::count_if(files, is_beyond_undo); count > 0)
+    parts.push_back(counted(count, "path") + " changed that the checkpoint left out");
   size_t refs = 0;
   for (const RepositoryChange& repository : repositories) {
     if (repository.status != "modified") append_unique(parts, "a repository " + repository.status);

@@ -31,6 +31,7 @@ struct Report {
   std::vector<RepositoryChange> repositories;
 
   [[nodiscard]] bool is_empty() const { return files.empty() && repositories.empty(); }
+  [[nodiscard]] bool can_be_undone() const;
   // Returns words such as "2 files modified, 1 added, 1 git ref changed".
   [[nodiscard]] std::string summary() const;
 };

@@ -37,9 +37,11 @@ void RunCheckpoint::end() {
     save_after(*checkpoint_);
     added_bytes_ += store.added_bytes();
     const bool is_here = is_within(real_path(".").value_or(""), spec_.workspace);
-    if (const Report report = report_changes(store, spec_, before, after); !report.is_empty())
-      say(text("{0}; `hive-launch diff{1}` shows it, and `hive-launch undo{1}` takes it back",
-               report.summary(), is_here ? "" : " --run " + spec_.run));
+    const std::string choice = is_here ? "" : " --run " + spec_.run;
+    if (const Report report = report_changes(store, spec_, before, after); !report.is_empty()) {
+      say(text("{}; `hive-launch diff{}` shows it{}", report.summary(), choice,
+               report.can_be_undone() ? text(", and `hive-launch undo{}` takes it back", choice) : ""));
+    }
   } catch (const Error& error) {
     checkpoint_->after.reset();
     added_bytes_ = spec_.store_limit;

@@ -78,7 +78,8 @@ class Scanner {
 
  private:
   // In a large ignored folder, only what git tracks or the checkpoint holds is `known`.
-  enum class Keep { by_rules, all, git, known };
+  // If it has only become that during the run, each new entry is kept `by_size`.
+  enum class Keep { by_rules, all, git, known, by_size };
 
   struct Place {
     std::string path;
@@ -131,6 +132,10 @@ class Scanner {
       if (!is_large(parent, scanned, place.in_base)) return Keep::all;
     }
     const bool is_held = place.in_checkpoint != nullptr && !place.in_checkpoint->is_left_out();
+    if (is_held && place.keep != Keep::known && !checkpoint_->left_out.contains(place.path))
+      return Keep::by_size;
+    if (place.keep == Keep::by_size && !is_held && !is_large(parent, scanned, place.in_base))
+      return Keep::all;
     return is_held || place.rules.tracks(place.path) ? std::optional(Keep::known) : std::nullopt;
   }
 

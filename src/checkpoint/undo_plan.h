@@ -17,10 +17,16 @@ struct UndoStep {
   bool is_minor = false;
 };
 
-// Decides what an undo does, from the snapshots before the run, at its end, and of `now`. It touches no file.
-// Without the one from the end, every difference counts as the run's. `paths` chooses what to undo, unless it
-// is empty. A folder comes before what is in it.
-std::vector<UndoStep> plan_undo(BlobStore& store, const Snapshot& before, const Snapshot* end,
-                                const Snapshot& now, const Paths& paths);
+struct UndoChoices {
+  // If this is empty, all is undone.
+  Paths paths;
+  // What is not the run's doing is undone too.
+  bool is_forced = false;
+};
+
+// Decides what an undo does, and touches no file. If the end of the run was not recorded, every difference
+// counts as the run's. A folder comes before what is in it.
+std::vector<UndoStep> plan_undo(BlobStore& store, const Checkpoint& checkpoint, const Snapshot& now,
+                                const UndoChoices& choices);
 
 }  // namespace hive

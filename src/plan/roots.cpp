@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "plan/draft.h"
 #include "support/files.h"
 
@@ -11,6 +13,29 @@ void refuse_link_out_of_workspace(const Draft& draft, const Path& spelled, const
       !is_within(real, draft.workspace)) {
     fail(Status::refused, "{} leads out of the workspace, to {}; name that path if you mean it", spelled,
          real);
+  }
+}
+
+// The same holds for every other folder that an agent can write, wherever on the way the link lies.
+void refuse_agents_links(Draft& draft, const Path& spelled, const Path& real) {
+  Paths writable = draft.plan.write_roots;
+  if (draft.plan.home) writable.push_back(draft.plan.home->folder);
+  std::deque<Path> rest(spelled.begin(), spelled.end());
+  Path reached;
+  for (int hops = 0; !rest.empty() && hops < max_symlink_hops;) {
+    const Path next = tidy(reached / rest.front());
+    rest.pop_front();
+    const auto target = draft.machine.read_link(next);
+    if (!target) {
+      reached = next;
+      continue;
+    }
+    if (is_within_any(next, writable) && !is_within_any(real, writable))
+      fail(Status::refused,
+           "{} leads to {}, through a link that an agent could have made; name that path if you mean it",
+           spelled, real);
+    rest.insert(rest.begin(), target->begin(), target->end());
+    ++hops;
   }
 }
 
@@ -122,6 +147,7 @@ Path grant_read_path(Draft& draft, const Path& path) {
   const auto facts = draft.machine.inspect(path);
   if (!facts) fail(Status::usage, "the read path {} does not exist; correct it or leave it out", path);
   refuse_link_out_of_workspace(draft, path, facts->real);
+  refuse_agents_links(draft, path, facts->real);
   if (draft.request.mode != Mode::local) refuse_too_wide(draft, facts->real, "the read path");
   append_unique(draft.plan.read_roots, facts->real);
   return facts->real;

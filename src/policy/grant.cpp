@@ -48,11 +48,24 @@ void Grant::apply_to(Policy& policy) const {
   read_policy_choices({{flag(), {value}}}, {}, "/", "/", policy);
 }
 
+void apply_git_grant(const Grant& grant, Policy& policy) {
+  if (grant.allows) {
+    grant.apply_to(policy);
+  } else if (grant.kind == Grant::Kind::git) {
+    const bool leaves_reading = git_access_names.parse(lower(grant.value)) == GitAccess::push;
+    policy.git.access = std::min(policy.git.access, leaves_reading ? GitAccess::read : GitAccess::none);
+  } else if (std::erase(policy.git.repositories, grant.value) == 0) {
+    fail(Status::usage,
+         "this run has no --git-repo {}; `hive-launch deny --git read` takes all git access away",
+         grant.value);
+  }
+}
+
 Path saved_grants_file(const UserFolders& folders) {
   return folders.config / "saved.yaml";
 }
 
-void save_grant(const UserFolders& folders, const Path& workspace, const Grant& grant) {
+bool save_grant(const UserFolders& folders, const Path& workspace, const Grant& grant) {
   const Fd lock = lock_folder(folders.state / "trusted");
   const Path file = real_path(saved_grants_file(folders)).value_or(saved_grants_file(folders));
   const std::string content = read_file(file).value_or(saved_grants_heading);
@@ -61,6 +74,12 @@ void save_grant(const UserFolders& folders, const Path& workspace, const Grant& 
            (old.grant.value == grant.value || grant.kind == Grant::Kind::git);
   };
   const std::vector<SavedGrant> before = parse_saved_grants(content, file, folders.home);
+  const bool is_kept = grant.allows || grant.kind == Grant::Kind::host;
+  const auto old_one = std::ranges::find_if(before, is_replaced);
+  if (!is_kept && old_one == before.end()) return false;
+  const bool leaves_reading = !is_kept && grant.kind == Grant::Kind::git && lower(grant.value) == "push";
+  if (leaves_reading && lower(old_one->grant.value) != "push") return false;
+  const Grant kept = leaves_reading ? Grant{true, Grant::Kind::git, "read"} : grant;
   std::string changed;
   int number = 0;
   for (size_t start = 0; start < content.size();) {
@@ -74,18 +93,19 @@ void save_grant(const UserFolders& folders, const Path& workspace, const Grant& 
     if (!is_dropped || comment != std::string::npos)
       changed += (is_dropped ? line.substr(comment + 1) : line) + "\n";
   }
-  const bool is_kept = grant.allows || grant.kind == Grant::Kind::host;
-  if (is_kept)
-    changed += text("- {{workspace: {}, {}: {}}}\n", show_json(workspace.native()), grant.flag(),
-                    show_json(grant.value));
+  const int added = is_kept || leaves_reading ? 1 : 0;
+  if (added > 0)
+    changed += text("- {{workspace: {}, {}: {}}}\n", show_json(workspace.native()), kept.flag(),
+                    show_json(kept.value));
   const std::vector<SavedGrant> after = parse_saved_grants(changed, file, folders.home);
-  if (std::ranges::count_if(after, is_replaced) != (is_kept ? 1 : 0) ||
-      after.size() + std::ranges::count_if(before, is_replaced) != before.size() + (is_kept ? 1 : 0))
+  if (std::ranges::count_if(after, is_replaced) != added ||
+      after.size() + std::ranges::count_if(before, is_replaced) != before.size() + added)
     fail(Status::usage,
          "this cannot be saved in {}; keep each entry there on one line, or use `workspaces` in the config",
          file);
   if (!real_path(folders.config)) make_private_folder(folders.config);
   replace_file(file, changed);
+  return true;
 }
 
 void read_saved_grants(const UserFolders& folders, Policy& policy) {

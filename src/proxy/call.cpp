@@ -65,6 +65,11 @@ void Call::authorise(const Destination& destination, ChosenBy chosen_by) const {
   std::ignore = outlet_.dialer.authorise(destination, chosen_by);
 }
 
+std::unique_ptr<LiveRules::Watch> Call::authorise_and_watch(const Destination& destination,
+                                                            ChosenBy chosen_by) const {
+  return outlet_.dialer.watch(outlet_.dialer.authorise(destination, chosen_by), client_.fd());
+}
+
 std::string Call::read_piece() {
   if (!std::exchange(has_begun_body_, true) &&
       contains(field_items(request_.head.fields, "expect"), "100-continue"))

@@ -43,6 +43,10 @@ class Call {
 
   // Throws unless the rules let the request go to this destination.
   void authorise(const Destination& destination, ChosenBy chosen_by) const;
+  // Does the same, and ends the client's connection if the rules change their verdict while the result
+  // exists.
+  [[nodiscard]] std::unique_ptr<LiveRules::Watch> authorise_and_watch(const Destination& destination,
+                                                                      ChosenBy chosen_by) const;
   // Returns the next piece of the body, which is empty only at the end.
   std::string read_piece();
   // Throws if the body is over the limit, or is compressed.

@@ -47,6 +47,11 @@ Approval Dialer::authorise(Destination destination, ChosenBy chosen_by, std::str
   return {std::move(destination), chosen_by, std::move(rule_set), std::move(verdict)};
 }
 
+std::unique_ptr<LiveRules::Watch> Dialer::watch(const Approval& approval, int socket) const {
+  return std::make_unique<LiveRules::Watch>(rules_, *approval.rule_set,
+                                            Permit{approval.destination, approval.chosen_by}, socket);
+}
+
 Traffic& Dialer::record(const Approval& approval) const {
   const std::string& rule = approval.verdict.rule;
   return journal_.allowed(approval.destination.show(), rule.empty() ? Journal::other_hosts : rule);

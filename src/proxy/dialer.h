@@ -52,6 +52,8 @@ class Dialer {
   // A client that resolved the name itself gives us the stand-in address that our DNS made up for it.
   [[nodiscard]] Destination named(Destination destination) const;
   [[nodiscard]] std::unique_ptr<Connection> dial(const Approval& approval, Payload payload) const;
+  // For a connection that another program makes, this resets the client's socket if new rules deny it.
+  [[nodiscard]] std::unique_ptr<LiveRules::Watch> watch(const Approval& approval, int socket) const;
   // Counts one use of the destination. dial() does this itself, so call it only to reuse a connection.
   Traffic& record(const Approval& approval) const;
   [[noreturn]] void deny(const Destination& destination, const std::string& reason) const;

@@ -12,6 +12,15 @@ namespace {
 constexpr size_t max_answer_size = size_t{256} << 10;
 constexpr std::chrono::seconds status_timeout{3};
 
+// A run that turns us away counts as one that does not answer, so that it does not hide the others.
+std::optional<Json> status_from(const ControlClient& client) {
+  try {
+    return client.ask({{"request", "status"}}, status_timeout);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<ControlClient> ControlClient::connect(const UserFolders& folders, const std::string& run) {
@@ -37,11 +46,11 @@ std::optional<Json> ControlClient::ask(const Json& request, Duration timeout) co
   return answer;
 }
 
-std::vector<Json> runs_under_way(const UserFolders& folders, const std::string& own_run) {
+std::vector<Json> runs_under_way(const UserFolders& folders) {
   std::vector<Json> runs;
   for (const auto& id : names_in(folders.state / "control")) {
-    const auto client = id == own_run ? std::nullopt : ControlClient::connect(folders, id);
-    auto status = client ? client->ask({{"request", "status"}}, status_timeout) : std::nullopt;
+    const auto client = ControlClient::connect(folders, id);
+    auto status = client ? status_from(*client) : std::nullopt;
     if (client && !status && ControlClient::connect(folders, id)) {
       const auto log = find_log(log_folder(folders), id);
       status = log ? first_event_of(*log) : Json::object();
@@ -54,6 +63,26 @@ std::vector<Json> runs_under_way(const UserFolders& folders, const std::string& 
   }
   std::ranges::stable_sort(runs, {}, [](const Json& run) { return run.value("time", std::int64_t{0}); });
   return runs;
+}
+
+std::vector<Grant> grants_in_sandbox(const UserFolders& folders, const std::string& sandbox) {
+  std::vector<Grant> grants;
+  for (const Json& run : runs_under_way(folders)) {
+    if (text_at(run, "/sandbox") != sandbox || run.value("attached", false)) continue;
+    for (const Json& request : run.value("proxy_grants", Json::array())) grants.push_back(grant_in(request));
+  }
+  return grants;
+}
+
+Json request_for(const Grant& grant) {
+  return {{"request", grant.allows ? "allow" : "deny"},
+          {"kind", grant_kind_names.name(grant.kind)},
+          {"value", grant.value}};
+}
+
+Grant grant_in(const Json& request) {
+  return {text_at(request, "/request") == "allow", grant_kind_names.parse(text_at(request, "/kind")),
+          text_at(request, "/value")};
 }
 
 }  // namespace hive

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/environment.h"
+#include "policy/grant.h"
 #include "support/fd.h"
 #include "support/json.h"
 
@@ -24,7 +24,12 @@ class ControlClient {
 
 // Returns the status of each run that is under way, the oldest first. For one that does not answer, as after
 // Ctrl-Z, this is the first line of its log with `stopped` set.
-// A run that asks must name itself, because it cannot answer meanwhile.
-std::vector<Json> runs_under_way(const UserFolders& folders, const std::string& own_run = {});
+std::vector<Json> runs_under_way(const UserFolders& folders);
+
+// Returns the grants that an agent which is attached to this named sandbox must start with.
+std::vector<Grant> grants_in_sandbox(const UserFolders& folders, const std::string& sandbox);
+
+Json request_for(const Grant& grant);
+Grant grant_in(const Json& request);
 
 }  // namespace hive

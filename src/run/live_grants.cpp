@@ -3,7 +3,6 @@
 #include "boundary/jail/live_mounts.h"
 #include "policy/load.h"
 #include "probes/host.h"
-#include "run/control_client.h"
 #include "run/copy_in.h"
 
 namespace hive {
@@ -51,6 +50,8 @@ std::string LiveGrants::change_proxy(ProxySpec wanted) {
 Strings LiveGrants::change_network(const Grant& grant) {
   const bool was_off = proxy_.spec().mode == NetworkMode::none;
   change_proxy(with_network_grant(proxy_.spec(), grant));
+  if (grant.kind == Grant::Kind::host) std::erase(hosts_for_git_, grant.value);
+  if (grant.kind == Grant::Kind::host_port) std::erase(ports_for_git_, parse_port(grant.value));
   const std::string subject =
       grant.kind == Grant::Kind::host
           ? grant.value
@@ -69,40 +70,33 @@ void LiveGrants::write_git_files(const std::string& packed) {
     ask_init(GrantMessageType::write_git_files, 0, packed);
     return;
   }
-  const UserFolders folders = user_folders(request_.env);
-  std::optional<ControlClient> client;
-  for (const Json& run : runs_under_way(folders, plan_.run_id)) {
-    if (text_at(run, "/sandbox") == plan_.sandbox && !run.value("attached", false))
-      client = ControlClient::connect(folders, text_at(run, "/run"));
-  }
-  if (!client ||
-      !client->ask({{"request", "write-git-files"}, {"files", base64(packed)}}, init_answer_timeout))
-    fail(Status::boundary_failed, "the sandbox {0} does not answer; run `hive-launch sandbox release {0}`",
-         plan_.sandbox);
+  unwritten_git_files_ = packed;
 }
 
 Strings LiveGrants::change_git(const Grant& grant) {
   Request request = request_;
   Policy& policy = request.policy;
   policy.git = git_;
-  if (grant.allows) {
-    grant.apply_to(policy);
-  } else if (grant.kind == Grant::Kind::git) {
-    policy.git.access = std::min(git_.access, git_access_names.parse(lower(grant.value)) == GitAccess::push
-                                                  ? GitAccess::read
-                                                  : GitAccess::none);
-  } else if (std::erase(policy.git.repositories, grant.value) == 0) {
-    fail(Status::usage,
-         "this run has no --git-repo {}; `hive-launch deny --git read` takes all git access away",
-         grant.value);
-  }
+  apply_git_grant(grant, policy);
   if (git_.access == GitAccess::none) read_git_sections(policy, request.env);
   Host host(request.own_env, ProbeCache::Use::read_write);
-  GitGrant decided = decide_git_grant(request, host, plan_, proxy_.spec());
-  const std::string certificates = change_proxy(std::move(decided.proxy));
+  ProxySpec without = proxy_.spec();
+  std::erase_if(without.allow, [&](const HostRule& rule) { return contains(hosts_for_git_, rule.spelling); });
+  without.listeners.host_ports = ports_without(without.listeners.host_ports, ports_for_git_);
+  GitGrant decided = decide_git_grant(request, host, plan_, without);
+  decided.files.certificate = change_proxy(std::move(decided.proxy));
   git_ = policy.git;
-  decided.files.certificate = certificates;
-  write_git_files(pack_git_files(decided.files));
+  hosts_for_git_ = spellings(proxy_.spec().allow);
+  std::erase_if(hosts_for_git_, [others = spellings(without.allow)](const std::string& rule) {
+    return contains(others, rule);
+  });
+  ports_for_git_ = ports_without(proxy_.spec().listeners.host_ports, without.listeners.host_ports);
+  try {
+    write_git_files(pack_git_files(decided.files));
+  } catch (const Error& error) {
+    // The grant is in force by now, and must be reported and logged as such.
+    decided.warnings.push_back(text("git inside could not be set up for this: {}", error.what()));
+  }
   decided.warnings.push_back(text("git access is now '{}'", git_access_names.name(git_.access)));
   return decided.warnings;
 }
@@ -159,7 +153,7 @@ Strings LiveGrants::withdraw_path(const Path& path) {
       fail(Status::usage, "{} lies in {}, which is shown too; deny that first", real, other.first);
   }
   if (shown.copy.empty()) {
-    unmount_in_jail(ask_init(GrantMessageType::lend_namespaces, 0, real), shown.grant.mounts);
+    unmount_in_jail(ask_init(GrantMessageType::lend_namespaces, 0, real), shown.grant);
   } else {
     ask_init(GrantMessageType::renew_folder, 0, shown.copy.parent_path());
   }
@@ -179,8 +173,8 @@ void LiveGrants::describe_paths() {
 }
 
 Strings LiveGrants::apply(const Grant& grant) {
-  if (grant.kind == Grant::Kind::git || grant.kind == Grant::Kind::git_repo) return change_git(grant);
-  if (grant.kind != Grant::Kind::host && plan_.is_attached)
+  if (grant.concerns_git()) return change_git(grant);
+  if (!grant.concerns_proxy() && plan_.is_attached)
     fail(Status::usage, "ports and paths belong to the whole sandbox; pass --run {}", plan_.sandbox);
   if (grant.kind != Grant::Kind::read) return change_network(grant);
   return grant.allows ? show_path(grant.value) : withdraw_path(grant.value);

@@ -17,6 +17,8 @@ class LiveGrants {
   Strings apply(const Grant& grant);
   // `packed` is from pack_git_files().
   void write_git_files(const std::string& packed);
+  // An attached agent has no init to write them, so the operator's command takes them to the sandbox's run.
+  std::string take_unwritten_git_files() { return std::exchange(unwritten_git_files_, {}); }
 
  private:
   struct Shown {
@@ -39,6 +41,10 @@ class LiveGrants {
   ProxyProcess& proxy_;
   Channel init_;
   GitPolicy git_;
+  std::string unwritten_git_files_;
+  // A grant of git access has opened these, and they close with it.
+  Strings hosts_for_git_;
+  std::vector<Port> ports_for_git_;
   std::map<Path, Shown> shown_;
 };
 

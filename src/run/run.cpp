@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "plan/why.h"
+#include "run/control_client.h"
 #include "support/files.h"
 #include "support/json.h"
 
@@ -145,13 +146,18 @@ Json Run::answer(const Json& request) {
     proxy_->replace_spec(std::move(spec));
     emit(rules);
   } else {
-    const Grant grant{name == "allow", grant_kind_names.parse(text_at(request, "/kind")),
-                      text_at(request, "/value")};
-    const Strings said = grants_->apply(grant);
-    emit(grant);
-    return {{"said", said}};
+    return apply_grant(grant_in(request));
   }
   return status();
+}
+
+Json Run::apply_grant(const Grant& grant) {
+  Json answer{{"said", grants_.value().apply(grant)}};
+  if (const std::string files = grants_->take_unwritten_git_files(); !files.empty())
+    answer["git_files"] = base64(files);
+  emit(grant);
+  if (grant.concerns_proxy()) proxy_grants_.push_back(request_for(grant));
+  return answer;
 }
 
 Json Run::status() const {
@@ -166,6 +172,7 @@ Json Run::status() const {
               {"sandbox", plan_.sandbox},
               {"attached", plan_.is_attached},
               {"checkpoint", plan_.checkpoint.has_value()}};
+  if (!plan_.sandbox.empty()) status["proxy_grants"] = proxy_grants_;
   denials_.describe(status);
   if (proxy_)
     status["network"] = rules_as_json({proxy_->spec().mode, proxy_->spec().allow, proxy_->spec().deny});

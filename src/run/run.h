@@ -31,6 +31,9 @@ class Run {
   // Says a line to the operator, and emits it as a Notice.
   void notify(const std::string& line);
 
+  // Puts a grant into effect and logs it. Returns the answer for the operator. The run must have a proxy.
+  Json apply_grant(const Grant& grant);
+
   void note_refused_port(Port port);
   void note_opened_port(Port port);
 
@@ -59,6 +62,7 @@ class Run {
   std::optional<ControlSocket> control_;
   std::optional<ProxyProcess> proxy_;
   std::optional<LiveGrants> grants_;
+  std::vector<Json> proxy_grants_;
 };
 
 }  // namespace hive

@@ -65,6 +65,20 @@ Folder parent_in_jail(const Path& path) {
   return std::move(*parent);
 }
 
+void attach_in_jail(const Fd& tree, const Path& path) {
+  check(::move_mount(tree.get(), "", parent_in_jail(path).fd(), path.filename().c_str(),
+                     MOVE_MOUNT_F_EMPTY_PATH),
+        "mount {}", path);
+}
+
+// Unmounting would also take the covers off the secrets below, for an agent that still has the folder open.
+void withdraw_mount(const Path& path, const Paths& secrets) {
+  if (std::ranges::any_of(secrets, [&](const Path& secret) { return is_within(secret, path); }))
+    return attach_in_jail(new_filesystem("tmpfs", {}, shown_attributes), path);
+  check(::fchdir(parent_in_jail(path).fd()), "enter {}", path.parent_path());
+  check(::umount2(path.filename().c_str(), MNT_DETACH | UMOUNT_NOFOLLOW), "unmount {}", path);
+}
+
 }  // namespace
 
 void mount_in_jail(const std::vector<Fd>& namespaces, const ReadGrant& grant) {
@@ -79,20 +93,21 @@ void mount_in_jail(const std::vector<Fd>& namespaces, const ReadGrant& grant) {
                          Folder::open(path).has_value());
     check(::setns(namespaces.at(1).get(), CLONE_NEWNS), "enter the jail's mounts");
     for (size_t index = 0; const Path& path : grant.mounts) make_mount_point(path, trees[index++].second);
-    for (size_t index = 0; const Path& path : grant.mounts)
-      check(::move_mount(trees[index++].first.get(), "", parent_in_jail(path).fd(), path.filename().c_str(),
-                         MOVE_MOUNT_F_EMPTY_PATH),
-            "mount {}", path);
+    for (size_t index = 0; index < trees.size(); ++index) {
+      try {
+        attach_in_jail(trees[index].first, grant.mounts[index]);
+      } catch (const Error&) {
+        while (index-- > 0) withdraw_mount(grant.mounts[index], grant.hidden);
+        throw;
+      }
+    }
   });
 }
 
-void unmount_in_jail(const std::vector<Fd>& namespaces, const Paths& places) {
+void unmount_in_jail(const std::vector<Fd>& namespaces, const ReadGrant& grant) {
   as_owner_of(namespaces.at(0), [&] {
     check(::setns(namespaces.at(1).get(), CLONE_NEWNS), "enter the jail's mounts");
-    for (const Path& path : places) {
-      check(::fchdir(parent_in_jail(path).fd()), "enter {}", path.parent_path());
-      check(::umount2(path.filename().c_str(), MNT_DETACH | UMOUNT_NOFOLLOW), "unmount {}", path);
-    }
+    for (const Path& path : grant.mounts) withdraw_mount(path, grant.hidden);
   });
 }
 

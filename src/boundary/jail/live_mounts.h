@@ -8,6 +8,6 @@
 namespace hive {
 
 void mount_in_jail(const std::vector<Fd>& namespaces, const ReadGrant& grant);
-void unmount_in_jail(const std::vector<Fd>& namespaces, const Paths& places);
+void unmount_in_jail(const std::vector<Fd>& namespaces, const ReadGrant& grant);
 
 }  // namespace hive

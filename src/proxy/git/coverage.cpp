@@ -54,7 +54,7 @@ std::optional<std::string> Coverage::denial(const std::string& repository, GitAc
   const GitAccess access = access_to(repository);
   if (access >= wanted) return std::nullopt;
   if (access != GitAccess::none && wanted > spec_.access)
-    return "this run has only --git read; start again with --git push";
+    return "this run has only --git read; the operator can run `hive-launch allow --git push`";
   return text("--git does not cover {0}; start again with {1}--git-repo {0}", repository,
               wanted > spec_.access ? "--git push " : "");
 }

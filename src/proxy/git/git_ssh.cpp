@@ -67,10 +67,9 @@ void GitService::serve_ssh(Call& call) {
     throw Rejection(403, "this command does not go over ssh from here");
   auto denial = coverage_.denial(request.location.repository(), is_push ? GitAccess::push : GitAccess::read);
   const GitLocation location = denial ? request.location : coverage_.ssh_location(request.location);
-  if (!denial)
-    call.authorise({lower(location.destination.host),
-                    location.destination.port == 0 ? ssh_port : location.destination.port},
-                   ChosenBy::operator_setting);
+  const Destination server{lower(location.destination.host),
+                           location.destination.port == 0 ? ssh_port : location.destination.port};
+  const auto watch = denial ? nullptr : call.authorise_and_watch(server, ChosenBy::operator_setting);
   record(call, location, "SSH", denial.value_or(""), request.program);
   if (denial) throw Rejection(403, *denial);
   // Before each push, Git LFS asks to upload. With a token for downloads it can still see that it need not.

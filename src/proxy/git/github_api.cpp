@@ -130,7 +130,7 @@ void GitService::serve_api_request(Call& call, const std::string& host, const st
   ApiNeeds needs = is_graphql ? judge_graphql(body) : judge_rest(call.method(), path, body);
   if (is_graphql) use.target += " " + needs.action;
   if (needs.writes && spec_.access != GitAccess::push)
-    throw Rejection(403, "this run has only --git read; start again with --git push");
+    throw Rejection(403, "this run has only --git read; the operator can run `hive-launch allow --git push`");
   if (needs.nodes.size() > max_api_nodes)
     throw Rejection(403, text("a request may change at most {} things", max_api_nodes));
   for (const auto& id : needs.nodes) append_unique(needs.repositories, repository_of_node(call, host, id));

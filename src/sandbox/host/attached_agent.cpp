@@ -4,7 +4,9 @@
 
 #include "boundary/ca_files.h"
 #include "checkpoint/run_checkpoint.h"
+#include "policy/load.h"
 #include "probes/host.h"
+#include "run/control_client.h"
 #include "run/run.h"
 #include "sandbox/host/attach_point.h"
 #include "sandbox/host/kept_secrets.h"
@@ -25,6 +27,14 @@ int run_agent(Lease& lease, Request& request) {
   request.mode = lease.sandbox().provider == ProviderKind::jail ? Mode::jail : Mode::container;
   request.profile = Profile::for_sandbox(lease.sandbox().tree() / "home", {});
   request.profile.sandbox_name = lease.sandbox().name;
+  // The sandbox's run would no longer answer us once we are closed to tracing.
+  const std::vector<Grant> grants = grants_in_sandbox(user_folders(request.env), lease.sandbox().name);
+  const GitAccess stored_access = request.policy.git.access;
+  for (const Grant& grant : grants) {
+    if (grant.concerns_git()) apply_git_grant(grant, request.policy);
+  }
+  if (stored_access == GitAccess::none && request.policy.git.access != GitAccess::none)
+    read_git_sections(request.policy, request.env);
   auto [point, listener] = open_attach_point(lease);
   Host host(request.own_env, ProbeCache::Use::read_write);
   const Plan plan = decide_attached_agent(request, host, point);
@@ -44,6 +54,9 @@ int run_agent(Lease& lease, Request& request) {
   if (const auto certificate = run.await_certificate())
     files.merge(ca_file_contents(plan.ca_files.value(), *certificate));
   run.announce_ready();
+  for (const Grant& grant : grants) {
+    if (!grant.concerns_git()) run.apply_grant(grant);
+  }
   const RunResult result = run.serve_during([&]() -> RunResult {
     const Outcome outcome =
         lease.run_command({.command = plan.command, .files = files, .terminal_size = own_terminal_size()},
