@@ -50,13 +50,14 @@ def probe(op: Operator, command: list[str], workspace: Path) -> list[float]:
 
 
 def added(op: Operator, workspace: Path, rounds: int, is_first: bool) -> list[float]:
-    """Returns what a checkpoint adds to each of the three figures of probe()."""
+    """Returns what a checkpoint adds to the two times of probe(), and its peak."""
     results = []
     for _ in range(rounds):
         plain = probe(op, PLAIN, workspace)
         if is_first:
             op.sh("rm -rf ~/.local/state/hive/checkpoints")
-        results.append([one - other for one, other in zip(probe(op, SAVING, workspace), plain, strict=True)])
+        saving = probe(op, SAVING, workspace)
+        results.append([saving[0] - plain[0], saving[1] - plain[1], saving[2]])
     return [statistics.median(figures) for figures in zip(*results, strict=True)]
 
 
@@ -80,7 +81,8 @@ def measure_checkpoints(op: Operator, report: Report) -> None:
     report("a later checkpoint / git status", later / status, "x", beside, ("<=", 1.5))
 
     workspace = large_repository(op, FILES * 10)
-    large_first, _, large_memory = added(op, workspace, 1, is_first=True)
+    # The median leaves out a first round that has to read the files from the disk.
+    large_first, _, large_memory = added(op, workspace, 3, is_first=True)
     large_later = added(op, workspace, 3, is_first=False)[0]
     report("ten times the files: the first", large_first / first, "x", f"{large_first:.1f} s", ("<=", 12))
     report("ten times the files: a later one", large_later / later, "x", f"{large_later:.2f} s", ("<=", 12))

@@ -14,7 +14,7 @@ from websites import serving_sites
 
 ROUNDS = 7
 # Each command is timed by its own shell, so that the start of the jail, which has its own row, does not count.
-TIMED = "rm -rf got; start=$(date +%s%N); {} >&2; echo $(($(date +%s%N) - start)); read -r _ || true"
+TIMED = "start=$(date +%s%N); {} >&2; echo $(($(date +%s%N) - start)); rm -rf got; read -r _ || true"
 
 
 def peak_of_proxy_mb() -> float:

@@ -25,6 +25,7 @@ std::vector<Subcommand> sandbox_file_commands();
 Subcommand sandbox_publish_command();
 std::vector<Subcommand> snapshot_commands();
 std::vector<Subcommand> shim_commands();
+std::vector<Subcommand> apparmor_commands();
 Subcommand trust_command();
 Subcommand adopt_command();
 std::vector<Subcommand> proxy_client_commands();

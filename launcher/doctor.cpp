@@ -33,6 +33,13 @@ Prospect prospect(Request request, Mode mode, Machine& machine) {
   }
 }
 
+Answer limits_can_hold(Machine& machine) {
+  for (const char* controller : {"memory", "cpu", "pids"}) {
+    if (const CgroupFacts facts = machine.cgroup(controller); !facts.home) return facts.obstacle;
+  }
+  return {};
+}
+
 std::vector<std::pair<std::string, Answer>> machine_facts(Machine& machine) {
   const Answer no_landlock =
       Answer::no("this kernel has none", "boot Linux 5.13 or later with landlock in `lsm=`");
@@ -40,6 +47,8 @@ std::vector<std::pair<std::string, Answer>> machine_facts(Machine& machine) {
   return {{"user_namespaces", machine.user_namespaces()},
           {"jail_namespaces", machine.jail_namespaces()},
           {"landlock", abi > 0 ? Answer{true, text("ABI {}", abi)} : no_landlock},
+          {"syscall_broker", broker_can_work(machine)},
+          {"limits", limits_can_hold(machine)},
           {"podman", machine.engine("podman").works},
           {"docker", machine.engine("docker").works},
           {"contributor_marker", machine.contributor_marker()}};

@@ -16,6 +16,7 @@ std::vector<Subcommand> subcommands() {
   append(all, grant_commands());
   append(all, std::array{why_command(), diff_command(), undo_command()});
   append(all, shim_commands());
+  append(all, apparmor_commands());
   append(all, sandbox_commands());
   append(all, sandbox_status_commands());
   append(all, sandbox_file_commands());

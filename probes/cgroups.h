@@ -1,11 +1,11 @@
 #pragma once
 
-#include "plan/machine.h"
+#include "probes/systemd.h"
 
 namespace hive {
 
 // `own` is the content of /proc/self/cgroup.
-std::optional<CgroupHome> probe_cgroup(std::string_view own, std::string_view controller,
-                                       const Path& mounts = "/sys/fs/cgroup");
+CgroupFacts probe_cgroup(std::string_view own, std::string_view controller, const std::optional<SystemdManager>& manager,
+                         const Path& mounts = "/sys/fs/cgroup");
 
 }  // namespace hive

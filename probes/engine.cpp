@@ -9,6 +9,8 @@
 namespace hive {
 namespace {
 
+constexpr std::chrono::seconds image_script_timeout{30};
+
 // `docker` may be Podman under another name, so the answer's shape decides.
 void read_info(const Json& info, Engine& engine) {
   engine.is_podman = info.contains("host");
@@ -27,6 +29,15 @@ void read_info(const Json& info, Engine& engine) {
     engine.limits_cpus = field_of(info, "/CpuCfsQuota") == true;
     engine.limits_pids = field_of(info, "/PidsLimit") == true;
   }
+}
+
+// A container's first process reaches the launcher through a socket, and runs with no-new-privileges.
+Answer judge_kind(const Json& info) {
+  if (text_at(info, "/OperatingSystem") == "Docker Desktop")
+    return Answer::no("Docker Desktop runs containers in a virtual machine, which cannot reach the launcher's socket", "use Docker Engine or Podman, or the jail");
+  if (text_at(info, "/DockerRootDir").starts_with("/var/snap/"))
+    return Answer::no("the snap of Docker cannot start a container with no-new-privileges", "use your distribution's Docker or Podman, or the jail");
+  return {};
 }
 
 Answer diagnose(const std::string& name, const std::string& complaint) {
@@ -78,7 +89,22 @@ Engine probe_engine(const std::string& name, const Environment& env, const Probe
     cache.remember(question, answer.out);
   }
   read_info(info, engine);
+  engine.works = judge_kind(info);
   return engine;
+}
+
+Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script, const Environment& env) {
+  const std::string name = "hive-probe-" + random_hex(6);
+  const Strings argv{engine, "run", "--rm", "--name=" + name, "--pull=never", "--network=none", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+                     "--workdir=/", "--entrypoint=sh", image, "-c", script};
+  // The engine may outlive us, because one that is killed halfway leaves its container behind.
+  Captured answer = capture({argv, env}, image_script_timeout, {}, false);
+  if (!answer.status) capture({{engine, "rm", "--force", name}, env}, image_script_timeout, {}, false);
+  return answer;
+}
+
+bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program, const Environment& env) {
+  return run_script_in_image(engine.program, image, text("command -v {} || echo missing", shell_quote(program)), env).out == "missing\n";
 }
 
 std::optional<std::string> probe_image_backends(const Engine& engine, const std::string& image,

@@ -2,6 +2,7 @@
 
 #include "plan/machine.h"
 #include "probes/cache.h"
+#include "support/process.h"
 
 namespace hive {
 
@@ -15,5 +16,10 @@ Engine probe_engine(const std::string& name, const Environment& env, const Probe
 // image.
 std::optional<std::string> probe_image_backends(const Engine& engine, const std::string& image,
                                                 const Environment& env);
+
+// Runs a script with the image's `sh`, with no network, and leaves no container behind.
+Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script, const Environment& env);
+// This is false if the image cannot tell.
+bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program, const Environment& env);
 
 }  // namespace hive

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <climits>
+#include <thread>
+
 #include "probes/ask.h"
 #include "probes/cgroups.h"
 #include "probes/engine.h"
@@ -12,7 +14,9 @@
 #include "probes/git.h"
 #include "probes/marker.h"
 #include "probes/namespaces.h"
+#include "probes/programs.h"
 #include "probes/remotes.h"
+#include "probes/systemd.h"
 #include "support/files.h"
 #include "support/store.h"
 
@@ -106,16 +110,16 @@ Engine Host::engine(const std::string& name) {
   return known->second;
 }
 
-ImageState Host::image(const Engine& engine, const std::string& name, const std::string& backend) {
+ImageState Host::image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) {
   const std::string question =
-      text("{}image {} for {}", engine_identity(engine.program, env_), name, backend);
+      text("{}image {} for {}", engine_identity(engine.program, env_), name, backend + " " + program);
   if (manner_ == Manner::hopeful && cache_.recall(question) == "ready") return ImageState::ready;
   const auto [known, is_new] = images_.try_emplace(engine.program.native() + name);
   if (is_new) known->second = probe_image_backends(engine, name, env_);
   const std::optional<std::string>& listed = known->second;
   ImageState state = ImageState::missing;
   if (listed) {
-    const bool has_it = backend.empty() || listed->empty() || contains(split(*listed, ' '), backend);
+    const bool has_it = backend.empty() || (listed->empty() ? program.empty() || !image_lacks_program(engine, name, program, env_) : contains(split(*listed, ' '), backend));
     state = has_it ? ImageState::ready : ImageState::lacks_backend;
   }
   cache_.remember(question, state == ImageState::ready ? "ready" : "");
@@ -138,9 +142,24 @@ int Host::landlock_abi() {
   return static_cast<int>(abi);
 }
 
-std::optional<CgroupHome> Host::cgroup(std::string_view controller) {
+CgroupFacts Host::cgroup(std::string_view controller) {
   if (!own_cgroups_) own_cgroups_ = read("/proc/self/cgroup");
-  return probe_cgroup(*own_cgroups_, controller);
+  CgroupFacts facts = probe_cgroup(*own_cgroups_, controller, find_manager(env_));
+  if (manner_ == Manner::hopeful || !facts.home || !facts.home->scope) return facts;
+  if (!scopes_work_) scopes_work_ = try_scope(*facts.home->scope);
+  if (*scopes_work_) return facts;
+  facts = probe_cgroup(*own_cgroups_, controller, std::nullopt);
+  facts.obstacle = *scopes_work_;
+  return facts;
+}
+
+MachineSize Host::size() {
+  const auto ask = [](int name) { return static_cast<std::uint64_t>(check(::sysconf(name), "ask for the machine's size")); };
+  return {ask(_SC_PHYS_PAGES) * ask(_SC_PAGESIZE), std::max(1U, std::thread::hardware_concurrency())};
+}
+
+ProgramNeeds Host::needs_of(const Path& program, const Path& home) {
+  return probe_program_needs(program, home);
 }
 
 bool Host::can_write(const Path& path) {

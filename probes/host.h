@@ -31,10 +31,12 @@ class Host : public Machine {
   Paths known_to_git(const Path& folder, const Paths& paths) override;
   Paths find_files(const Path& folder, const Strings& globs, size_t limit) override;
   Engine engine(const std::string& name) override;
-  ImageState image(const Engine& engine, const std::string& name, const std::string& backend) override;
+  ImageState image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) override;
   Answer jail_namespaces() override;
   int landlock_abi() override;
-  std::optional<CgroupHome> cgroup(std::string_view controller) override;
+  CgroupFacts cgroup(std::string_view controller) override;
+  MachineSize size() override;
+  ProgramNeeds needs_of(const Path& program, const Path& home) override;
   bool can_write(const Path& path) override;
   bool exists(const Path& path) override;
   std::optional<Path> read_link(const Path& path) override;
@@ -50,6 +52,7 @@ class Host : public Machine {
   std::optional<Answer> user_namespaces_;
   std::optional<Answer> jail_namespaces_;
   std::optional<std::string> own_cgroups_;
+  std::optional<Answer> scopes_work_;
   std::map<std::string, Engine> engines_;
   std::map<std::string, std::optional<std::string>> images_;
 };

@@ -6,6 +6,7 @@
 #include "net/address_class.h"
 #include "net/url.h"
 #include "probes/cache.h"
+#include "probes/engine.h"
 #include "support/process.h"
 
 namespace hive {
@@ -13,13 +14,11 @@ namespace {
 
 constexpr std::chrono::seconds client_timeout{20};
 
-// Clients run in the root folder, because in the workspace they would read the repository's own config.
-Captured run_client(const Strings& argv, const Environment& env) {
-  Command command{argv, env, "/"};
-  command.env["npm_config_update_notifier"] = "false";
-  // The client is allowed to outlive us, because an engine that is killed halfway leaves its container
-  // behind.
-  return capture(command, client_timeout, {}, false);
+constexpr std::string_view end_of_answer = "hive-launch: end of answer";
+
+// A client must not fetch anything, as corepack would when it stands in for one.
+Environment quiet_client_variables() {
+  return {{"npm_config_update_notifier", "false"}, {"COREPACK_ENABLE_NETWORK", "0"}};
 }
 
 std::string host_identity(const PackageClient& client, const Path& program, const Environment& env) {
@@ -27,53 +26,62 @@ std::string host_identity(const PackageClient& client, const Path& program, cons
   for (const auto& file : client.files)
     identity += file_identity(resolve_path(file, user_folders(env).home, "/"));
   for (const auto& [name, value] : env) {
-    if (matches_any(lower(name), {"npm_config_*", "pip_*", "conda_*", "goproxy"}))
+    if (matches_any(lower(name), {"npm_config_*", "pip_*", "conda_*", "yarn_*", "bun_config_*", "goproxy"}))
       identity += pack({name, value});
   }
   // A client has more config files than we can name, so no answer is kept beyond the day.
   return identity + text("{}", std::time(nullptr) / 86400);
 }
 
-std::string ask_client(const PackageClient& client, const ProxySpec& spec, const std::string& image_id,
-                       const Environment& env) {
-  Strings argv = client.ask;
-  std::string identity = image_id;
-  if (!spec.engine.empty()) {
-    argv = {spec.engine,      "run",
-            "--rm",           "--pull=never",
-            "--network=none", "--read-only",
-            "--cap-drop=ALL", "--security-opt=no-new-privileges",
-            "--workdir=/",    "--entrypoint=" + client.ask[0],
-            spec.image};
-    argv.insert(argv.end(), client.ask.begin() + 1, client.ask.end());
-  } else if (const auto program = find_program(argv[0], env)) {
-    identity = host_identity(client, *program, env);
-  } else {
-    return {};
-  }
-  const ProbeCache cache(user_folders(env).state / "probes", ProbeCache::Use::read_write);
-  const std::string question = identity + pack(argv) + client.lines;
+// Clients run in the root folder, because in the workspace they would read the repository's own config.
+std::string ask_on_host(const PackageClient& client, const ProbeCache& cache, const Environment& env) {
+  const auto program = find_program(client.ask[0], env);
+  if (!program) return {};
+  const std::string question = host_identity(client, *program, env) + pack(client.ask) + client.lines;
   if (auto known = cache.recall(question)) return std::move(*known);
-  const Captured answer = run_client(argv, env);
+  Command command{client.ask, quiet_client_variables(), "/"};
+  command.env.insert(env.begin(), env.end());
+  const Captured answer = capture(command, client_timeout);
   std::string hosts = join(registries_in(answer.out, client.lines), " ");
-  if (answer.ok() || answer.status == exit_code(Status::not_found)) cache.remember(question, hosts);
+  if (answer.status) cache.remember(question, hosts);
   return hosts;
 }
 
+// One container asks them all, since a slow engine is slower still with ten.
+std::string ask_in_image(const ProxySpec& spec, const std::vector<PackageClient>& clients, const ProbeCache& cache, const Environment& env) {
+  std::string script;
+  std::string question = capture({{spec.engine, "image", "inspect", "--format={{.Id}}", spec.image}, env}, client_timeout).out;
+  for (const auto& [name, value] : quiet_client_variables()) script += text("export {}={}\n", name, value);
+  for (const PackageClient& client : clients) {
+    script += text("{}; echo; echo {}\n", shell_line(client.ask), end_of_answer);
+    question += client.lines;
+  }
+  if (auto known = cache.recall(question + script)) return std::move(*known);
+  const Captured answer = run_script_in_image(spec.engine, spec.image, script, env);
+  Strings hosts;
+  std::string_view rest = answer.out;
+  for (const PackageClient& client : clients) {
+    const std::string_view part = rest.substr(0, rest.find(end_of_answer));
+    for (const auto& host : registries_in(part, client.lines)) append_unique(hosts, host);
+    rest.remove_prefix(std::min(rest.size(), part.size() + end_of_answer.size()));
+  }
+  if (answer.ok() || answer.status == exit_code(Status::not_found)) cache.remember(question + script, join(hosts, " "));
+  return join(hosts, " ");
+}
+
 HostRules ask_for_registries(const ProxySpec& spec, const Environment& env) {
-  const std::string image_id =
-      spec.engine.empty()
-          ? ""
-          : run_client({spec.engine, "image", "inspect", "--format={{.Id}}", spec.image}, env).out;
-  std::vector<std::future<std::string>> answers;
-  for (const PackageClient& client : spec.clients) {
-    answers.push_back(
-        std::async(std::launch::async, [&] { return ask_client(client, spec, image_id, env); }));
+  const ProbeCache cache(user_folders(env).state / "probes", ProbeCache::Use::read_write);
+  const std::vector<PackageClient> clients = spec.clients_to_ask();
+  Strings answers;
+  if (spec.engine.empty()) {
+    std::vector<std::future<std::string>> pending;
+    for (const PackageClient& client : clients) pending.push_back(std::async(std::launch::async, [&] { return ask_on_host(client, cache, env); }));
+    for (auto& answer : pending) answers.push_back(answer.get());
+  } else if (!clients.empty()) {
+    answers.push_back(ask_in_image(spec, clients, cache, env));
   }
   HostRules rules;
-  for (auto& answer : answers) {
-    for (const auto& host : split(answer.get(), ' ')) rules.push_back(HostRule::parse(host));
-  }
+  for (const auto& host : split(join(answers, " "), ' ')) rules.push_back(HostRule::parse(host));
   return rules;
 }
 

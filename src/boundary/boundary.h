@@ -29,8 +29,6 @@ class Boundary {
   virtual const Channel& connect(const SignalReader& signals) = 0;
   // Returns once none of the agent's processes is left. `is_empty` says that init has reported that already.
   virtual void stop(bool is_empty) = 0;
-  // Whether it was seen from outside that the memory limit killed a process. Call this after stop().
-  [[nodiscard]] virtual bool was_out_of_memory() const { return false; }
 
   // The clean-up process calls the last two, on a copy that may have been made before start().
 

@@ -223,7 +223,7 @@ Backend parse_backend(const Node& row) {
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
                   "conversations",  "subcommands", "verify",       "held_keys",        "telemetry",
-                  "briefing"});
+                  "briefing", "never_run"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -234,8 +234,8 @@ Backend parse_backend(const Node& row) {
   if (backend.binary.empty() || (mentions(backend.binary, "/") && !backend.binary.starts_with('/'))) {
     row["binary"].reject("'binary' must be a program's name or an absolute path");
   }
-  row["package"].allow_keys({"npm", "version"});
-  backend.package = {row["package"]["npm"].text_or(""), row["package"]["version"].text_or("")};
+  backend.packages = parse_packages(row["package"]);
+  backend.is_never_run = parse_switch(row["never_run"]);
   read_confinement(row, backend);
   backend.moved_by = parse_moved_paths(row["moved_by"]);
   backend.setup = parse_setup(row["setup"]);

@@ -6,30 +6,23 @@ namespace hive {
 namespace {
 
 JailView parse_jail_view(const Node& node) {
-  node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains"});
+  node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains", "prefix_variables", "library_variables", "version_files", "reduced_variables"});
   JailView view{node["system"].as_texts(), node["root_secrets"].as_texts(), node["path_variables"].as_texts(),
                 node["prefix"].as_texts()};
   for (const Node& kind : node["prefixes"].as_map()) view.prefixes[kind.key] = kind.as_texts();
   for (const Node& entry : node["toolchains"].as_list()) {
-    entry.allow_keys({"variable", "folder", "parts"});
+    entry.allow_keys({"variable", "folder", "parts", "env"});
+    render_env(entry["env"], {{"workspace", {"/"}}, {"operators_home", {"/"}}});
     view.toolchains.push_back({entry.required("variable").as_text(),
                                inner_path(entry.required("folder").as_text(), entry),
-                               entry.required("parts").as_texts()});
+                               entry.required("parts").as_texts(), entry["env"]});
   }
+  view.prefix_variables = node["prefix_variables"].as_texts();
+  view.library_variables = node["library_variables"].as_texts();
+  view.version_files = to_strings(parse_inner_paths(node["version_files"]));
+  view.reduced_variables = node["reduced_variables"];
+  render_env(view.reduced_variables, {{"temp", {"/"}}, {"home", {"/"}}});
   return view;
-}
-
-std::vector<PackageClient> parse_clients(const Node& network) {
-  network.allow_keys({"hosts", "clients", "registry_logins", "certificate_settings"});
-  std::vector<PackageClient> clients;
-  for (const Node& node : network["clients"].as_list()) {
-    node.allow_keys({"ask", "lines", "files", "key", "variable"});
-    clients.push_back({split(node.required("ask").as_text(), ' '), node["lines"].text_or(""),
-                       split(node["files"].text_or(""), ' '), node["key"].text_or(""),
-                       node["variable"].text_or("")});
-    if (clients.back().ask.empty()) node.reject("'ask' is empty; give a command");
-  }
-  return clients;
 }
 
 std::map<Path, std::string> parse_tools(const Node& map) {
@@ -45,6 +38,7 @@ std::map<Path, std::string> parse_tools(const Node& map) {
 Common parse_common(const Node& root) {
   root.allow_keys({"denied_commands", "token_files", "autorun", "variables", "caches", "jail", "network",
                    "moved_by", "tools", "program_folders", "shared", "backends"});
+  root["network"].allow_keys({"hosts", "groups", "clients", "registry_logins", "certificate_settings"});
   const Node& variables = root.required("variables");
   variables.allow_keys({"everywhere", "toolchains", "tools", "local"});
   render_env(root["caches"], {{"cache", {"/"}}, {"temp", {"/"}}});
@@ -65,7 +59,8 @@ Common parse_common(const Node& root) {
           .program_folders = parse_inner_paths(root["program_folders"]),
           .jail = parse_jail_view(root["jail"]),
           .hosts = root["network"]["hosts"].as_texts(),
-          .clients = parse_clients(root["network"]),
+          .groups = parse_host_groups(root["network"]["groups"]),
+.clients = parse_clients(root["network"]["clients"]),
           .registry_sources = parse_registry_sources(root["network"]["registry_logins"]),
           .certificate_settings = parse_certificate_settings(root["network"]["certificate_settings"]),
           .moved_by = parse_moved_paths(root["moved_by"])};

@@ -7,6 +7,8 @@
 #include "matrix/checks.h"
 #include "matrix/conversations.h"
 #include "matrix/credentials.h"
+#include "matrix/network.h"
+#include "matrix/packages.h"
 #include "matrix/providers.h"
 #include "matrix/restrictions.h"
 #include "matrix/setup.h"
@@ -138,11 +140,6 @@ struct Briefing {
   Strings not_with;
 };
 
-struct Package {
-  std::string npm;
-  std::string version;
-};
-
 // The operator can move these paths out of the home folder. Each maps to the variable that does so, which may
 // be followed by a slash and a path below that variable's folder.
 using MovedPaths = std::map<Path, Path>;
@@ -150,7 +147,9 @@ using MovedPaths = std::map<Path, Path>;
 struct Backend {
   std::string name;
   std::string binary;
-  Package package;
+  std::vector<Package> packages;
+  // This project has never run the CLI, so the row rests on what others wrote.
+  bool is_never_run = false;
   Local local = Local::none;
   std::string mechanism;
   std::string bounds;
@@ -195,6 +194,8 @@ struct Toolchain {
   std::string variable;
   Path folder;
   Strings parts;
+  // If the folder exists, the agent gets these variables.
+  Node env;
 };
 
 struct JailView {
@@ -204,14 +205,12 @@ struct JailView {
   Strings prefix;
   std::map<std::string, Strings> prefixes;
   std::vector<Toolchain> toolchains;
-};
-
-struct PackageClient {
-  Strings ask;
-  std::string lines;
-  Strings files;
-  std::string key;
-  std::string variable;
+  // Each of these variables names a prefix, or a list of folders with libraries.
+  Strings prefix_variables;
+  Strings library_variables;
+  // A version manager looks for these files in the folders above the workspace.
+  Strings version_files;
+  Node reduced_variables;
 };
 
 // This part of the matrix holds for every backend, and for plain commands.
@@ -231,6 +230,7 @@ struct Common {
   Paths program_folders;
   JailView jail;
   Strings hosts;
+  std::vector<HostGroup> groups;
   std::vector<PackageClient> clients;
   std::vector<RegistrySource> registry_sources;
   std::vector<CertificateSetting> certificate_settings;

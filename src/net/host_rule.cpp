@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "support/environment.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -124,11 +125,12 @@ std::optional<std::string> normal_host_name(std::string_view spelling) {
 HostRule HostRule::parse(std::string_view spelling) {
   const auto reject = [&] {
     fail(Status::usage,
-         "'{}' is not a host rule; write example.com, *.example.com, example.com:8443, an address or a CIDR",
+         "'{}' is not a host rule; write example.com, *.example.com, example.com:8443, an address, a CIDR or @GROUP",
          spelling);
   };
   HostRule rule;
   rule.spelling = spelling;
+  if (spelling.size() > 1 && spelling.starts_with('@') && is_command_name(spelling.substr(1))) return rule;
   std::string_view host = spelling;
   const size_t colon = host.rfind(':');
   if (mentions(host, "://")) reject();

@@ -51,7 +51,7 @@ struct AddressRange {
 std::optional<std::string> normal_host_name(std::string_view spelling);
 
 // A rule is NAME, *.SUFFIX, ADDRESS or CIDR, each with an optional :PORT. An IPv6 address that has a port is
-// written in brackets.
+// written in brackets. @GROUP covers nothing until the plan has put the group's hosts in its place.
 struct HostRule {
   std::string spelling;
   std::string name;  // For *.SUFFIX, this is the suffix with its leading dot.

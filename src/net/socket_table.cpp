@@ -51,6 +51,18 @@ Strings ask_kernel(const Question& question, bool all) {
   }
 }
 
+std::map<std::uint32_t, std::uint16_t> inet_sockets(__u8 protocol, __u32 states) {
+  std::map<std::uint32_t, std::uint16_t> ports;
+  for (const __u8 family : std::array<__u8, 2>{AF_INET, AF_INET6}) {
+    const inet_diag_req_v2 question{.sdiag_family = family, .sdiag_protocol = protocol, .idiag_states = states};
+    for (const auto& payload : ask_kernel(question, true)) {
+      const auto socket = read_as<inet_diag_msg>(payload);
+      ports[socket.idiag_inode] = ntohs(socket.id.idiag_sport);
+    }
+  }
+  return ports;
+}
+
 }  // namespace
 
 std::vector<UnixListener> unix_listeners() {
@@ -79,16 +91,11 @@ std::vector<UnixListener> unix_listeners() {
 }
 
 std::map<std::uint32_t, std::uint16_t> all_tcp_listeners() {
-  std::map<std::uint32_t, std::uint16_t> ports;
-  for (const __u8 family : std::array<__u8, 2>{AF_INET, AF_INET6}) {
-    const inet_diag_req_v2 question{
-        .sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1U << TCP_LISTEN};
-    for (const auto& payload : ask_kernel(question, true)) {
-      const auto socket = read_as<inet_diag_msg>(payload);
-      ports[socket.idiag_inode] = ntohs(socket.id.idiag_sport);
-    }
-  }
-  return ports;
+  return inet_sockets(IPPROTO_TCP, 1U << TCP_LISTEN);
+}
+
+std::map<std::uint32_t, std::uint16_t> udp_sockets() {
+  return inet_sockets(IPPROTO_UDP, ~0U);
 }
 
 std::vector<std::uint32_t> tcp_listeners(std::uint16_t port) {

@@ -21,6 +21,8 @@ std::vector<UnixListener> unix_listeners();
 
 // Maps the inode of each TCP socket that listens to its port.
 std::map<std::uint32_t, std::uint16_t> all_tcp_listeners();
+// This does the same for each UDP socket that has a port.
+std::map<std::uint32_t, std::uint16_t> udp_sockets();
 // Returns the inodes of the TCP sockets that listen on this port, at any address.
 std::vector<std::uint32_t> tcp_listeners(std::uint16_t port);
 

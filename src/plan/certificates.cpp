@@ -80,7 +80,7 @@ void copy_git_certificates(Draft& draft, const Path& files) {
   draft.plan.inside_files[draft.plan.command.env[name] = files / "git-ca.pem"] = content;
 }
 
-void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files) {
+void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files, bool builds_download) {
   Environment& env = draft.plan.command.env;
   CaFiles& ca = draft.plan.ca_files.emplace(CaFiles{files / "ca-bundle.pem", files / "ca-extras.pem"});
   const auto replace = [&](const std::string& name, const Path& file, Paths& sources) {
@@ -102,7 +102,7 @@ void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files) {
   }
   // No build tool calls a model's host, so for those alone Java keeps its own certificates.
   const Policy& policy = draft.policy();
-  if (!proxy.git && !policy.uses_registry_logins && policy.secrets.empty()) return;
+  if (!builds_download && !proxy.git && !policy.uses_registry_logins && policy.secrets.empty()) return;
   ca.java_store = files / "ca-bundle.jks";
   for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS"})
     env[name] += text(" -Djavax.net.ssl.trustStore={} -Djavax.net.ssl.trustStoreType=JKS", ca.java_store);

@@ -13,18 +13,21 @@ std::string image_name(const Draft& draft) {
 
 std::string how_to_build(const Draft& draft) {
   if (draft.request.backend == nullptr) return "`just image none`";
-  if (!draft.backend().package.npm.empty()) return text("`just image {}`", draft.plan.backend);
+  if (!draft.backend().packages.empty()) return text("`just image {}`", draft.plan.backend);
   return text("a Containerfile of your own, and pass --image (`just image {}` needs a `package` in its row)",
               draft.plan.backend);
 }
 
-Answer has_image(Draft& draft, const Engine& engine) {
+Answer has_image(Draft& draft, Engine& engine) {
   const std::string image = image_name(draft);
   const std::string engine_name = engine.program.filename();
-  switch (draft.machine.image(engine, image, draft.plan.backend)) {
+  // Only `auto` has another mode to go to. Otherwise the container's init says what is missing.
+  const bool looks_inside = draft.request.mode == Mode::automatic && draft.request.backend != nullptr && !draft.request.runs_other_command;
+  switch (draft.machine.image(engine, image, draft.plan.backend, looks_inside ? draft.backend().binary : "")) {
     case ImageState::ready:
       return {};
     case ImageState::lacks_backend:
+      engine.lacks_only_backend = true;
       return Answer::no(text("the image {} does not have {}", image, draft.plan.backend),
                         text("add it with {}", how_to_build(draft)));
     case ImageState::missing:
@@ -116,7 +119,7 @@ std::vector<Mount> container_mounts(Draft& draft, const Identity& identity, cons
   Paths scratch{"/tmp", "/run"};
   if (!plan.home) scratch.emplace_back(inside_home);
   for (const Path& folder : scratch) {
-    if (!contains(plan.write_roots, folder)) mounts.push_back({Mount::Kind::scratch, folder, {}});
+    if (!contains(plan.write_roots, folder)) mounts.push_back(scratch_mount(draft, folder));
   }
   // An engine mounts outer folders first, whatever the order of its options.
   sort_by_target(mounts);
@@ -130,7 +133,7 @@ Strings mount_options(const std::vector<Mount>& mounts, const Engine& engine, Ac
   Strings options;
   for (const Mount& mount : mounts) {
     options.push_back(mount.kind == Mount::Kind::scratch
-                          ? text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,{}", mount.target, owner)
+                          ? text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,size={},{}", mount.target, mount.source, owner)
                           : mount_option(mount));
   }
   return options;

@@ -1,5 +1,6 @@
 #include "plan/credentials.h"
 
+#include "plan/host_groups.h"
 #include "plan/placeholders.h"
 
 namespace hive {
@@ -64,8 +65,9 @@ void hold_credentials(Draft& draft, ProxySpec& proxy, const Path& files) {
   grant_git_access(draft, proxy);
   forward_allowed_ports(proxy);
   choose_intercepted(proxy);
+  const bool builds_download = choose_downloads(draft, proxy);
   trust_operators_certificates(draft, proxy);
-  proxy.has_ca ? trust_run_ca(draft, proxy, files) : copy_git_certificates(draft, files);
+  proxy.has_ca ? trust_run_ca(draft, proxy, files, builds_download) : copy_git_certificates(draft, files);
 }
 
 // Programs do not use a proxy for loopback, so a rule for one of its ports needs that port forwarded.

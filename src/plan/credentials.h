@@ -51,7 +51,7 @@ void hold_logins(Draft& draft, ProxySpec& proxy, const Path& files);
 
 void grant_git_access(Draft& draft, ProxySpec& proxy);
 // Returns the settings with which git names the flag that it lacks.
-GitSettings git_access_hints(const Policy& policy);
+GitSettings git_access_hints(const Draft& draft);
 
 // registry_logins.cpp
 
@@ -63,7 +63,7 @@ void hold_registry_logins(Draft& draft, ProxySpec& proxy);
 void trust_operators_certificates(Draft& draft, ProxySpec& proxy);
 // A later grant of git access adds its CA to git's file of certificates, which must then be the run's own.
 void copy_git_certificates(Draft& draft, const Path& files);
-// Has every tool inside trust the run's CA, besides what it trusted before.
-void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files);
+// Has every tool inside trust the run's CA, besides what it trusted before. `builds_download` says that a build tool is expected to meet that CA.
+void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files, bool builds_download);
 
 }  // namespace hive

@@ -219,6 +219,13 @@ std::array<LimitRequest, 3> limit_requests(const Limits& limits);
 // Returns whether `limit` is to be applied. One that cannot be held is refused if the operator asked for it,
 // and is otherwise added to `left_out`.
 bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdable, Strings& left_out);
+// Returns the mount of an empty folder in memory.
+Mount scratch_mount(Draft& draft, const Path& folder);
+
+// jail_limits.cpp
+
+// The jail's tier must be chosen by now.
+void choose_jail_limits(Draft& draft, JailSpec& jail);
 
 // managed_workspace.cpp
 
@@ -266,6 +273,8 @@ struct HostView {
   std::map<Path, Path> symlinks;
   Paths denied_programs;
   Environment toolchain_homes;
+  // These files at the top of the operator's home choose a toolchain's version. Each is given by its name.
+  FileContents version_files;
 };
 HostView view_of_host(Draft& draft);
 

@@ -14,7 +14,8 @@ namespace hive {
 HIVE_FIELDS(Account, uid, gid);
 HIVE_FIELDS(BackendHome, folder, sync_folder, logins, shared_folder, left_behind, login_place);
 HIVE_FIELDS(CaFiles, bundle, node_extras, java_store, bundle_sources, node_sources, certificates);
-HIVE_FIELDS(CgroupHome, folder, unified);
+HIVE_FIELDS(ScopeRequest, busctl, bus, slice);
+HIVE_FIELDS(CgroupHome, folder, unified, scope);
 HIVE_FIELDS(CgroupLimit, home, controller, settings);
 HIVE_FIELDS(Command, argv, env, cwd);
 HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_socket, commit_as, nested,
@@ -29,18 +30,19 @@ HIVE_FIELDS(GitSetting, key, value);
 HIVE_FIELDS(GitSpec, access, remotes, patterns, origins, github_apis, gh_placeholder, settings, app,
             protected_paths, fixture_paths, record);
 HIVE_FIELDS(HeldLogin, login, operators_file, store, login_pages);
-HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, process_limit, not_bounded);
+HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, shown_cgroups, process_limit, has_broker, not_bounded);
 HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
 HIVE_FIELDS(Login, file, folder_variable, keys, refreshed, accounts, masked_keys, lock_folders, lock_file);
 HIVE_FIELDS(LoginAccount, at, key, access, refresh, id, expires, refresh_expires, scopes, refreshed_at,
             token_url, login_pages, client_id, providers, reaches);
 HIVE_FIELDS(Mount, kind, target, source);
 HIVE_FIELDS(NestedSandbox, command, said_when_off, said_when_kept);
-HIVE_FIELDS(PackageClient, ask, lines, files, key, variable);
+HIVE_FIELDS(PackageClient, ask, lines, files, key, variable, group);
+HIVE_FIELDS(HostGroup, name, is_default, hosts, downloads, signs);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
             holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted,
-            intercepted_for_git, has_ca, ca_files, clients, engine, image, listener_port, proxy_program,
+            intercepted_for_git, intercepted_for_downloads, downloads, has_ca, ca_files, groups, denied_groups, clients, engine, image, listener_port, proxy_program,
             agent_can_replace_proxy, known_mirrors, telemetry, access);
 HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);

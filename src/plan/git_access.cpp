@@ -207,8 +207,8 @@ void grant_git_access(Draft& draft, ProxySpec& proxy) {
 }
 
 // Git asks a helper only when the server wants a login, and ssh ends with 255 when it could not log in.
-GitSettings git_access_hints(const Policy& policy) {
-  if (policy.git.access != GitAccess::none) {
+GitSettings git_access_hints(const Draft& draft) {
+  if (draft.policy().git.access != GitAccess::none) {
     return {
         {"credential.helper",
          "!f() { [ $1 != get ] || echo 'hive-launch: the server refused this; if the repository is not one "
@@ -218,9 +218,13 @@ GitSettings git_access_hints(const Policy& policy) {
   const std::string hint =
       "echo 'hive-launch: git credentials stay outside; to use them, the operator starts with --git read or "
       "--git push, or runs `hive-launch allow --git read`' >&2";
+  // Only in the full jail can ssh look a name up by itself.
+  const std::string tunnel = draft.plan.confinement == Confinement::jail ? "" : text(" -o \"ProxyCommand=hive-launch tunnel ${} -- %h %p\"", run_port_variable);
+  // It takes the home folder from the account, which in the reduced jail is the operator's.
+  const char* known_hosts = draft.plan.confinement == Confinement::jail_reduced ? R"( -o "UserKnownHostsFile=\"$HOME/.ssh/known_hosts\" ~/.ssh/known_hosts")" : "";
   return {{"credential.helper", text("!f() {{ [ $1 != get ] || {}; }}; f", hint)},
           {"core.sshcommand",
-           text("f() {{ ssh \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", hint)},
+           text("f() {{ ssh{}{} \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", tunnel, known_hosts, hint)},
           {"ssh.variant", "ssh"}};
 }
 

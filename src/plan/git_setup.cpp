@@ -10,7 +10,7 @@ namespace {
 
 // Git passes over an included file until it exists.
 GitSettings settings_for_git_access(const Draft& draft, const Path& temp) {
-  GitSettings settings = git_access_hints(draft.policy());
+  GitSettings settings = git_access_hints(draft);
   settings.push_back({"include.path", temp / git_grant_file});
   return settings;
 }

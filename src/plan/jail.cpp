@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "plan/draft.h"
 #include "support/files.h"
 
@@ -42,49 +40,31 @@ void choose_tier(Draft& draft, JailSpec& jail) {
       "the agent's processes, if the launcher's helper process is killed too"};
   for (const auto& gap : jail.not_bounded) plan.notes.push_back("Not bounded: " + gap);
   plan.notes.emplace_back(
-      "Denied, for want of a finer rule: UDP, System V IPC, extended attributes, and /tmp (TMPDIR works)");
+      "Denied, for want of a finer rule: UDP to anyone but the agent itself, System V IPC, extended attributes, and named files in /tmp (TMPDIR works)");
   plan.notes.emplace_back(
       "The network rules hold in full, but only programs that use the proxy variables have a network");
   if (jail.landlock_abi < landlock_since::renames)
     plan.notes.emplace_back("Renames across folders fail on this kernel");
 }
 
-CgroupLimit cgroup_limit(const CgroupHome& home, const std::string& controller, const Limits& limits) {
-  CgroupLimit limit{home, controller, {}};
-  const std::string bytes = text("{}", limits.memory.value);
-  const std::string quota = text("{}", std::llround(limits.cpus.value * 100'000));
-  if (controller == "pids") {
-    limit.settings = {{"pids.max", text("{}", limits.pids.value)}};
-  } else if (controller == "cpu") {
-    limit.settings = {{home.unified ? "cpu.max" : "cpu.cfs_quota_us", quota}};
-  } else if (home.unified) {
-    limit.settings = {{"memory.max", bytes}, {"memory.swap.max", "0"}};
-  } else {
-    limit.settings = {{"memory.limit_in_bytes", bytes}, {"memory.memsw.limit_in_bytes", bytes}};
+void choose_broker(Draft& draft, JailSpec& jail) {
+  const Answer works = broker_can_work(draft.machine);
+  jail.has_broker = works.yes;
+  if (works) return;
+  if (!jail.has_namespaces) {
+    fail(Status::refused, "jail-reduced cannot run here, because {}. The full jail needs less, but {}", works.explain(), draft.machine.jail_namespaces().explain());
   }
-  return limit;
+  draft.plan.warnings.push_back(text("only programs that use the proxy variables have a network{}, because {}",
+                                     jail.landlock_abi < landlock_since::socket_files ? ", and Unix sockets are denied" : "", works.explain()));
 }
 
-void choose_limits(Draft& draft, JailSpec& jail) {
-  const Limits& limits = draft.policy().limits;
-  const Answer no_cgroup =
-      Answer::no("no cgroup is delegated to you", "start under `systemd-run --user --scope`");
-  Strings left_out;
-  for (const LimitRequest& limit : limit_requests(limits)) {
-    if (!limit.wanted) continue;
-    const std::string controller(limit.name == "cpus" ? "cpu" : limit.name);
-    const auto home = draft.machine.cgroup(controller);
-    // RLIMIT_NPROC serves only in a user namespace. Outside one it counts all of the user's processes, and
-    // root is exempt from it.
-    const bool by_rlimit =
-        !home && controller == "pids" && jail.has_namespaces && draft.machine.account().uid != 0;
-    if (!settle_limit(draft, limit, home || by_rlimit ? Answer{} : no_cgroup, left_out)) continue;
-    if (home) jail.cgroups.push_back(cgroup_limit(*home, controller, limits));
-    if (by_rlimit) jail.process_limit = limits.pids.value;
-  }
-  if (!left_out.empty()) {
-    draft.plan.notes.push_back(
-        text("Default limits left out, since {}: {}", no_cgroup.reason, join(left_out, ", ")));
+// Some programs use /tmp or the account's home folder, whatever TMPDIR and HOME say.
+void set_reduced_variables(Draft& draft) {
+  Environment& env = draft.plan.command.env;
+  const Variables places{{"temp", draft.variables.at("temp")}, {"home", {env.at("HOME")}}};
+  for (const auto& [name, value] : render_env(draft.common().jail.reduced_variables, places)) {
+    std::string& present = env[name];
+    if (present.empty() || value.starts_with('-')) present = present.empty() ? value : text("{} {}", value, present);
   }
 }
 
@@ -114,8 +94,8 @@ std::vector<Mount> full_mounts(Draft& draft, const HostView& view) {
   const Path home = resolved(draft.machine, draft.folders.home);
   std::vector<Mount> mounts;
   for (const char* folder : {"/tmp", "/var/tmp", "/run", "/dev/shm"})
-    mounts.push_back({Mount::Kind::scratch, folder, {}});
-  if (!plan.home || draft.profile().has_managed_workspace) mounts.push_back({Mount::Kind::scratch, home, {}});
+    mounts.push_back(scratch_mount(draft, folder));
+  if (!plan.home || draft.profile().has_managed_workspace) mounts.push_back(scratch_mount(draft, home));
   if (plan.home)
     mounts.push_back(
         {Mount::Kind::write, draft.profile().has_managed_workspace ? inside_home : home, plan.home->folder});
@@ -152,6 +132,14 @@ std::vector<Mount> reduced_grants(Draft& draft, const HostView& view, const Path
 
 }  // namespace
 
+Answer broker_can_work(Machine& machine) {
+  const std::string scope{trim(machine.read("/proc/sys/kernel/yama/ptrace_scope"))};
+  // At 2 it takes a capability, which the full jail's init has in its own user namespace.
+  if (scope != "3" && (scope != "2" || machine.jail_namespaces())) return {};
+  return Answer::no(text("kernel.yama.ptrace_scope is {}, so the launcher cannot read the agent's system calls", scope),
+                    scope == "2" ? "run `sudo sysctl kernel.yama.ptrace_scope=1`, or use container mode" : "set it to 1 in /etc/sysctl.d and reboot, or use container mode");
+}
+
 void decide_jail(Draft& draft) {
   Plan& plan = draft.plan;
   plan.mode = Mode::jail;
@@ -162,7 +150,8 @@ void decide_jail(Draft& draft) {
   }
   JailSpec& jail = plan.jail.emplace();
   choose_tier(draft, jail);
-  choose_limits(draft, jail);
+  choose_broker(draft, jail);
+  choose_jail_limits(draft, jail);
   const Account self = draft.machine.account();
   if (draft.machine.inspect(draft.workspace).value().owner.uid != self.uid && self.uid == 0) {
     plan.warnings.emplace_back(
@@ -182,7 +171,10 @@ void decide_jail(Draft& draft) {
   const HostView view = view_of_host(draft);
   Environment& env = plan.command.env;
   env.insert(view.toolchain_homes.begin(), view.toolchain_homes.end());
-  if (plan.run_folder) env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
+  if (plan.run_folder) {
+    env["HOME"] = plan.home ? plan.home->folder : *plan.run_folder;
+    set_reduced_variables(draft);
+  }
   pass_git_preferences(draft, plan.run_folder.value_or("/run"), true);
   // With the toolchains, the variables that name CA bundles are passed on, and the view shows those files.
   if (!profile.shares_toolchains) pass_certificates(draft, plan.run_folder.value_or("/run"));
@@ -197,6 +189,9 @@ void decide_jail(Draft& draft) {
   draft.files_folder = plan.run_folder.value_or("/run");
   decide_setup(draft);
   pass_tool_settings(draft);
+  if (draft.home_inside != draft.folders.home) {
+    for (const auto& [name, content] : view.version_files) plan.tool_files[resolved(draft.machine, draft.home_inside) / name] = content;
+  }
 
   if (plan.run_folder) {
     refuse_exceptions_in_write_roots(draft, "jail-reduced");

@@ -21,4 +21,9 @@ bool settle_limit(Draft& draft, const LimitRequest& limit, const Answer& holdabl
   return holdable.yes;
 }
 
+// A boundary has up to five such folders, which together can take three quarters of the memory.
+Mount scratch_mount(Draft& draft, const Path& folder) {
+  return {Mount::Kind::scratch, folder, text("{}", draft.machine.size().memory / (folder == "/tmp" ? 4 : 8))};
+}
+
 }  // namespace hive

@@ -1,6 +1,7 @@
 #include "plan/live_grants.h"
 
 #include "plan/credentials.h"
+#include "plan/host_groups.h"
 #include "plan/secret_paths.h"
 #include "support/files.h"
 
@@ -49,7 +50,7 @@ GitGrantFiles git_grant_files(Draft& draft, const Plan& plan, const ProxySpec& p
   Environment& wanted = draft.plan.command.env;
   GitGrantFiles files{plan.run_files};
   GitSettings settings{{"credential.helper", ""}};
-  append(settings, git_access_hints(draft.policy()));
+  append(settings, git_access_hints(draft));
   if (const auto command = lookup(wanted, "GIT_SSH_COMMAND"))
     append(settings, GitSettings{{"core.sshcommand", *command}, {"ssh.variant", "ssh"}});
   for (int index = 0; const auto key = lookup(wanted, text("GIT_CONFIG_KEY_{}", index)); ++index)
@@ -107,7 +108,8 @@ class ReadPlanner {
 
 ProxySpec with_network_grant(ProxySpec spec, const Grant& grant) {
   if (grant.kind == Grant::Kind::host) {
-    (grant.allows ? allow_host : deny_host)(spec, HostRule::parse(grant.value));
+    const HostRule named = HostRule::parse(grant.value);
+    for (const HostRule& rule : grant.value.starts_with('@') ? change_group(spec, named, grant.allows) : HostRules{named}) (grant.allows ? allow_host : deny_host)(spec, rule);
     return spec;
   }
   const Port port = parse_port(grant.value);

@@ -1,4 +1,4 @@
-#include "plan/draft.h"
+#include "plan/host_groups.h"
 #include "support/files.h"
 
 namespace hive {
@@ -48,9 +48,9 @@ void pass_network_rules(Draft& draft) {
     draft.plan.notes.emplace_back("The network rules bound the agent's commands, and not the CLI itself");
   if (network.mode.value == NetworkMode::open) draft.variables["open_network"] = {"yes"};
   if (network.mode.value == NetworkMode::none) return;
-  draft.variables["allowed_hosts"] = draft.common().hosts;
-  append(draft.variables["allowed_hosts"], spellings(network.allow));
-  draft.variables["denied_hosts"] = spellings(network.deny);
+  draft.variables["allowed_hosts"] = spellings(default_hosts(draft));
+  append(draft.variables["allowed_hosts"], spellings(expand_groups(network.allow, draft.common().groups)));
+  draft.variables["denied_hosts"] = spellings(expand_groups(network.deny, draft.common().groups));
 }
 
 void refuse_loosening_args(const Draft& draft) {

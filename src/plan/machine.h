@@ -30,6 +30,11 @@ struct FileFacts {
   bool is_small_file = false;
 };
 
+struct ProgramNeeds {
+  Paths programs;
+  Paths libraries;
+};
+
 struct Repository {
   // This folder holds the config and the hooks.
   Path git_folder;
@@ -69,14 +74,40 @@ struct Engine {
   bool limits_cpus = false;
   bool limits_pids = false;
   int cpu_count = 0;
+  // It works and has the image, but the CLI is not in that.
+  bool lacks_only_backend = false;
 };
 
 enum class ImageState { ready, missing, lacks_backend };
+
+// This systemd manager is asked for a scope, through `busctl`.
+struct ScopeRequest {
+  Path busctl;
+  Path bus;
+  std::string slice;
+};
 
 // Below this cgroup, we may create one that holds a limit.
 struct CgroupHome {
   Path folder;
   bool unified = false;
+  // If this is set, the folder is a slice's, and ours must lie in a scope there.
+  std::optional<ScopeRequest> scope;
+};
+
+struct CgroupFacts {
+  std::optional<CgroupHome> home;
+  // If there is no home, this says why.
+  Answer obstacle = Answer::no("no cgroup is delegated to you", "log in with systemd and dbus-user-session");
+  // These limits hold for the caller, and would not hold in the home. Each is named by its file, and `cpu.max` is in microseconds for each tenth of a second.
+  std::map<std::string, std::uint64_t> callers_limits;
+  // This is the caller's own cgroup, if that limits memory or CPUs.
+  std::optional<CgroupHome> limited_own;
+};
+
+struct MachineSize {
+  std::uint64_t memory = 0;
+  std::uint64_t cpus = 0;
 };
 
 // This is all that the decision may ask about the host. Some probes are slow, so it asks only when it needs
@@ -118,13 +149,16 @@ class Machine {
 
   // `name` is a program's name or path.
   virtual Engine engine(const std::string& name) = 0;
-  // An image that does not list its backends is taken to have them all.
-  virtual ImageState image(const Engine& engine, const std::string& name, const std::string& backend) = 0;
+  // An image that does not list its backends is searched for `program`, or taken to have them all if that is empty.
+  virtual ImageState image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) = 0;
 
   virtual Answer jail_namespaces() = 0;
   // Returns zero if the kernel has no Landlock.
   virtual int landlock_abi() = 0;
-  virtual std::optional<CgroupHome> cgroup(std::string_view controller) = 0;
+  virtual CgroupFacts cgroup(std::string_view controller) = 0;
+  virtual MachineSize size() = 0;
+  // Returns the interpreter, libraries and other programs that a program names by a path of its own.
+  virtual ProgramNeeds needs_of(const Path& program, const Path& home) = 0;
   virtual bool can_write(const Path& path) = 0;
   virtual bool exists(const Path& path) = 0;
   virtual std::optional<Path> read_link(const Path& path) = 0;

@@ -1,5 +1,6 @@
 #include "net/url.h"
 #include "plan/credentials.h"
+#include "plan/host_groups.h"
 #include "plan/model_endpoints.h"
 #include "policy/tool_settings.h"
 #include "support/files.h"
@@ -78,17 +79,21 @@ void decide_proxy(Draft& draft, const Path& files) {
     }
   }
   ProxySpec spec{.mode = network.mode.value,
-                 .deny = network.deny,
+                 .deny = expand_groups(network.deny, draft.common().groups),
                  .listeners = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
                  .publish = network.publish,
                  .listener_port = draft.listener_port,
                  .proxy_program = draft.request.launcher.parent_path() / "hive-launch-proxy"};
   spec.agent_can_replace_proxy = is_within_any(spec.proxy_program, draft.plan.write_roots);
+  spec.groups = draft.common().groups;
+  for (const HostRule& rule : network.deny) {
+    if (rule.spelling.starts_with('@')) spec.denied_groups.push_back(rule.spelling.substr(1));
+  }
+  const HostRules asked = expand_groups(network.allow, spec.groups);
   if (spec.mode != NetworkMode::none) {
-    spec.allow = network.allow;
-    Strings hosts = draft.request.backend != nullptr ? draft.backend().hosts : Strings{};
-    if (!draft.is_read_only) append(hosts, draft.common().hosts);
-    for (const auto& host : hosts) spec.allow.push_back(HostRule::parse(host));
+    spec.allow = asked;
+    for (const auto& host : draft.request.backend != nullptr ? draft.backend().hosts : Strings{}) spec.allow.push_back(HostRule::parse(host));
+    if (!draft.is_read_only) append(spec.allow, default_hosts(draft));
     if (!draft.is_read_only) spec.clients = draft.common().clients;
   }
   draft.plan.run_files = files;

@@ -153,7 +153,8 @@ struct Mount {
   enum class Kind { read, write, scratch, symlink, hidden, file, sealed, held_link };
   Kind kind;
   Path target;
-  // Depending on the kind, this is a path on the host, a symlink's target or a file's content.
+  // Depending on the kind, this is a path on the host, a symlink's target, a file's content or a scratch
+  // folder's size in bytes.
   std::string source;
   bool operator==(const Mount&) const = default;
 };
@@ -206,6 +207,14 @@ struct CgroupLimit {
   std::vector<std::pair<std::string, std::string>> settings;
 };
 
+inline std::string scope_name(const std::string& run_id) {
+  return text("hive-{}.scope", run_id);
+}
+
+inline Path agents_cgroup(const CgroupHome& home, const std::string& run_id) {
+  return home.scope ? home.folder / scope_name(run_id) / "agent" : home.folder / ("hive-" + run_id);
+}
+
 // Landlock can restrict each of these from the given version of its ABI on.
 namespace landlock_since {
 inline constexpr int renames = 2;
@@ -221,7 +230,11 @@ struct JailSpec {
   // Without namespaces nothing is mounted, and Landlock grants the same paths instead.
   std::vector<Mount> mounts;
   std::vector<CgroupLimit> cgroups;
+  // The agent can read these cgroups, which hold its limits, at these paths inside.
+  Paths shown_cgroups;
   std::optional<std::uint64_t> process_limit;
+  // Yama can forbid what the system-call broker needs.
+  bool has_broker = true;
   // This lists what the reduced tier leaves open and the full one does not.
   Strings not_bounded;
 };
@@ -316,6 +329,9 @@ Path sync_folder_of(const Path& state, const Path& home);
 
 // Makes the plan for a request, or throws the refusal. It learns about the host only through `machine`.
 Plan decide(const Request& request, Machine& machine);
+
+// Tells whether the jail's system-call broker is allowed to do its work.
+Answer broker_can_work(Machine& machine);
 
 // This describes the running sandbox that an agent is attached to, and the port there of the agent's own
 // proxy.

@@ -7,6 +7,7 @@ Profile Profile::for_kick(Path home, Paths secrets) {
           .has_managed_workspace = true,
           .shares_operator_setup = false,
           .borrows_login = true,
+          .scales_limits = false,
           .secrets = std::move(secrets)};
 }
 

@@ -112,10 +112,15 @@ struct ProxySpec {
   // Git access was granted for these during the run. Only git and gh then trust the CA, so other programs
   // still get a tunnel.
   Strings intercepted_for_git;
+  // For these it ends TLS only while no rule allows them, and then lets nothing but the downloads pass.
+  Strings intercepted_for_downloads;
+  std::vector<Scope> downloads;
   // At least one of them speaks TLS.
   bool has_ca = false;
   // The operator's tools trust these certificates besides the usual ones, so the proxy does too.
   Paths ca_files;
+  std::vector<HostGroup> groups;
+  Strings denied_groups;
   std::vector<PackageClient> clients;
   // If this is set, the package clients are asked in `image` and not on the host.
   Path engine;
@@ -132,6 +137,11 @@ struct ProxySpec {
   // The proxy answers the agent's `why` from these.
   AccessRules access;
 
+  [[nodiscard]] std::vector<PackageClient> clients_to_ask() const {
+    std::vector<PackageClient> asked = clients;
+    std::erase_if(asked, [&](const PackageClient& client) { return contains(denied_groups, client.group); });
+    return asked;
+  }
   // Without a network namespace, the agent's own servers are on the host already.
   [[nodiscard]] std::vector<Port> published_by_proxy() const {
     return listeners.kind == ListenerSpec::Kind::on_host ? std::vector<Port>{} : publish;

@@ -52,10 +52,6 @@ void pass_tool_settings(Draft& draft) {
                "--registry-logins lets it read there",
                path));
     }
-    // Java takes the home folder from the account, and in the reduced jail that is the operator's.
-    if (path.extension() == ".xml" && !settings.content.empty() &&
-        plan.confinement == Confinement::jail_reduced)
-      plan.command.env["MAVEN_OPTS"] += text(" -Duser.home={}", home);
     if (plan.home || !inside.empty() || !settings.content.empty())
       plan.tool_files[target] = std::move(settings.content);
   }

@@ -10,6 +10,8 @@ namespace {
 // Two hops are needed because a link on PATH can lead to a virtual environment, whose own links lead to an
 // interpreter.
 constexpr int package_hops = 2;
+// No more programs and libraries than this are read at a launch.
+constexpr size_t max_inspected = 2000;
 
 class ViewBuilder {
  public:
@@ -34,6 +36,7 @@ class ViewBuilder {
     }
     Paths entries = search_path(draft_.plan.command.env);
     for (const Path& entry : entries) show_path_entry(entry);
+    show_what_variables_name();
     show_cli();
     append(entries, Paths{"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/bin", "/sbin"});
     find_denied_programs(entries);
@@ -118,17 +121,93 @@ class ViewBuilder {
       if (!machine_.exists(folder)) continue;
       view_.toolchain_homes[toolchain.variable] = folder;
       for (const auto& part : toolchain.parts) show(tidy(folder / part));
+      view_.toolchain_homes.merge(render_env(toolchain.env, {{"workspace", {inside_path(draft_, draft_.workspace)}}, {"operators_home", {home_}}}));
     }
+    show_version_files();
+  }
+
+  void show_version_files() {
+    if (view_.toolchain_homes.empty()) return;
+    Paths folders{home_};
+    for (Path folder = draft_.workspace.parent_path(); !is_within(home_, folder); folder = folder.parent_path()) folders.push_back(folder);
+    for (const Path& folder : folders) {
+      for (const auto& name : rules_.version_files) {
+        // An agent in the folder above may have left a link there.
+        const auto facts = machine_.inspect(folder / name);
+        if (!facts || !facts->is_small_file || (folder != home_ && facts->real != folder / name) || !show(folder / name)) continue;
+        if (folder == home_) view_.version_files[name] = machine_.read(facts->real);
+      }
+    }
+  }
+
+  void show_what_variables_name() {
+    const Environment& env = draft_.plan.command.env;
+    for (const auto& name : rules_.prefix_variables) {
+      if (const Path prefix = lookup(env, name).value_or(""); prefix.is_absolute()) show_path_entry(tidy(prefix / "bin"));
+    }
+    for (const auto& name : rules_.library_variables) {
+      for (const Path folder : split(lookup(env, name).value_or(""), ':')) {
+        if (folder.is_absolute()) show_libraries_in(tidy(folder));
+      }
+    }
+  }
+
+  // Any other folder may be a project's, so only its libraries are shown.
+  void show_libraries_in(const Path& folder) {
+    if (folder.filename().native().starts_with("lib")) show(folder);
+    if (const auto real = reach(folder); !real || is_system(*real)) return;
+    for (const auto& name : machine_.list(folder)) {
+      if (!name.ends_with(".so") && !mentions(name, ".so.")) continue;
+      const auto real = reach(folder / name);
+      if (real && mentions(real->filename().native(), ".so")) show_library(*real);
+    }
+  }
+
+  void show_library(const Path& library) {
+    if (const auto real = show(library)) show_needs_of(*real, 0);
+  }
+
+  // A prefix that is recognised is shown with all that its programs need, and may have thousands of them.
+  void show_needs_of(const Path& program, int hops_left) {
+    if (is_system(program) || is_within_any(program, whole_prefixes_) || inspected_.size() >= max_inspected || !inspected_.insert(program).second) return;
+    const ProgramNeeds needs = machine_.needs_of(program, draft_.folders.home);
+    for (const Path& library : needs.libraries) show_library(library);
+    for (const Path& other : hops_left > 0 ? needs.programs : Paths{}) {
+      if (const auto real = machine_.exists(other) ? reach(other) : std::nullopt) show_package_of(*real, hops_left - 1);
+    }
+  }
+
+  // ~/.local/share holds each program's data and tokens. Elsewhere such a folder is part of the installation.
+  void show_shared_data(const Path& prefix) {
+    if (is_within(home_, prefix) || prefix == home_ / ".local" || prefix / "share" == lookup(draft_.request.env, "XDG_DATA_HOME").value_or("")) return;
+    const Strings folders = machine_.list(prefix / "share");
+    const Strings programs = folders.empty() ? Strings{} : machine_.list(prefix / "bin");
+    for (const auto& folder : folders) {
+      if (std::ranges::binary_search(programs, folder) || std::ranges::binary_search(programs, folder.substr(0, folder.find('-')))) show(prefix / "share" / folder);
+    }
+  }
+
+  void show_part(const Path& part) {
+    if (part.filename() != "settings.xml" || !has_maven_logins(machine_.read(part))) return (void)show(part);
+    draft_.plan.reminders.push_back(text("{} has logins, so it stays outside; keep those in ~/.m2/settings.xml, where --registry-logins finds them", part));
+  }
+
+  // The file that Maven ships has examples of logins in its comments.
+  static bool has_maven_logins(std::string content) {
+    for (size_t start = 0; (start = content.find("<!--", start)) != std::string::npos;) content.erase(start, std::min(content.find("-->", start), content.size()) - start);
+    return mentions(content, "<server>") || mentions(content, "<password>") || mentions(content, "@");
   }
 
   // Only parts of a prefix are shown, because credentials often lie beside the programs.
   void show_prefix(const Path& prefix) {
-    if (prefix == "/" || is_system(prefix)) return;
+    if (prefix == "/" || is_system(prefix) || !prefixes_.insert(prefix).second) return;
     for (const auto& part : rules_.prefix) show(prefix / part);
     for (const auto& [sign, parts] : rules_.prefixes) {
       if (!machine_.exists(prefix / sign)) continue;
-      for (const auto& part : parts) show(prefix / part);
+      for (const auto& part : parts) show_part(prefix / part);
+      if (contains(parts, "share")) whole_prefixes_.push_back(resolved(machine_, prefix));
     }
+    show_shared_data(prefix);
   }
 
   void follow_links_in(const Path& folder, int hops_left) {
@@ -148,11 +227,17 @@ class ViewBuilder {
       if (spelling.filename() == "bin") show_prefix(spelling.parent_path());
     }
     follow_links_in(*real, package_hops);
+    if (is_system(*real) || is_within_any(*real, whole_prefixes_)) return;
+    for (const auto& name : machine_.list(*real)) {
+      if (!machine_.read_link(*real / name)) show_needs_of(*real / name, package_hops);
+    }
   }
 
   void show_package_of(const Path& program, int hops_left) {
+    if (is_within_any(program, whole_prefixes_) && is_within_any(program, view_.shown)) return;
     if (is_system(program) && !machine_.exists(program.parent_path().parent_path() / "pyvenv.cfg")) return;
     if (!machine_.inspect(program).value_or(FileFacts{}).is_program) return;
+    show_needs_of(program, hops_left);
     Path modules;
     for (const Path& name : program) {
       modules /= name;
@@ -199,6 +284,9 @@ class ViewBuilder {
   HostView view_;
   std::map<std::string, std::optional<Path>> reached_;
   std::set<std::string> followed_;
+  std::set<std::string> prefixes_;
+  std::set<std::string> inspected_;
+  Paths whole_prefixes_;
   Paths system_;
   Path home_;
 };

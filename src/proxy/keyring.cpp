@@ -174,9 +174,9 @@ std::vector<Keyring::Candidate> Keyring::choose(Call& call, const std::vector<Ca
   return chosen;
 }
 
-int Keyring::serve(Call& call) {
+int Keyring::serve(Call& call, ChosenBy least) {
   const std::vector<Candidate> candidates = candidates_for(call);
-  const ChosenBy chosen_by = chooser_of(call, candidates);
+  const ChosenBy chosen_by = std::max(least, chooser_of(call, candidates));
   if (chosen_by != ChosenBy::agent) call.authorise(call.url().destination, chosen_by);
   const std::vector<Candidate> chosen = choose(call, candidates);
   for (const auto& [credential, match] : chosen) {

@@ -23,7 +23,8 @@ class Keyring {
   void add(Credential credential);
   void remove(const std::string& name);
   // Answers the request, with the credentials that it may have. Returns the server's status.
-  int serve(Call& call);
+  // `least` is who chose the request, unless a credential says that it needs no rule.
+  int serve(Call& call, ChosenBy least = ChosenBy::agent);
   // These must not leave in a commit or a comment.
   Strings all_secrets();
   LoginTokens& logins() { return logins_; }

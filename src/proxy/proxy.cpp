@@ -34,6 +34,12 @@ Strings hosts_of(const Strings& destinations) {
   return hosts;
 }
 
+Strings hosts_for_ca(const ProxySpec& spec) {
+  Strings destinations = spec.intercepted;
+  append(destinations, spec.intercepted_for_downloads);
+  return hosts_of(destinations);
+}
+
 }  // namespace
 
 Proxy::Proxy(const ProxySpec& spec, Journal& journal, const Environment& env, LoginBrowser::Visit visit)
@@ -44,7 +50,7 @@ Proxy::Proxy(const ProxySpec& spec, Journal& journal, const Environment& env, Lo
       tls_(spec.ca_files),
       shared_connections_(max_shared_connections),
       keyring_(spec),
-      ca_(spec.has_ca ? std::optional<RunCa>(std::in_place, hosts_of(spec.intercepted)) : std::nullopt),
+      ca_(spec.has_ca ? std::optional<RunCa>(std::in_place, hosts_for_ca(spec)) : std::nullopt),
       git_(spec, keyring_, ca_ ? &*ca_ : nullptr),
       browser_(spec.logins, std::move(visit)) {}
 
@@ -56,7 +62,7 @@ std::string Proxy::replace(const ProxySpec& spec) {
 }
 
 void Proxy::prepare_tls() {
-  ca_.value().prepare(hosts_of(spec_.intercepted).at(0));
+  ca_.value().prepare(hosts_for_ca(spec_).at(0));
   tls_.prepare();
 }
 
@@ -82,6 +88,27 @@ bool Proxy::serve_with_git(Call& call) {
   return true;
 }
 
+// Port 0 stands for any.
+bool Proxy::serves_only_downloads(const Destination& destination) const {
+  const auto rules = rules_.current();
+  const auto is_there = [&](const Scope& scope) {
+    const Destination place = Url::parse(scope.url).value().destination;
+    return place.host == destination.host && (destination.port == 0 || destination.port == place.port);
+  };
+  return std::ranges::any_of(rules->spec.downloads, is_there) && rules->rules().judge(destination).denial;
+}
+
+bool Proxy::is_download(Call& call) const {
+  const HttpFields& fields = call.outgoing().head.fields;
+  const auto rules = rules_.current();
+  if (find_field(fields, "transfer-encoding") || find_field(fields, "content-length").value_or("0") != "0" || find_field(fields, "upgrade")) return false;
+  return std::ranges::any_of(rules->spec.downloads, [&](const Scope& scope) {
+    const std::vector<Scope> one{scope};
+    const auto match = match_scopes(one, call.method(), call.url());
+    return match && match->is_allowed;
+  });
+}
+
 void Proxy::answer_why(Call& call) {
   const Json request = parse_json(call.read_body(max_question_size));
   const auto rules = rules_.current();
@@ -94,7 +121,7 @@ void Proxy::answer_why(Call& call) {
 void Proxy::answer(Call& call) {
   try {
     if (!call.url().authority.empty()) {
-      if (!keyring_.logins().serve_token_request(call) && !serve_with_git(call)) keyring_.serve(call);
+      if (!keyring_.logins().serve_token_request(call) && !serve_with_git(call)) keyring_.serve(call, is_download(call) ? ChosenBy::backend : ChosenBy::agent);
     } else if (call.url().rest == browser_request_path) {
       browser_.serve(call);
     } else if (call.url().rest == why_request_path) {
@@ -137,7 +164,7 @@ void Proxy::serve_client(Stream& client) {
 void Proxy::connect(Stream& client, const Destination& destination, const std::function<void()>& accept,
                     std::string_view user_agent) {
   const Destination named = dialer_.named(destination);
-  if (keyring_.intercepts(named) || (may_be_git(user_agent) && keyring_.intercepts_for_git(named))) {
+  if (keyring_.intercepts(named) || serves_only_downloads(named) || (may_be_git(user_agent) && keyring_.intercepts_for_git(named))) {
     // This only applies what forbids the host. Each request is then judged by itself.
     std::ignore = dialer_.authorise(named, ChosenBy::backend);
     accept();
@@ -217,7 +244,7 @@ std::string Proxy::answer_dns(std::string_view query) {
     const Denial denial =
         rules_.current()
             ->rules()
-            .judge({name, 0}, keyring_.intercepts({name, 0}) ? ChosenBy::backend : ChosenBy::agent)
+            .judge({name, 0}, keyring_.intercepts({name, 0}) || serves_only_downloads({name, 0}) ? ChosenBy::backend : ChosenBy::agent)
             .denial;
     if (!denial) return stand_ins_.address_for(name);
     journal_.denied(name, *denial);

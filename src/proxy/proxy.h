@@ -43,6 +43,8 @@ class Proxy {
   Target target_of(const RequestHead& head) const;
   void answer(Call& call);
   bool serve_with_git(Call& call);
+  [[nodiscard]] bool serves_only_downloads(const Destination& destination) const;
+  bool is_download(Call& call) const;
   void answer_why(Call& call);
 
   const ProxySpec& spec_;

@@ -85,9 +85,9 @@ class Launch {
   // Turns what init and the boundary saw into the result, and says whatever the agent has not said itself.
   RunResult explain(const Supervisor::Ending& ending) {
     Run& run = run_.value();
-    const bool out_of_memory = ending.out_of_memory || boundary_->was_out_of_memory();
-    if (out_of_memory)
-      run.notify("a process was killed for running out of memory; raise --memory to allow more");
+    const bool out_of_memory = ending.limits.memory;
+    if (out_of_memory) run.notify(memory_limit_notice);
+    if (ending.limits.pids) run.notify(pids_limit_notice);
     if (ending.timed_out) {
       const Duration limit = plan_.timeout.value_or(Duration{});
       run.notify(text("timed out after {}; raise --timeout to allow more", show_duration(limit)));
@@ -96,7 +96,10 @@ class Launch {
     RunResult result = ending.result.value_or(
         SetupError{"the boundary's first process ended unexpectedly, and the agent with it"});
     if (const auto* error = std::get_if<SetupError>(&result)) say(error->message);
-    if (out_of_memory && exit_status(result) != 0) return LimitHit{"memory", exit_status(result)};
+    if (exit_status(result) == 0) return result;
+    if (out_of_memory || ending.limits.pids) return LimitHit{out_of_memory ? "memory" : "pids", exit_status(result)};
+    if (ending.near_pids != 0)
+      run.notify(text("it may have reached the limit of {} processes and threads; raise --pids to allow more", ending.near_pids));
     return result;
   }
 
@@ -145,7 +148,8 @@ RunResult carry_out_or_retry(const Request& request, const EventSink& observer, 
     const auto engine_of = [](const Plan& plan) {
       return plan.container ? plan.container->engine_argv : Strings{};
     };
-    if (second.confinement == first.confinement && engine_of(second) == engine_of(first)) throw;
+    const auto has_scope = [](const Plan& plan) { return plan.jail && !plan.jail->cgroups.empty() && plan.jail->cgroups.front().home.scope; };
+    if (second.confinement == first.confinement && engine_of(second) == engine_of(first) && has_scope(second) == has_scope(first)) throw;
     return carry_out(request, second, observer);
   }
 }

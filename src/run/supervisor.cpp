@@ -129,7 +129,9 @@ Supervisor::Ending Supervisor::supervise(const Channel& init, Run& run, std::opt
     if (packet->is(InitMessageType::stopped)) follow_stop(packet->value, init);
     if (packet->is(InitMessageType::port_refused)) run.note_refused_port(static_cast<Port>(packet->value));
     if (packet->is(InitMessageType::port_opened)) run.note_opened_port(static_cast<Port>(packet->value));
-    if (packet->is(InitMessageType::out_of_memory)) ending.out_of_memory = true;
+    if (packet->is(InitMessageType::out_of_memory)) ending.limits.memory = true;
+    if (packet->is(InitMessageType::out_of_pids)) ending.limits.pids = true;
+    if (packet->is(InitMessageType::near_pids)) ending.near_pids = packet->value;
     if (packet->is(InitMessageType::notice)) notices_.push_back(packet->text);
     ending.result = result_in(*packet);
   }

@@ -3,6 +3,7 @@
 #include "ipc/channel.h"
 #include "run/pty_relay.h"
 #include "run/run.h"
+#include "support/cgroups.h"
 
 namespace hive {
 
@@ -33,7 +34,9 @@ class Supervisor {
     // This is empty if init vanished or stopped answering. Then processes may be left inside.
     std::optional<RunResult> result;
     bool timed_out = false;
-    bool out_of_memory = false;
+    LimitsHit limits;
+    // If this is not zero, it is a limit on pids that the agent may have hit.
+    int near_pids = 0;
   };
   // Lets the agent start, and serves `run` until it has ended.
   Ending supervise(const Channel& init, Run& run, std::optional<Duration> timeout);

@@ -9,6 +9,7 @@ from cluster import TOOLS, cluster  # noqa: F401
 from engines import docker, rootful, rootless  # noqa: F401
 from gitea import gitea, gitea_server  # noqa: F401
 from harness import QUICK, TESTER, Operator, denying, needs
+from machines import is_main_test
 from websites import all_sites, sites  # noqa: F401
 
 ENGINES = {"rootless", "rootful", "docker", "kubernetes", "cluster"}
@@ -30,11 +31,14 @@ def skip_at_a_second_owner(event, arguments):
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the tests that are marked `engines`, `root` or `slow`")
     parser.addoption("--full", action="store_true", help="also run the tests that are marked `full`")
+    parser.addoption("--machine", action="store_true", help="run the tests that are meant for the virtual machine; only for use inside it")
     parser.addoption("--part", default="1/1", metavar="I/N", help="run only every Nth test, starting with the Ith")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: takes so long that only scripts/test --full runs it")
+    config.addinivalue_line("markers", "machine: runs only inside the virtual machine")
+    config.addinivalue_line("markers", "stock_kernels: boots that machine")
     config.addinivalue_line("markers", "slow: takes more than a few seconds, so scripts/test --quick leaves it out")
     config.addinivalue_line("markers", "root: needs real root, so scripts/test --quick leaves it out")
     config.addinivalue_line("markers", "engines: needs Podman, Docker or the cluster; scripts/test runs these beside the rest")
@@ -49,9 +53,12 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("engines")
         if "marker" in item.fixturenames:  # The launcher trusts that file only if root owns it.
             item.add_marker("root")
+        if config.getoption("machine") and is_main_test(item, kind):
+            item.add_marker("machine")
     left_out = {"full", "engines", "root", "slow"} if config.getoption("quick") else set() if config.getoption("full") else {"full"}
     part, parts = map(int, config.getoption("part").split("/"))
-    kept = [item for item in items if not left_out & {mark.name for mark in item.iter_markers()}][part - 1 :: parts]
+    here = [item for item in items if bool(item.get_closest_marker("machine")) == config.getoption("machine")]
+    kept = [item for item in here if not left_out & {mark.name for mark in item.iter_markers()}][part - 1 :: parts]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CHECKOUT, TESTER, missing, wait_for
+from harness import CHECKOUT, LOGIN, TESTER, missing, wait_for
 
 PREPARED = CHECKOUT / "build/engines"
 SCRATCH = Path("/mnt/scratch")
@@ -38,6 +38,8 @@ def podman(name, uid):
         "CONTAINERS_STORAGE_CONF": str(storage),
         "XDG_RUNTIME_DIR": str(runtime),
     }
+    if LOGIN:  # There it runs as Debian sets it up.
+        env = {"HIVE_CONTAINER_RUNTIME": env["HIVE_CONTAINER_RUNTIME"], "XDG_RUNTIME_DIR": LOGIN, "XDG_DATA_HOME": str(store)}
     load(env, "busybox", uid)
     return env
 

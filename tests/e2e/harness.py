@@ -19,6 +19,8 @@ REAL_CLIS = CHECKOUT / "build/clis/node_modules/.bin"
 TESTER = 4100
 # The quick size runs pytest itself as the tester, with the capabilities of a user namespace that has no other user.
 QUICK = os.getuid() == TESTER
+# Inside the virtual machine, the tester is logged in, and this is the runtime folder of that login.
+LOGIN = os.environ.get("HIVE_TEST_LOGIN")
 ODD = "a b 'q' \"d\" [x]* $HOME é"
 
 # Prints what it was started with.
@@ -46,7 +48,7 @@ def missing(what):
 
 
 def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * (4 if LOGIN else 1)
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -104,6 +106,7 @@ class Operator:
             "PATH": f"{self.bin}:/mnt/bin:/usr/bin:/bin:/usr/sbin",
             "LANG": "C.UTF-8",
             "TERM": "xterm",
+            **({"XDG_RUNTIME_DIR": LOGIN} if LOGIN else {}),
         }
         self.write("home/.gitconfig", "[user]\nname = Op Erator\nemail = op@example.com\n[init]\ndefaultBranch = main\n")
 

@@ -260,14 +260,14 @@ def test_limits_without_a_cgroup(op):
     op.stops(FORKS, "--pids", "20", saying=NO_MORE_PROCESSES)
     one_error(op.inside("true", "--memory", "100m"), 77, "memory 100m", "cgroup")
     plan = op.plan("pi", "jail")
-    assert plan["limits"] == ["pids 512"] and any("left out" in note and "memory 4g" in note for note in plan["notes"])
+    assert plan["limits"] == [f"pids {max(8192, 2048 * os.cpu_count())}"] and any("left out" in note and "memory" in note for note in plan["notes"])
 
 
 @pytest.mark.root
 def test_limits_and_machine_wide_files_as_root(op):
     op.runs_as = 0
     shutil.chown(op.ws, 0, 0), op.tool("pi")
-    if len(op.plan("pi", "jail")["limits"]) < 3:
+    if len(op.plan("pi", "jail")["limits"]) < 2:
         pytest.skip("this machine lends root no cgroups")
     hungry = python("bytearray(200 << 20)")
     op.fails(hungry, "--memory", "50m", status=137, saying="out of memory")
@@ -279,7 +279,7 @@ def test_limits_and_machine_wide_files_as_root(op):
 
 
 @boxes("jail", "reduced")
-@pytest.mark.parametrize("backend", ["claude", "litellm", "codex", "copilot", "opencode", "pi", "gemini"])
+@pytest.mark.parametrize("backend", ["claude", "litellm", "codex", "copilot", "opencode", "pi", "gemini", "kilo", "omp"])
 def test_verify_passes(box, backend):
     box.use_real_clis()
     checks = "all" if box.kind == "jail" or backend in ("claude", "codex") else "confinement"

@@ -19,6 +19,7 @@ NAMES = """
     api.anthropic.com platform.claude.com claude.com api.openai.com auth.openai.com chatgpt.com
     generativelanguage.googleapis.com oauth2.googleapis.com cloudcode-pa.googleapis.com
     github.com api.github.com api.githubcopilot.com gitea.test one.test two.test
+    nodejs.org proxy.golang.org storage.googleapis.com
 """.split()
 
 

@@ -109,16 +109,42 @@ TEST(Enclosed, AnOldCopilotGoesToTheJailUnlessItsHatchIsSet) {
   EXPECT_EQ(outcome(request_for("copilot", Mode::local, {{hatches().at("copilot"), "1"}}), machine), "none");
 }
 
-TEST(Enclosed, AUnifiedCgroupGetsItsOwnFileNames) {
+Strings cgroup_settings(const Limits& limits, const std::map<std::string, std::uint64_t>& callers = {}) {
   FakeMachine machine;
-  machine.cgroup_home = {"/cgroup", true};
+  machine.cgroup_facts = {.home = CgroupHome{"/cgroup", true}, .callers_limits = callers};
+  Request request = request_for("pi", Mode::jail);
+  request.policy.limits = limits;
   Strings settings;
-  const JailSpec jail = decide(request_for("pi", Mode::jail), machine).jail.value_or(JailSpec{});
+  const JailSpec jail = decide(request, machine).jail.value_or(JailSpec{});
   for (const CgroupLimit& limit : jail.cgroups) {
     for (const auto& [name, value] : limit.settings) settings.push_back(text("{}={}", name, value));
   }
-  EXPECT_THAT(settings,
-              ElementsAre("memory.max=4294967296", "memory.swap.max=0", "cpu.max=200000", "pids.max=512"));
+  return settings;
+}
+
+TEST(Enclosed, TheJailsDefaultLimitsScaleWithTheMachine) {
+  EXPECT_THAT(cgroup_settings({}), ElementsAre("memory.max=15032385536", "pids.max=16384"));
+  EXPECT_THAT(cgroup_settings({{4000, true}, {2, true}, {512, true}}), ElementsAre("memory.max=4000", "memory.swap.max=0", "cpu.max=200000", "pids.max=512"));
+}
+
+TEST(Enclosed, AnAgentNeverGetsMoreThanItsCallerHad) {
+  EXPECT_THAT(cgroup_settings({}, {{"memory.max", 3000}}), ElementsAre());
+  EXPECT_THAT(cgroup_settings({}, {{"pids.max", 99}}), ElementsAre("memory.max=15032385536", "pids.max=99"));
+  EXPECT_THAT(cgroup_settings({.memory = {4000, true}, .pids = {0, true}}, {{"memory.max", 3000}, {"memory.high", 2000}, {"cpu.max", 50000}, {"pids.max", 99}}),
+              ElementsAre("memory.high=2000", "memory.max=3000", "memory.swap.max=0", "cpu.max=50000", "pids.max=99"));
+}
+
+TEST(Enclosed, YamaTakesTheBrokerAwayOnlyWhereItMust) {
+  FakeMachine machine;
+  const auto has_broker = [&](const char* scope) {
+    machine.files["/proc/sys/kernel/yama/ptrace_scope"] = scope;
+    return decide(request_for("pi", Mode::jail), machine).jail.value_or(JailSpec{}).has_broker;
+  };
+  EXPECT_TRUE(has_broker("2\n"));
+  EXPECT_FALSE(has_broker("3\n"));
+  machine.namespaces = Answer::no("no namespaces");
+  EXPECT_TRUE(has_broker("1\n"));
+  EXPECT_THAT(failure_of([&] { has_broker("2\n"); }), HasSubstr("kernel.yama.ptrace_scope=1"));
 }
 
 TEST(Local, ARefusalSaysWhyAndWhatToDo) {

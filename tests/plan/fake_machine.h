@@ -16,7 +16,7 @@ struct FakeMachine : Machine {
   bool rootless = true;
   ImageState image_state = ImageState::ready;
   int abi = 11;
-  std::optional<CgroupHome> cgroup_home;
+  CgroupFacts cgroup_facts;
   std::map<Path, std::string> files;
   int namespace_probes = 0;
 
@@ -54,12 +54,14 @@ struct FakeMachine : Machine {
             .limits_pids = true};
   }
   ImageState image(const Engine& /*engine*/, const std::string& /*name*/,
-                   const std::string& /*backend*/) override {
+                   const std::string& /*backend*/, const std::string& /*program*/) override {
     return image_state;
   }
   Answer jail_namespaces() override { return namespaces; }
   int landlock_abi() override { return abi; }
-  std::optional<CgroupHome> cgroup(std::string_view /*controller*/) override { return cgroup_home; }
+  CgroupFacts cgroup(std::string_view /*controller*/) override { return cgroup_facts; }
+  MachineSize size() override { return {std::uint64_t{16} << 30, 8}; }
+  ProgramNeeds needs_of(const Path& /*program*/, const Path& /*home*/) override { return {}; }
   bool can_write(const Path& /*path*/) override { return true; }
   bool exists(const Path& path) override {
     return files.contains(path) || contains(folders, path.filename() == "." ? path.parent_path() : path);

@@ -4,7 +4,7 @@
 
 #include "boundary/container/container.h"
 #include "boundary/jail/syscall_broker.h"
-#include "boundary/memory_limit.h"
+#include "boundary/limit_report.h"
 #include "boundary/proxy_listeners.h"
 #include "plan/serialize.h"
 #include "probes/marker.h"
@@ -57,10 +57,6 @@ Fd watch_ports() {
   }
 }
 
-bool container_has_oom_kills() {
-  return has_oom_kills("/sys/fs/cgroup") || has_oom_kills("/sys/fs/cgroup/memory");
-}
-
 void enter_container(const Channel& supervisor, InitMain run_init) {
   auto packet = supervisor.receive();
   if (!packet || packet->descriptors.size() != 4) fail(Status::boundary_failed, "the launcher sent no plan");
@@ -90,10 +86,7 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
     if (!calls || calls->descriptors.empty()) return DeferredTask{};
     return start_broker_at_first_call(std::move(calls->descriptors[0]), {}, supervisor, listeners, {});
   };
-  // If kills have been counted already, the engine made no cgroup for us, and the counter is someone else's.
-  const auto report_oom_kills = [&, is_our_counter = !container_has_oom_kills()] {
-    if (is_our_counter && container_has_oom_kills()) supervisor.send(InitMessageType::out_of_memory);
-  };
+  const LimitCounters counters = LimitCounters::own();
   run_init(supervisor, {.command = command,
                         .terminal = terminal,
                         .timeout = plan.timeout,
@@ -104,7 +97,7 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
                         .ca_files = plan.ca_files,
                         .before_exec = prepare_agent,
                         .after_start = start_services,
-                        .after_end = report_oom_kills});
+                        .after_end = [&] { report_limits(supervisor, counters, plan.container.value().mounts); }});
 }
 
 }  // namespace

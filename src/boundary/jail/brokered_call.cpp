@@ -4,8 +4,10 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <bit>
 #include <climits>
 
 #include "support/error.h"
@@ -24,12 +26,22 @@ bool BrokeredCall::is_pending() const {
 
 std::string BrokeredCall::bytes(unsigned index, size_t size) const {
   std::string copy(size, '\0');
-  // Docker's default profile denies process_vm_readv, so this reads the file. A read stops short at an
-  // unmapped page.
+  // Docker's default profile denies process_vm_readv, and the file belongs to root if the caller is not dumpable. Either read stops short at an unmapped page.
   const Fd memory(::open(text("/proc/{}/mem", notification_.pid).c_str(), O_RDONLY | O_CLOEXEC));
-  copy.resize(
-      std::max<ssize_t>(0, ::pread(memory.get(), copy.data(), size, static_cast<off_t>(argument(index)))));
-  return is_pending() ? copy : std::string();
+  const iovec ours{copy.data(), size};
+  const iovec theirs{std::bit_cast<void*>(argument(index)), size};
+  const ssize_t count = memory ? ::pread(memory.get(), copy.data(), size, static_cast<off_t>(argument(index)))
+                               : ::process_vm_readv(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0);
+  const bool is_hidden = count < 0 && (errno == EPERM || errno == ENOSYS);
+  if (!is_pending()) return {};
+  if (is_hidden) throw CallerHidden();
+  copy.resize(std::max<ssize_t>(0, count));
+  return copy;
+}
+
+bool BrokeredCall::put_bytes(unsigned index, std::string_view data) const {
+  const Fd memory(::open(text("/proc/{}/mem", notification_.pid).c_str(), O_WRONLY | O_CLOEXEC));
+  return memory && is_pending() && ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(argument(index))) == std::ssize(data);
 }
 
 std::optional<std::string> BrokeredCall::path(unsigned index) const {

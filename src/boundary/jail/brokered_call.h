@@ -4,11 +4,18 @@
 
 #include <memory>
 #include <optional>
+#include <stdexcept>
 
 #include "support/fd.h"
 #include "support/text.h"
 
 namespace hive {
+
+// The kernel does not let the broker look at the caller's memory.
+class CallerHidden : public std::runtime_error {
+ public:
+  CallerHidden() : std::runtime_error("a program's system calls could not be read, so they failed with 'Permission denied'; make its file readable, or use container mode") {}
+};
 
 // A system call of the agent's that waits for the broker's answer.
 //
@@ -29,8 +36,11 @@ class BrokeredCall {
   [[nodiscard]] bool is_pending() const;
 
   // Copies up to `size` bytes from the address in that argument. The result is empty if the call is over.
+  // Throws CallerHidden.
   [[nodiscard]] std::string bytes(unsigned index, size_t size) const;
   [[nodiscard]] std::optional<std::string> path(unsigned index) const;
+  // Copies bytes to the address in that argument.
+  [[nodiscard]] bool put_bytes(unsigned index, std::string_view data) const;
   // Returns a path that names for us what `path` names for the caller. An empty `path` stands for the
   // descriptor itself. The result may lead through /proc/PID, so see is_pending().
   [[nodiscard]] std::string locate(int folder, const std::string& path) const;

@@ -45,6 +45,17 @@ Fd replace_socket(const BrokeredCall& call, int family) {
   return fresh;
 }
 
+// Another thread may have swapped the descriptor, but whatever it names is still a socket that the agent holds.
+std::optional<std::uint32_t> socket_inode(const BrokeredCall& call) {
+  struct stat info {};
+  const bool is_found = ::stat(call.locate(call.number(0), "").c_str(), &info) == 0 || ::fstat(call.copy_descriptor(call.number(0)).get(), &info) == 0;
+  // An O_PATH descriptor of a socket's file would pass for a socket, with an inode of the agent's choosing.
+  struct stat sample {};
+  const Fd own(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!is_found || ::fstat(own.get(), &sample) < 0 || info.st_dev != sample.st_dev) return std::nullopt;
+  return static_cast<std::uint32_t>(info.st_ino);
+}
+
 void connect_for(const BrokeredCall& call, std::string address, Fd file) {
   Fd socket = call.copy_descriptor(call.number(0));
   const int family = family_of(address);
@@ -63,15 +74,9 @@ void connect_for(const BrokeredCall& call, std::string address, Fd file) {
 }  // namespace
 
 void ConnectionBroker::listen(const BrokeredCall& call) {
-  // Another thread may have swapped the descriptor, but whatever it names is still a socket that the agent
-  // holds. No file's link can begin with this prefix, since those begin with a slash.
-  constexpr std::string_view prefix = "socket:[";
-  std::error_code error;
-  const std::string link = std::filesystem::read_symlink(call.locate(call.number(0), ""), error);
-  if (link.starts_with(prefix) && call.is_pending()) {
-    const auto inode = static_cast<std::uint32_t>(std::stoul(link.substr(prefix.size())));
-    if (needs_.broker_connects()) own_listeners_.insert(inode);
-    if (!needs_.shares_host) ports_.note_listener(inode);
+  if (const auto inode = socket_inode(call); inode && call.is_pending()) {
+    if (needs_.broker_connects()) own_listeners_.insert(*inode);
+    if (!needs_.shares_host) ports_.note_listener(*inode);
   }
   call.let_through();
 }
@@ -117,7 +122,9 @@ int ConnectionBroker::check_host_network(const Endpoint& endpoint, std::string& 
   if (!endpoint.address.is_loopback() && !endpoint.address.is_unspecified()) return ENETUNREACH;
   const auto found = tcp_listeners(endpoint.port);
   if (!found.empty() && are_own(found)) return 0;
-  ports_.note_refusal(endpoint.port);
+  // The C library tries this port whenever it looks a name up.
+  constexpr Port dns_port = 53;
+  if (endpoint.port != dns_port && endpoint.port != 0) ports_.note_refusal(endpoint.port);
   return ECONNREFUSED;
 }
 

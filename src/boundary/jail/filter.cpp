@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -101,22 +102,27 @@ void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
   if (needs.check_socket_files) {
     // A datagram can name its receiver without a connect() that the broker would see. For Unix sockets,
     // SOCK_RAW means the same as SOCK_DGRAM.
-    for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW}) {
-      filter.add(no_access, "socket socketpair", {equals(0, AF_UNIX), equals(1, type, type_mask)});
-    }
+    filter.add(no_access, "socket socketpair", {equals(0, AF_UNIX), equals(1, SOCK_RAW, type_mask)});
+    filter.add(no_access, "socket", {equals(0, AF_UNIX), equals(1, SOCK_DGRAM, type_mask)});
+    filter.add(needs.has_broker ? brokered : no_access, "socketpair", {equals(0, AF_UNIX), equals(1, SOCK_DGRAM, type_mask)});
     for (const std::uint32_t type : {SOCK_STREAM, SOCK_SEQPACKET}) {
       if (!needs.has_broker)
         filter.add(no_access, "socket", {equals(0, AF_UNIX), equals(1, type, type_mask)});
     }
   }
   if (!needs.shares_host) return;
-  // Only plain TCP is allowed, because the broker sees each of its connections. Fast Open is not, because it
-  // connects while sending.
+  // The agent makes only plain TCP sockets itself, because the broker sees each of their connections. Fast Open is denied, because it connects while sending.
   for (const std::uint32_t family : {AF_INET, AF_INET6}) {
-    for (const std::uint32_t bit : {2, 4, 8})
-      filter.add(no_access, "socket", {equals(0, family), has_bits(1, bit)});
-    filter.add(no_access, "socket", {equals(0, family), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
+    for (std::uint32_t type = SOCK_RAW; type <= SOCK_PACKET; ++type) filter.add(no_access, "socket", {equals(0, family), equals(1, type, type_mask)});
+    filter.add(no_access, "socket", {equals(0, family), equals(1, SOCK_STREAM, type_mask), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
+    filter.add(brokered, "socket", {equals(0, family), equals(1, SOCK_DGRAM, type_mask)});
   }
+  filter.add(brokered, "sendto", {equals(3, 0, MSG_FASTOPEN), is_not(4, 0)});
+  // Joining a multicast group sends its address to the network.
+  for (const std::uint32_t option : {IP_ADD_MEMBERSHIP, IP_ADD_SOURCE_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
+    filter.add(no_access, "setsockopt", {equals(1, IPPROTO_IP), equals(2, option)});
+  for (const std::uint32_t option : {IPV6_JOIN_GROUP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
+    filter.add(no_access, "setsockopt", {equals(1, IPPROTO_IPV6), equals(2, option)});
   filter.add(no_access, "socket", {equals(0, AF_NETLINK), is_not(2, NETLINK_ROUTE)});
   filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendto sendmmsg", {has_bits(3, MSG_FASTOPEN)});
   filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmsg", {has_bits(2, MSG_FASTOPEN)});
@@ -135,6 +141,10 @@ void add_shared_host_rules(const Filter& filter, const FilterNeeds& needs) {
   }
   filter.add(brokered, "chmod fchmod fchmodat chown fchown lchown fchownat utimensat");
   filter.add(brokered, "ioctl", {equals(1, TIOCGPTPEER)});
+  filter.add(brokered, "open", {equals(1, O_TMPFILE, O_TMPFILE | O_TRUNC)});
+  filter.add(brokered, "openat", {equals(2, O_TMPFILE, O_TMPFILE | O_TRUNC)});
+  // The broker has no capability here, so it can serve only a program that stays dumpable.
+  filter.add(SCMP_ACT_ERRNO(0), "prctl", {equals(0, PR_SET_DUMPABLE), equals(1, 0)});
   for (const TargetedCall& call : targeted_calls) {
     if (call.is_signal && !needs.check_signals) continue;
     // These two can also name a whole group or user, so their zero is not always the caller.
@@ -180,7 +190,7 @@ FilterNeeds FilterNeeds::of(const JailSpec& jail) {
   return {.shares_host = shares_host,
           .check_socket_files = jail.landlock_abi < landlock_since::socket_files,
           .check_signals = shares_host && jail.landlock_abi < landlock_since::signals,
-          .check_truncation = shares_host && jail.landlock_abi < landlock_since::truncation};
+          .check_truncation = shares_host && jail.landlock_abi < landlock_since::truncation, .has_broker = jail.has_broker};
 }
 
 std::string compile_filter(const FilterNeeds& needs) {

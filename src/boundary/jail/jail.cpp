@@ -25,11 +25,11 @@ class JailBoundary : public ForkedBoundary {
     const bool is_full = plan_.jail.value().has_namespaces;
     const ForkedInit& init =
         adopt(is_full && early_ ? std::move(*early_) : fork_jail_init(is_full, run_init_));
+    move_into_scope(plan_, init.process.pid());
     init.channel.send(InitMessageType::plan, is_interactive ? 1 : 0, {}, {serialize_for_init(plan_).get()});
     return init.process;
   }
 
-  [[nodiscard]] bool was_out_of_memory() const override { return cgroups_have_oom_kills(plan_); }
   void clean_up() override { remove_cgroups(plan_); }
 
  private:

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "boundary/jail/connections.h"
+#include "boundary/jail/datagrams.h"
 #include "support/files.h"
 #include "support/process_tree.h"
 
@@ -111,14 +112,27 @@ void open_pty_peer(const BrokeredCall& call) {
   call.answer(peer ? call.install_descriptor(peer, (flags & O_CLOEXEC) != 0) : -1);
 }
 
-void answer(const BrokeredCall& call, ConnectionBroker& connections, const std::vector<Fd>& writable) {
+// The C library's tmpfile() uses /tmp whatever TMPDIR says. Landlock judges the calls that are let through.
+void open_unnamed_file(const BrokeredCall& call, const Path& temp) {
+  const unsigned path = call.is("open") ? 0 : 1;
+  if (!contains(Paths{"/tmp", "/var/tmp"}, tidy(call.path(path).value_or("")))) return call.let_through();
+  const int flags = call.number(path + 1);
+  const Fd file(::open(temp.c_str(), O_TMPFILE | O_CLOEXEC | (flags & (O_ACCMODE | O_EXCL | O_APPEND)), 0600));
+  call.answer(file ? call.install_descriptor(file, (flags & O_CLOEXEC) != 0) : -1);
+}
+
+void answer(const BrokeredCall& call, ConnectionBroker& connections, DatagramBroker& datagrams, const BrokerFolders& folders) {
   const auto pass_unless = [&](int error) { error == 0 ? call.let_through() : call.refuse(error); };
   if (call.is("connect")) return connections.connect(call);
   if (call.is("listen")) return connections.listen(call);
+  if (call.is("socket")) return datagrams.socket(call);
+  if (call.is("sendto")) return datagrams.send_to(call);
+  if (call.is("socketpair")) return DatagramBroker::socket_pair(call);
+  if (call.is("open") || call.is("openat")) return open_unnamed_file(call, folders.temp);
   if (call.is("ioctl")) return open_pty_peer(call);
   if (call.is("fcntl")) return pass_unless(check_target(call.number(2)));
   for (const MetadataCall& shape : metadata_calls) {
-    if (call.is(shape.name)) return change_metadata(call, shape, writable);
+    if (call.is(shape.name)) return change_metadata(call, shape, folders.write_roots);
   }
   for (const TargetedCall& shape : targeted_calls) {
     if (call.is(shape.name)) return pass_unless(check_targeted(call, shape));
@@ -142,15 +156,24 @@ std::optional<seccomp_notif> next_notification(const Fd& listener) {
 }
 
 void run_broker(const std::shared_ptr<const Fd>& listener, FilterNeeds needs, const Channel& supervisor,
-                ProxyListeners& listeners, const std::vector<Fd>& writable) {
+                ProxyListeners& listeners, const BrokerFolders& folders) {
   PortWatcher ports(supervisor);
   ConnectionBroker connections(needs, listeners, ports);
+  DatagramBroker datagrams;
+  bool has_said_hidden = false;
   while (await_call(*listener, ports)) {
     const auto notification = next_notification(*listener);
     if (!notification) continue;
     const BrokeredCall call(listener, *notification);
     try {
-      answer(call, connections, writable);
+      answer(call, connections, datagrams, folders);
+    } catch (const CallerHidden& hidden) {
+      if (!needs.broker_connects()) {
+        call.let_through();  // It only watches this call.
+        continue;
+      }
+      call.refuse(EACCES);
+      if (!std::exchange(has_said_hidden, true)) supervisor.send(InitMessageType::notice, 0, hidden.what());
     } catch (const std::exception&) {
       call.refuse(EPERM);
     }
@@ -161,8 +184,8 @@ void run_broker(const std::shared_ptr<const Fd>& listener, FilterNeeds needs, co
 
 DeferredTask start_broker_at_first_call(Fd listener, FilterNeeds needs, const Channel& supervisor,
                                         const std::shared_ptr<ProxyListeners>& listeners,
-                                        std::vector<Fd> write_roots) {
-  const auto writable = std::make_shared<const std::vector<Fd>>(std::move(write_roots));
+                                        BrokerFolders folders) {
+  const auto writable = std::make_shared<const BrokerFolders>(std::move(folders));
   const auto shared = std::make_shared<const Fd>(std::move(listener));
   const auto start = [shared, needs, &supervisor, listeners, writable] {
     pollfd hang_up{shared->get(), 0, 0};

@@ -9,13 +9,13 @@ Strings cli_packages(const Sandbox& sandbox) {
   if (sandbox.recipe.clis.empty()) return packages;
   const Matrix matrix = load_matrix(sandbox.policy.matrix_file);
   for (const auto& name : sandbox.recipe.clis) {
-    const Package& package = matrix.at(name).package;
-    if (package.npm.empty()) {
+    const Strings wanted = npm_packages(matrix.at(name).packages);
+    if (wanted.empty()) {
       fail(Status::usage,
-           "the matrix has no package for {}; take it out of {}'s clis, and install it in its init script",
+           "the matrix has no npm package for {}; take it out of {}'s clis, and install it in its init script",
            name, sandbox.environment);
     }
-    append_unique(packages, text("{}@{}", package.npm, package.version));
+    for (const auto& package : wanted) append_unique(packages, package);
   }
   return packages;
 }

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "sandbox/inside/exec_actions.h"
+#include "support/cgroups.h"
 #include "support/error.h"
 #include "support/process_tree.h"
 #include "support/units.h"
@@ -34,6 +35,7 @@ class ExecWorker {
     while (!status_ && !stream_.is_closed()) step();
     if (!status_ || timed_out_) end_descendants();
     pass_last_output();
+    if (status_ != 0) name_limits();
     stream_.send(timed_out_ ? ExecMessageType::timed_out : ExecMessageType::exited,
                  text("{}", status_.value_or(0)));
     stream_.flush();
@@ -49,6 +51,12 @@ class ExecWorker {
   }
 
  private:
+  void name_limits() {
+    const LimitsHit hit = limits_.hit();
+    if (hit.memory) stream_.send(ExecMessageType::err, text("hive-launch: {}\n", memory_limit_notice));
+    if (hit.pids) stream_.send(ExecMessageType::err, text("hive-launch: {}\n", pids_limit_notice));
+  }
+
   std::array<Fd, 3> open_streams() {
     if (request_.terminal_size.empty()) {
       std::array pipes{make_pipe(), make_pipe(), make_pipe()};
@@ -152,6 +160,7 @@ class ExecWorker {
   ExecRequest request_;
   SignalReader children_;
   Deadline deadline_;
+  LimitCounters limits_ = LimitCounters::own();
   pid_t command_ = 0;
   Fd input_;
   std::array<Fd, 2> outputs_;
