@@ -77,18 +77,27 @@ class AppArmorProfile {
   std::string name_;
 };
 
+int install_profile(const Arguments& /*arguments*/) {
+  AppArmorProfile().install();
+  return 0;
+}
+
+int remove_profile(const Arguments& /*arguments*/) {
+  AppArmorProfile().remove();
+  return 0;
+}
+
+int show_profile(const Arguments& /*arguments*/) {
+  print(AppArmorProfile().content());
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Subcommand> apparmor_commands() {
-  const auto command = [](const char* name, const char* summary, void (*action)(const AppArmorProfile&)) {
-    return Subcommand{.name = name, .usage = "", .summary = summary, .run = [action](const Arguments& /*arguments*/) {
-                        action(AppArmorProfile());
-                        return 0;
-                      }};
-  };
-  return {command("apparmor install", "let this executable have the full jail where AppArmor restricts user namespaces", [](const AppArmorProfile& profile) { profile.install(); }),
-          command("apparmor remove", "unload and delete that profile", [](const AppArmorProfile& profile) { profile.remove(); }),
-          command("apparmor show", "print that profile", [](const AppArmorProfile& profile) { print(profile.content()); })};
+  return {{.name = "apparmor install", .summary = "give this executable the full jail where AppArmor restricts user namespaces", .run = install_profile},
+          {.name = "apparmor remove", .summary = "unload and delete that profile", .run = remove_profile},
+          {.name = "apparmor show", .summary = "print that profile", .run = show_profile}};
 }
 
 }  // namespace hive

@@ -12,7 +12,7 @@ JailView parse_jail_view(const Node& node) {
   for (const Node& kind : node["prefixes"].as_map()) view.prefixes[kind.key] = kind.as_texts();
   for (const Node& entry : node["toolchains"].as_list()) {
     entry.allow_keys({"variable", "folder", "parts", "env"});
-    render_env(entry["env"], {{"workspace", {"/"}}, {"operators_home", {"/"}}});
+    render_env(entry["env"], {{"workspace", {"/"}}});
     view.toolchains.push_back({entry.required("variable").as_text(),
                                inner_path(entry.required("folder").as_text(), entry),
                                entry.required("parts").as_texts(), entry["env"]});
@@ -21,7 +21,7 @@ JailView parse_jail_view(const Node& node) {
   view.library_variables = node["library_variables"].as_texts();
   view.version_files = to_strings(parse_inner_paths(node["version_files"]));
   view.reduced_variables = node["reduced_variables"];
-  render_env(view.reduced_variables, {{"temp", {"/"}}, {"home", {"/"}}});
+  render_env(view.reduced_variables, {{"temp", {"/"}}, {"home", {"/"}}, {"operators_home", {"/"}}});
   return view;
 }
 

@@ -36,6 +36,7 @@ void choose_tier(Draft& draft, JailSpec& jail) {
       "whether a file exists, and its size, times and owner",
       "files in /dev/shm whose name the agent knows",
       "ports that the agent listens on, which the host and, unless bound to loopback, the network can reach",
+      "UDP that the host's programs send to a loopback port which the agent has bound",
       "git hooks and a swapped .git, until they are set aside",
       "the agent's processes, if the launcher's helper process is killed too"};
   for (const auto& gap : jail.not_bounded) plan.notes.push_back("Not bounded: " + gap);
@@ -61,7 +62,7 @@ void choose_broker(Draft& draft, JailSpec& jail) {
 // Some programs use /tmp or the account's home folder, whatever TMPDIR and HOME say.
 void set_reduced_variables(Draft& draft) {
   Environment& env = draft.plan.command.env;
-  const Variables places{{"temp", draft.variables.at("temp")}, {"home", {env.at("HOME")}}};
+  const Variables places{{"temp", draft.variables.at("temp")}, {"home", {env.at("HOME")}}, {"operators_home", {resolved(draft.machine, draft.folders.home)}}};
   for (const auto& [name, value] : render_env(draft.common().jail.reduced_variables, places)) {
     std::string& present = env[name];
     if (present.empty() || value.starts_with('-')) present = present.empty() ? value : text("{} {}", value, present);

@@ -71,6 +71,7 @@ class JailLimits {
     if (!left_out.empty()) draft_.plan.notes.push_back(text("Default limits left out, since {}: {}", obstacle.reason, join(left_out, ", ")));
     if (!amounts_.empty()) carry_callers_limits();
     for (const char* controller : controllers) add_cgroup(controller);
+    show_other_controllers();
   }
 
  private:
@@ -102,6 +103,8 @@ class JailLimits {
   }
 
   void carry_callers_limits() {
+    if (callers_.size() > callers_.count("pids.max"))
+      draft_.plan.warnings.emplace_back("the agent gets a copy of your own cgroup's limits, which it does not share with your other processes");
     for (const auto& [file, amount] : callers_) {
       std::uint64_t& ours = amounts_[controller_of(file)].try_emplace(file, amount).first->second;
       ours = std::min(ours, amount);
@@ -115,8 +118,21 @@ class JailLimits {
     if (is_ours) jail_.cgroups.push_back(cgroup_limit(facts.home.value(), controller, amounts_[controller]));
     const std::optional<CgroupHome>& home = is_ours ? facts.home : facts.limited_own;
     if (!home || (!is_ours && home->unified && !amounts_.empty())) return;
-    const Path source = resolved(draft_.machine, is_ours ? agents_cgroup(*home, draft_.plan.run_id) : home->folder);
-    const Path target = home->unified ? Path(cgroup_mounts) : Path(cgroup_mounts) / controller;
+    show_cgroup(home->unified ? "" : controller, is_ours ? agents_cgroup(*home, draft_.plan.run_id) : home->folder);
+  }
+
+  // With cgroup v1, Java reads no limit unless it finds all of these controllers.
+  void show_other_controllers() {
+    if (!jail_.has_namespaces || jail_.cgroups.empty() || jail_.cgroups.front().home.unified || !(limits_.memory.asked || limits_.cpus.value != 0)) return;
+    for (const char* controller : {"memory", "cpu", "cpuacct", "cpuset"}) {
+      const auto home = contains(jail_.shown_cgroups, Path(cgroup_mounts) / controller) ? std::nullopt : draft_.machine.cgroup(controller).home;
+      if (home && !home->unified) show_cgroup(controller, home->folder);
+    }
+  }
+
+  void show_cgroup(const std::string& controller, const Path& folder) {
+    const Path source = resolved(draft_.machine, folder);
+    const Path target = tidy(Path(cgroup_mounts) / controller);
     append_unique(draft_.extra_mounts, Mount{Mount::Kind::read, target, source});
     append_unique(jail_.shown_cgroups, jail_.has_namespaces ? target : source);
   }

@@ -121,7 +121,7 @@ class ViewBuilder {
       if (!machine_.exists(folder)) continue;
       view_.toolchain_homes[toolchain.variable] = folder;
       for (const auto& part : toolchain.parts) show(tidy(folder / part));
-      view_.toolchain_homes.merge(render_env(toolchain.env, {{"workspace", {inside_path(draft_, draft_.workspace)}}, {"operators_home", {home_}}}));
+      view_.toolchain_homes.merge(render_env(toolchain.env, {{"workspace", {inside_path(draft_, draft_.workspace)}}}));
     }
     show_version_files();
   }
@@ -154,8 +154,9 @@ class ViewBuilder {
 
   // Any other folder may be a project's, so only its libraries are shown.
   void show_libraries_in(const Path& folder) {
-    if (folder.filename().native().starts_with("lib")) show(folder);
-    if (const auto real = reach(folder); !real || is_system(*real)) return;
+    const auto place = machine_.exists(folder) ? reach(folder) : std::nullopt;
+    if (!place || is_system(*place)) return;
+    if (contains(Paths{"lib", "lib32", "lib64"}, place->filename())) show(folder);
     for (const auto& name : machine_.list(folder)) {
       if (!name.ends_with(".so") && !mentions(name, ".so.")) continue;
       const auto real = reach(folder / name);
@@ -179,32 +180,37 @@ class ViewBuilder {
 
   // ~/.local/share holds each program's data and tokens. Elsewhere such a folder is part of the installation.
   void show_shared_data(const Path& prefix) {
-    if (is_within(home_, prefix) || prefix == home_ / ".local" || prefix / "share" == lookup(draft_.request.env, "XDG_DATA_HOME").value_or("")) return;
+    const Path share = resolved(machine_, prefix / "share");
+    const Path moved = lookup(draft_.request.env, "XDG_DATA_HOME").value_or("/");
+    if (is_within(home_, share.parent_path()) || share == resolved(machine_, home_ / ".local/share") || share == resolved(machine_, moved)) return;
     const Strings folders = machine_.list(prefix / "share");
     const Strings programs = folders.empty() ? Strings{} : machine_.list(prefix / "bin");
     for (const auto& folder : folders) {
-      if (std::ranges::binary_search(programs, folder) || std::ranges::binary_search(programs, folder.substr(0, folder.find('-')))) show(prefix / "share" / folder);
+      if (std::ranges::binary_search(programs, folder) || std::ranges::binary_search(programs, folder.substr(0, folder.find('-')))) show_part(prefix, Path("share") / folder);
     }
   }
 
-  void show_part(const Path& part) {
-    if (part.filename() != "settings.xml" || !has_maven_logins(machine_.read(part))) return (void)show(part);
-    draft_.plan.reminders.push_back(text("{} has logins, so it stays outside; keep those in ~/.m2/settings.xml, where --registry-logins finds them", part));
+  // An earlier agent may have written the prefix, so a link must not lead out of it.
+  void show_part(const Path& prefix, const Path& part) {
+    const auto facts = machine_.inspect(prefix / part);
+    if (!facts || (!is_within(facts->real, resolved(machine_, prefix)) && !is_system(facts->real))) return;
+    if (facts->is_folder || !contains(Paths{"settings.xml", "history"}, part.filename()) || !has_logins(machine_.read(facts->real))) return (void)show(prefix / part);
+    draft_.plan.reminders.push_back(text("{} may hold a login, so it stays outside; --read shows it", prefix / part));
   }
 
   // The file that Maven ships has examples of logins in its comments.
-  static bool has_maven_logins(std::string content) {
+  static bool has_logins(std::string content) {
     for (size_t start = 0; (start = content.find("<!--", start)) != std::string::npos;) content.erase(start, std::min(content.find("-->", start), content.size()) - start);
-    return mentions(content, "<server>") || mentions(content, "<password>") || mentions(content, "@");
+    return std::ranges::any_of(std::array{"<server>", "<password>", "@", "/t/"}, [&](const char* sign) { return mentions(content, sign); });
   }
 
   // Only parts of a prefix are shown, because credentials often lie beside the programs.
   void show_prefix(const Path& prefix) {
     if (prefix == "/" || is_system(prefix) || !prefixes_.insert(prefix).second) return;
-    for (const auto& part : rules_.prefix) show(prefix / part);
+    for (const auto& part : rules_.prefix) show_part(prefix, part);
     for (const auto& [sign, parts] : rules_.prefixes) {
       if (!machine_.exists(prefix / sign)) continue;
-      for (const auto& part : parts) show_part(prefix / part);
+      for (const auto& part : parts) show_part(prefix, part);
       if (contains(parts, "share")) whole_prefixes_.push_back(resolved(machine_, prefix));
     }
     show_shared_data(prefix);

@@ -52,11 +52,12 @@ class Machine:
         files = " ".join(f"tests/e2e/{name}" for name in [*MAIN_TESTS, "test_systemd.py"])
         (copy / "run-tests").write_text(RUN_TESTS.format(f"{files} {arguments}"))
         subprocess.run(["mke2fs", "-q", "-t", "ext4", "-L", "checkout", "-d", copy, self.folder / "disk", "1G"], check=True, stdout=subprocess.DEVNULL)
-        disks = [f"-drive file={disk},format=raw,if=virtio,snapshot=on" for disk in (PREPARED / "root.img", self.folder / "disk")]
-        words = f"""qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg -cpu qemu64 -m 2048 {" ".join(disks)}
-            -kernel {PREPARED}/kernel-{kernel} -initrd {PREPARED}/initrd-{kernel} -device virtio-rng-pci
-            -serial file:{self.folder}/console -serial file:{self.folder}/output -append""".split()
-        self.process = subprocess.Popen([*words, "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off"], stdin=subprocess.DEVNULL)
+        # Debian's cloud kernels have NVMe and ext4 built in, so they need no initrd.
+        disks = f"""-drive file={PREPARED}/root.img,format=raw,if=none,id=root,snapshot=on -device nvme,id=disks,serial=1
+            -device nvme-ns,drive=root,nsid=1 -drive file={self.folder}/disk,format=raw,if=none,id=checkout -device nvme-ns,drive=checkout,nsid=2"""
+        words = f"""qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg -cpu qemu64,+rdrand -m 2048 {disks}
+            -kernel {PREPARED}/kernel-{kernel} -serial file:{self.folder}/console -serial file:{self.folder}/output -append""".split()
+        self.process = subprocess.Popen([*words, "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"], stdin=subprocess.DEVNULL)
 
     def output(self):
         """Waits until the machine has turned itself off."""

@@ -12,10 +12,11 @@ pytestmark = [pytest.mark.full, pytest.mark.stock_kernels]
 
 
 @pytest.fixture(scope="module")
-def machines():
+def machines(request):
     if not (PREPARED / "root.img").exists():
         missing("the virtual machine")
-    started = {kernel: Machine(kernel, os.environ.get("HIVE_TEST_MACHINE_ARGUMENTS", "")) for kernel in KERNELS}
+    chosen = [item.callspec.params["kernel"] for item in request.session.items if item.path == request.path]
+    started = {kernel: Machine(kernel, os.environ.get("HIVE_TEST_MACHINE_ARGUMENTS", "")) for kernel in chosen}
     yield started
     for machine in started.values():
         machine.process.kill()

@@ -98,7 +98,8 @@ def test_the_apparmor_profile_is_loaded_for_the_executables_real_path(op, parser
 def test_under_yama_2_the_full_jail_works_and_the_reduced_one_names_the_fix(op):
     YAMA.write_text("2")
     try:
-        assert op.inside(OWN_SOCKET).stderr == "" and ok(op.inside(OWN_SOCKET)) == "connected\n"
+        said = op.inside(OWN_SOCKET)
+        assert (said.stdout, said.stderr) == ("connected\n", "")
         one_error(op.inside("true", preexec_fn=denying("userns")), 77, "ptrace_scope=1")
         assert "ptrace_scope=1" in op.hive("doctor", preexec_fn=denying("userns")).stdout
     finally:

@@ -57,6 +57,16 @@ def test_a_script_gets_its_interpreter_the_program_that_it_wraps_and_its_data(bo
     is_same_inside(box, "wrapper", ".local/bin", hidden=[".local/share/wrapper/token", "apps/kit/config/token"])
 
 
+@both
+def test_links_do_not_widen_what_is_shown(box):
+    token, notes = box.write("data/share/tool/token", "dummy"), box.write("home/notes/tool/private", "dummy")
+    for prefix in ("data", "home/earlier"):
+        box.write(f"{prefix}/bin/tool", "#!/bin/sh\necho ran\n", 0o755)
+    box.sh(f"cd; ln -s {box.top}/data .local; ln -s ~/notes earlier/lib; ln -s ~/notes earlier/share")
+    box.env["LD_LIBRARY_PATH"] = box.home / "earlier/lib"
+    is_same_inside(box, "tool", ".local/bin", "earlier/bin", hidden=[token, notes])
+
+
 @pytest.mark.slow
 @both
 def test_sdkmans_layout_with_the_real_maven_and_java(box):
@@ -142,4 +152,4 @@ def test_a_tool_of_the_real_uv(box):
 @both
 def test_a_real_conda_environment(box):
     install(box, "tools/bin/uv")
-    is_same_inside(box, "git --version; git init -q .; git config --local --list", INSTALLED / "git/bin")
+    is_same_inside(box, "git --version; git config user.name", INSTALLED / "git/bin")

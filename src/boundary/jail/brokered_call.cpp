@@ -39,9 +39,13 @@ std::string BrokeredCall::bytes(unsigned index, size_t size) const {
   return copy;
 }
 
-bool BrokeredCall::put_bytes(unsigned index, std::string_view data) const {
+bool BrokeredCall::put_bytes(unsigned index, std::string data) const {
   const Fd memory(::open(text("/proc/{}/mem", notification_.pid).c_str(), O_WRONLY | O_CLOEXEC));
-  return memory && is_pending() && ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(argument(index))) == std::ssize(data);
+  if (!is_pending()) return false;
+  const iovec ours{data.data(), data.size()};
+  const iovec theirs{std::bit_cast<void*>(argument(index)), data.size()};
+  return std::ssize(data) == (memory ? ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(argument(index)))
+                                     : ::process_vm_writev(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0));
 }
 
 std::optional<std::string> BrokeredCall::path(unsigned index) const {

@@ -40,7 +40,7 @@ class BrokeredCall {
   [[nodiscard]] std::string bytes(unsigned index, size_t size) const;
   [[nodiscard]] std::optional<std::string> path(unsigned index) const;
   // Copies bytes to the address in that argument.
-  [[nodiscard]] bool put_bytes(unsigned index, std::string_view data) const;
+  [[nodiscard]] bool put_bytes(unsigned index, std::string data) const;
   // Returns a path that names for us what `path` names for the caller. An empty `path` stands for the
   // descriptor itself. The result may lead through /proc/PID, so see is_pending().
   [[nodiscard]] std::string locate(int folder, const std::string& path) const;

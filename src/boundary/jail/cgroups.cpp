@@ -23,6 +23,8 @@ void prepare_scope(const Plan& plan, const Path& scope) {
   std::string controllers;
   for (const CgroupLimit& limit : plan.jail.value().cgroups) controllers += text("+{} ", limit.controller);
   write_file(scope / "cgroup.subtree_control", controllers);
+  // The agent can make init start a thread, with each connection that blocks.
+  if (mentions(controllers, "pids")) write_file(scope / "init/pids.max", "1024");
 }
 
 }  // namespace

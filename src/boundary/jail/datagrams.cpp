@@ -13,7 +13,8 @@ namespace hive {
 namespace {
 
 constexpr size_t max_datagram_size = 65535;
-constexpr size_t max_remembered_sockets = 4096;
+// Their queues count against init's memory and not the agent's.
+constexpr size_t max_udp_sockets = 256;
 
 std::uint32_t inode_of_socket(const Fd& socket) {
   struct stat info {};
@@ -69,8 +70,9 @@ void DatagramBroker::socket(const BrokeredCall& call) {
   if (::shutdown(made.get(), SHUT_WR) < 0 && errno != ENOTCONN) return call.refuse(EACCES);
   constexpr std::string_view loopback = "lo";
   if (::setsockopt(made.get(), SOL_SOCKET, SO_BINDTODEVICE, loopback.data(), loopback.size()) < 0) return call.refuse(EACCES);
-  if (own_sockets_.size() >= max_remembered_sockets)
+  if (own_sockets_.size() >= max_udp_sockets)
     std::erase_if(own_sockets_, [bound = udp_sockets()](std::uint32_t inode) { return !bound.contains(inode); });
+  if (own_sockets_.size() >= max_udp_sockets) return call.refuse(ENOBUFS);
   own_sockets_.insert(inode_of_socket(made));
   call.answer(call.install_descriptor(made, (call.number(1) & SOCK_CLOEXEC) != 0));
 }
@@ -96,14 +98,17 @@ void DatagramBroker::send_to(const BrokeredCall& call) const {
 }
 
 void DatagramBroker::socket_pair(const BrokeredCall& call) {
-  std::array<int, 2> ends{};
+  std::array<int, 2> ends{-1, -1};
+  const auto tell_ends = [&] { return call.put_bytes(3, {reinterpret_cast<const char*>(ends.data()), sizeof ends}); };
+  // A descriptor that has been installed cannot be taken back.
+  if (!tell_ends()) return call.refuse(EFAULT);
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (call.number(1) & SOCK_NONBLOCK), 0, ends.data()) < 0) return call.refuse(errno);
   const std::array ours{Fd(ends[0]), Fd(ends[1])};
   for (size_t index = 0; index < ends.size(); ++index) {
     ends.at(index) = call.install_descriptor(ours.at(index), (call.number(1) & SOCK_CLOEXEC) != 0);
     if (ends.at(index) < 0) return call.refuse(errno);
   }
-  call.put_bytes(3, {reinterpret_cast<const char*>(ends.data()), sizeof ends}) ? call.answer(0) : call.refuse(EACCES);
+  tell_ends() ? call.answer(0) : call.refuse(EFAULT);
 }
 
 }  // namespace hive
