@@ -13,7 +13,10 @@ Strings claims(const Backend& backend) {
 std::string as_text(const Matrix& matrix) {
   std::vector<Strings> rows{{"BACKEND", "LOCAL", "ESCAPE HATCH", "TESTED"}};
   for (const Backend& backend : matrix.backends) {
-    rows.push_back({backend.name, local_names.name(backend.local), backend.escape_hatch, backend.is_never_run ? "never run" : backend.verify ? "by verify" : "-"});
+    rows.push_back({backend.name, local_names.name(backend.local), backend.escape_hatch,
+                    backend.is_never_run ? "never run"
+                    : backend.verify     ? "by verify"
+                                         : "-"});
   }
   return columns(rows);
 }
@@ -22,8 +25,14 @@ Json packages_as_json(const Backend& backend) {
   Json packages = Json::array();
   for (const Package& package : backend.packages) {
     Json downloads = Json::object();
-    for (const auto& [architecture, download] : package.downloads) downloads[architecture] = {{"url", download.url}, {"sha256", download.sha256}};
-    packages.push_back({{"kind", package_kind_names.name(package.kind)}, {"name", package.name}, {"version", package.version}, {"python", package.python}, {"downloads", downloads}, {"for_npm", package.is_for_npm}});
+    for (const auto& [architecture, download] : package.downloads)
+      downloads[architecture] = {{"url", download.url}, {"sha256", download.sha256}};
+    packages.push_back({{"kind", package_kind_names.name(package.kind)},
+                        {"name", package.name},
+                        {"version", package.version},
+                        {"python", package.python},
+                        {"downloads", downloads},
+                        {"for_npm", package.is_for_npm}});
   }
   return packages;
 }
@@ -44,7 +53,9 @@ std::string as_json(const Matrix& matrix) {
                     {"hosts", backend.hosts},
                     {"state", to_strings(backend.state)},
                     {"npm_package", first.kind == Package::Kind::npm ? first.name : ""},
-                    {"version", first.version}, {"packages", packages_as_json(backend)}, {"never_run", backend.is_never_run},
+                    {"version", first.version},
+                    {"packages", packages_as_json(backend)},
+                    {"never_run", backend.is_never_run},
                     {"verifiable", static_cast<bool>(backend.verify)}});
   }
   return show_json(rows) + "\n";
@@ -55,8 +66,12 @@ std::string as_markdown(const Matrix& matrix) {
       "| Backend | Local mode | Mechanism | Bounds | Leaves open | Escape hatch "
       "|\n|---|---|---|---|---|---|\n";
   for (const Backend& backend : matrix.backends) {
-    Strings cells{backend.name + (backend.is_never_run ? " (never run)" : ""),        local_names.name(backend.local),   backend.mechanism, backend.bounds,
-                  backend.leaves_open, text("`{}`", backend.escape_hatch)};
+    Strings cells{backend.name + (backend.is_never_run ? " (never run)" : ""),
+                  local_names.name(backend.local),
+                  backend.mechanism,
+                  backend.bounds,
+                  backend.leaves_open,
+                  text("`{}`", backend.escape_hatch)};
     for (auto& cell : cells) cell = replace_all(replace_all(std::string(trim(cell)), "|", "\\|"), "\n", " ");
     table += text("| {} |\n", join(cells, " | "));
   }

@@ -1,5 +1,5 @@
-// These commands run inside a boundary. Git starts one in place of ssh, ssh starts one to connect, and a CLI starts one in
-// place of a browser. Each only passes its request on to the proxy, which decides.
+// These commands run inside a boundary. Git starts one in place of ssh, ssh starts one to connect, and a CLI
+// starts one in place of a browser. Each only passes its request on to the proxy, which decides.
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -25,7 +25,8 @@ Port port_in(const Arguments& arguments) {
 }
 
 // Returns the connection once the proxy has agreed. `pending` gets what followed the response's head.
-Fd send_to_proxy(Port port, const RequestHead& head, const std::string& body, Status failure, std::string& pending) {
+Fd send_to_proxy(Port port, const RequestHead& head, const std::string& body, Status failure,
+                 std::string& pending) {
   Fd proxy = connect_to_loopback(port, std::chrono::seconds(30));
   if (!proxy) fail(failure, "cannot reach the proxy: {}", errno_text());
   check(::fcntl(proxy.get(), F_SETFL, 0), "wait for the proxy");
@@ -43,7 +44,8 @@ Fd send_to_proxy(Port port, const RequestHead& head, const std::string& body, St
 
 Fd ask_proxy(Port port, const char* path, const Json& request, Status failure, std::string& pending) {
   const std::string body = show_json(request, -1);
-  return send_to_proxy(port, {"POST", path, http_1_1, {{"Content-Length", text("{}", body.size())}}}, body, failure, pending);
+  return send_to_proxy(port, {"POST", path, http_1_1, {{"Content-Length", text("{}", body.size())}}}, body,
+                       failure, pending);
 }
 
 int relay_standard_streams(const Fd& peer, const std::string& pending) {
@@ -64,8 +66,12 @@ int tunnel(const Arguments& arguments) {
   if (arguments.rest.size() != 2) fail(Status::usage, "give a host and a port");
   const Destination destination{arguments.rest[0], parse_port(arguments.rest[1])};
   std::string pending;
-  const Fd peer = destination.is_loopback() ? connect_to_loopback(destination.port, std::chrono::seconds(30))
-                                            : send_to_proxy(port_in(arguments), {"CONNECT", destination.show(), http_1_1, {{"User-Agent", "git-over-ssh"}}}, {}, ssh_failed, pending);
+  const Fd peer =
+      destination.is_loopback()
+          ? connect_to_loopback(destination.port, std::chrono::seconds(30))
+          : send_to_proxy(port_in(arguments),
+                          {"CONNECT", destination.show(), http_1_1, {{"User-Agent", "git-over-ssh"}}}, {},
+                          ssh_failed, pending);
   check(peer ? ::fcntl(peer.get(), F_SETFL, 0) : -1, "connect to {}", destination.show());
   return relay_standard_streams(peer, pending);
 }

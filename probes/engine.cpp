@@ -34,9 +34,12 @@ void read_info(const Json& info, Engine& engine) {
 // A container's first process reaches the launcher through a socket, and runs with no-new-privileges.
 Answer judge_kind(const Json& info) {
   if (text_at(info, "/OperatingSystem") == "Docker Desktop")
-    return Answer::no("Docker Desktop runs containers in a virtual machine, which cannot reach the launcher's socket", "use Docker Engine or Podman, or the jail");
+    return Answer::no(
+        "Docker Desktop runs containers in a virtual machine, which cannot reach the launcher's socket",
+        "use Docker Engine or Podman, or the jail");
   if (text_at(info, "/DockerRootDir").starts_with("/var/snap/"))
-    return Answer::no("the snap of Docker cannot start a container with no-new-privileges", "use your distribution's Docker or Podman, or the jail");
+    return Answer::no("the snap of Docker cannot start a container with no-new-privileges",
+                      "use your distribution's Docker or Podman, or the jail");
   return {};
 }
 
@@ -93,18 +96,34 @@ Engine probe_engine(const std::string& name, const Environment& env, const Probe
   return engine;
 }
 
-Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script, const Environment& env) {
+Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script,
+                             const Environment& env) {
   const std::string name = "hive-probe-" + random_hex(6);
-  const Strings argv{engine, "run", "--rm", "--name=" + name, "--pull=never", "--network=none", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
-                     "--workdir=/", "--entrypoint=sh", image, "-c", script};
+  const Strings argv{engine,
+                     "run",
+                     "--rm",
+                     "--name=" + name,
+                     "--pull=never",
+                     "--network=none",
+                     "--read-only",
+                     "--cap-drop=ALL",
+                     "--security-opt=no-new-privileges",
+                     "--workdir=/",
+                     "--entrypoint=sh",
+                     image,
+                     "-c",
+                     script};
   // The engine may outlive us, because one that is killed halfway leaves its container behind.
   Captured answer = capture({argv, env}, image_script_timeout, {}, false);
   if (!answer.status) capture({{engine, "rm", "--force", name}, env}, image_script_timeout, {}, false);
   return answer;
 }
 
-bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program, const Environment& env) {
-  return run_script_in_image(engine.program, image, text("command -v {} || echo missing", shell_quote(program)), env).out == "missing\n";
+bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program,
+                         const Environment& env) {
+  return run_script_in_image(engine.program, image,
+                             text("command -v {} || echo missing", shell_quote(program)), env)
+             .out == "missing\n";
 }
 
 std::optional<std::string> probe_image_backends(const Engine& engine, const std::string& image,

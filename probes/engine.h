@@ -18,8 +18,10 @@ std::optional<std::string> probe_image_backends(const Engine& engine, const std:
                                                 const Environment& env);
 
 // Runs a script with the image's `sh`, with no network, and leaves no container behind.
-Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script, const Environment& env);
+Captured run_script_in_image(const Path& engine, const std::string& image, const std::string& script,
+                             const Environment& env);
 // This is false if the image cannot tell.
-bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program, const Environment& env);
+bool image_lacks_program(const Engine& engine, const std::string& image, const std::string& program,
+                         const Environment& env);
 
 }  // namespace hive

@@ -110,7 +110,8 @@ Engine Host::engine(const std::string& name) {
   return known->second;
 }
 
-ImageState Host::image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) {
+ImageState Host::image(const Engine& engine, const std::string& name, const std::string& backend,
+                       const std::string& program) {
   const std::string question =
       text("{}image {} for {}", engine_identity(engine.program, env_), name, backend + " " + program);
   if (manner_ == Manner::hopeful && cache_.recall(question) == "ready") return ImageState::ready;
@@ -119,7 +120,10 @@ ImageState Host::image(const Engine& engine, const std::string& name, const std:
   const std::optional<std::string>& listed = known->second;
   ImageState state = ImageState::missing;
   if (listed) {
-    const bool has_it = backend.empty() || (listed->empty() ? program.empty() || !image_lacks_program(engine, name, program, env_) : contains(split(*listed, ' '), backend));
+    const bool has_it =
+        backend.empty() ||
+        (listed->empty() ? program.empty() || !image_lacks_program(engine, name, program, env_)
+                         : contains(split(*listed, ' '), backend));
     state = has_it ? ImageState::ready : ImageState::lacks_backend;
   }
   cache_.remember(question, state == ImageState::ready ? "ready" : "");
@@ -154,7 +158,9 @@ CgroupFacts Host::cgroup(std::string_view controller) {
 }
 
 MachineSize Host::size() {
-  const auto ask = [](int name) { return static_cast<std::uint64_t>(check(::sysconf(name), "ask for the machine's size")); };
+  const auto ask = [](int name) {
+    return static_cast<std::uint64_t>(check(::sysconf(name), "ask for the machine's size"));
+  };
   return {ask(_SC_PHYS_PAGES) * ask(_SC_PAGESIZE), std::max(1U, std::thread::hardware_concurrency())};
 }
 

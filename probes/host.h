@@ -31,7 +31,8 @@ class Host : public Machine {
   Paths known_to_git(const Path& folder, const Paths& paths) override;
   Paths find_files(const Path& folder, const Strings& globs, size_t limit) override;
   Engine engine(const std::string& name) override;
-  ImageState image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) override;
+  ImageState image(const Engine& engine, const std::string& name, const std::string& backend,
+                   const std::string& program) override;
   Answer jail_namespaces() override;
   int landlock_abi() override;
   CgroupFacts cgroup(std::string_view controller) override;

@@ -45,9 +45,12 @@ Answer probe_jail_namespaces() {
       },
       CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS);
   if (answer) return answer;
-  const std::string install = text("`sudo {} apparmor install`", shell_quote(real_path("/proc/self/exe").value_or("hive-launch").native()));
+  const std::string install = text("`sudo {} apparmor install`",
+                                   shell_quote(real_path("/proc/self/exe").value_or("hive-launch").native()));
   return Answer::no("user namespaces do not work: " + answer.reason,
-                    apparmor_restricts_namespaces() ? text("run {}", install) : text("{} (where AppArmor restricts them, with {})", general_fix, install));
+                    apparmor_restricts_namespaces()
+                        ? text("run {}", install)
+                        : text("{} (where AppArmor restricts them, with {})", general_fix, install));
 }
 
 Answer probe_user_namespaces(const Environment& env) {

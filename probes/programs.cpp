@@ -35,7 +35,9 @@ std::vector<Entry> table_at(const Fd& file, std::uint64_t offset, size_t count) 
 
 Fd open_program(const Path& path) {
   struct stat info {};
-  return Fd(::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1);
+  return Fd(::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode)
+                ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                : -1);
 }
 
 // Whoever wrote the program chose these names, so one must not lead to a file that is no library.
@@ -52,19 +54,29 @@ Paths libraries_of(const Fd& file, const Path& program) {
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type == PT_INTERP) libraries.emplace_back(name_at(file, segment.p_offset));
     if (segment.p_type != PT_DYNAMIC) continue;
-    for (const Elf64_Dyn& entry : table_at<Elf64_Dyn>(file, segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn))) dynamic.emplace(entry.d_tag, entry.d_un.d_val);
+    for (const Elf64_Dyn& entry :
+         table_at<Elf64_Dyn>(file, segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn)))
+      dynamic.emplace(entry.d_tag, entry.d_un.d_val);
   }
   const auto names = dynamic.find(DT_STRTAB);
   const auto search = dynamic.find(dynamic.contains(DT_RUNPATH) ? DT_RUNPATH : DT_RPATH);
-  const auto holds_names = [&](const Elf64_Phdr& segment) { return segment.p_type == PT_LOAD && names->second - segment.p_vaddr < segment.p_filesz; };
-  const auto segment = names == dynamic.end() || search == dynamic.end() ? segments.end() : std::ranges::find_if(segments, holds_names);
+  const auto holds_names = [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && names->second - segment.p_vaddr < segment.p_filesz;
+  };
+  const auto segment = names == dynamic.end() || search == dynamic.end()
+                           ? segments.end()
+                           : std::ranges::find_if(segments, holds_names);
   if (segment != segments.end()) {
     const std::uint64_t start = names->second - segment->p_vaddr + segment->p_offset;
     const std::string origin = program.parent_path();
-    const Strings folders = split(replace_all(replace_all(name_at(file, start + search->second), "${ORIGIN}", origin), "$ORIGIN", origin), ':');
+    const Strings folders =
+        split(replace_all(replace_all(name_at(file, start + search->second), "${ORIGIN}", origin), "$ORIGIN",
+                          origin),
+              ':');
     for (auto [needed, end] = dynamic.equal_range(DT_NEEDED); needed != end; ++needed) {
       const std::string name = name_at(file, start + needed->second);
-      const auto found = std::ranges::find_if(folders, [&](const Path& folder) { return is_elf_file(folder / name); });
+      const auto found =
+          std::ranges::find_if(folders, [&](const Path& folder) { return is_elf_file(folder / name); });
       if (found != folders.end()) libraries.push_back(Path(*found) / name);
     }
   }
@@ -77,9 +89,12 @@ Paths programs_of(std::string_view script, const Path& program, const Path& home
   Paths programs;
   for (const auto& line : split(script, '\n')) {
     if (!line.starts_with("#!") && !trim(line).starts_with("exec ")) continue;
-    std::string words = replace_all(replace_all(line.substr(line.starts_with("#!") ? 2 : 0), "\"", ""), "'", "");
-    words = replace_all(replace_all(words, "$basedir", program.parent_path().native()), "$(dirname $0)", program.parent_path().native());
-    words = replace_all(replace_all(replace_all(words, "${HOME}", "$HOME"), " ~/", " $HOME/"), "$HOME", home.native());
+    std::string words =
+        replace_all(replace_all(line.substr(line.starts_with("#!") ? 2 : 0), "\"", ""), "'", "");
+    words = replace_all(replace_all(words, "$basedir", program.parent_path().native()), "$(dirname $0)",
+                        program.parent_path().native());
+    words = replace_all(replace_all(replace_all(words, "${HOME}", "$HOME"), " ~/", " $HOME/"), "$HOME",
+                        home.native());
     for (const auto& word : split(words, ' ')) {
       if (mentions(word, "$(") || mentions(word, "`")) break;
       if (word.starts_with('/')) programs.emplace_back(word);

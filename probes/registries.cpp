@@ -48,9 +48,11 @@ std::string ask_on_host(const PackageClient& client, const ProbeCache& cache, co
 }
 
 // One container asks them all, since a slow engine is slower still with ten.
-std::string ask_in_image(const ProxySpec& spec, const std::vector<PackageClient>& clients, const ProbeCache& cache, const Environment& env) {
+std::string ask_in_image(const ProxySpec& spec, const std::vector<PackageClient>& clients,
+                         const ProbeCache& cache, const Environment& env) {
   std::string script;
-  std::string question = capture({{spec.engine, "image", "inspect", "--format={{.Id}}", spec.image}, env}, client_timeout).out;
+  std::string question =
+      capture({{spec.engine, "image", "inspect", "--format={{.Id}}", spec.image}, env}, client_timeout).out;
   for (const auto& [name, value] : quiet_client_variables()) script += text("export {}={}\n", name, value);
   for (const PackageClient& client : clients) {
     script += text("{}; echo; echo {}\n", shell_line(client.ask), end_of_answer);
@@ -65,7 +67,8 @@ std::string ask_in_image(const ProxySpec& spec, const std::vector<PackageClient>
     for (const auto& host : registries_in(part, client.lines)) append_unique(hosts, host);
     rest.remove_prefix(std::min(rest.size(), part.size() + end_of_answer.size()));
   }
-  if (answer.ok() || answer.status == exit_code(Status::not_found)) cache.remember(question + script, join(hosts, " "));
+  if (answer.ok() || answer.status == exit_code(Status::not_found))
+    cache.remember(question + script, join(hosts, " "));
   return join(hosts, " ");
 }
 
@@ -75,7 +78,8 @@ HostRules ask_for_registries(const ProxySpec& spec, const Environment& env) {
   Strings answers;
   if (spec.engine.empty()) {
     std::vector<std::future<std::string>> pending;
-    for (const PackageClient& client : clients) pending.push_back(std::async(std::launch::async, [&] { return ask_on_host(client, cache, env); }));
+    for (const PackageClient& client : clients)
+      pending.push_back(std::async(std::launch::async, [&] { return ask_on_host(client, cache, env); }));
     for (auto& answer : pending) answers.push_back(answer.get());
   } else if (!clients.empty()) {
     answers.push_back(ask_in_image(spec, clients, cache, env));

@@ -14,17 +14,29 @@ constexpr std::chrono::seconds scope_timeout{20};
 
 std::optional<SystemdManager> find_manager(const Environment& env) {
   const uid_t user = ::geteuid();
-  const Path bus = user == 0 ? "/run/dbus/system_bus_socket" : Path(lookup(env, "XDG_RUNTIME_DIR").value_or("")) / "bus";
-  if (bus.is_relative() || ::access("/run/systemd/system", F_OK) < 0 || ::access(bus.c_str(), W_OK) < 0) return std::nullopt;
+  const Path bus =
+      user == 0 ? "/run/dbus/system_bus_socket" : Path(lookup(env, "XDG_RUNTIME_DIR").value_or("")) / "bus";
+  if (bus.is_relative() || ::access("/run/systemd/system", F_OK) < 0 || ::access(bus.c_str(), W_OK) < 0)
+    return std::nullopt;
   const auto busctl = find_program("busctl", env);
   if (!busctl) return std::nullopt;
-  return SystemdManager{*busctl, bus, user == 0 ? "" : text("user.slice/user-{0}.slice/user@{0}.service", user)};
+  return SystemdManager{*busctl, bus,
+                        user == 0 ? "" : text("user.slice/user-{0}.slice/user@{0}.service", user)};
 }
 
-// systemd-run could only start a new process. Ours could not join that one's scope from an ssh login, which lies outside the manager's cgroup.
+// systemd-run could only start a new process. Ours could not join that one's scope from an ssh login, which
+// lies outside the manager's cgroup.
 void start_scope(const ScopeRequest& request, const std::string& name, pid_t process) {
-  Strings argv{request.busctl, text("--address=unix:path={}", request.bus), "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
-               "org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", name, "fail"};
+  Strings argv{request.busctl,
+               text("--address=unix:path={}", request.bus),
+               "call",
+               "org.freedesktop.systemd1",
+               "/org/freedesktop/systemd1",
+               "org.freedesktop.systemd1.Manager",
+               "StartTransientUnit",
+               "ssa(sv)a(sa(sv))",
+               name,
+               "fail"};
   const std::vector<Strings> properties{{"PIDs", "au", "1", text("{}", process)},
                                         {"Slice", "s", request.slice},
                                         {"Delegate", "b", "true"},

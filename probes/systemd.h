@@ -14,7 +14,8 @@ struct SystemdManager {
 // Returns this user's manager, if it can be asked.
 std::optional<SystemdManager> find_manager(const Environment& env);
 
-// Moves a process into a new scope whose cgroup is delegated to us. It returns once the process is there, and otherwise throws.
+// Moves a process into a new scope whose cgroup is delegated to us. It returns once the process is there, and
+// otherwise throws.
 void start_scope(const ScopeRequest& request, const std::string& name, pid_t process);
 Answer try_scope(const ScopeRequest& request);
 

@@ -24,8 +24,9 @@ enum class InitMessageType {
   stopped,        // The signal in the value has stopped the agent.
   timed_out,      // The time is up, and the agent is being ended.
   out_of_memory,  // The kernel has killed a process inside for the memory limit.
-  out_of_pids,  // The kernel has refused a process or thread for the limit on those.
-  near_pids,  // The run has had more processes and threads in all than the value, which is its limit at one time.
+  out_of_pids,    // The kernel has refused a process or thread for the limit on those.
+  near_pids,  // The run has had more processes and threads in all than the value, which is its limit at one
+              // time.
 
   // Init sends one of these last, when nothing is left running.
   failed,     // The text names the step that failed, and the value is the exit status for that.

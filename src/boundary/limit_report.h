@@ -7,6 +7,7 @@
 namespace hive {
 
 // Tells the supervisor which limits the agent has hit. Init calls this once all processes are gone.
-void report_limits(const Channel& supervisor, const LimitCounters& counters, const std::vector<Mount>& mounts);
+void report_limits(const Channel& supervisor, const LimitCounters& counters,
+                   const std::vector<Mount>& mounts);
 
 }  // namespace hive

@@ -223,7 +223,7 @@ Backend parse_backend(const Node& row) {
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
                   "conversations",  "subcommands", "verify",       "held_keys",        "telemetry",
-                  "briefing", "never_run"});
+                  "briefing",       "never_run"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));

@@ -6,7 +6,8 @@ namespace hive {
 namespace {
 
 JailView parse_jail_view(const Node& node) {
-  node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains", "prefix_variables", "library_variables", "version_files", "reduced_variables"});
+  node.allow_keys({"system", "root_secrets", "path_variables", "prefix", "prefixes", "toolchains",
+                   "prefix_variables", "library_variables", "version_files", "reduced_variables"});
   JailView view{node["system"].as_texts(), node["root_secrets"].as_texts(), node["path_variables"].as_texts(),
                 node["prefix"].as_texts()};
   for (const Node& kind : node["prefixes"].as_map()) view.prefixes[kind.key] = kind.as_texts();
@@ -60,7 +61,7 @@ Common parse_common(const Node& root) {
           .jail = parse_jail_view(root["jail"]),
           .hosts = root["network"]["hosts"].as_texts(),
           .groups = parse_host_groups(root["network"]["groups"]),
-.clients = parse_clients(root["network"]["clients"]),
+          .clients = parse_clients(root["network"]["clients"]),
           .registry_sources = parse_registry_sources(root["network"]["registry_logins"]),
           .certificate_settings = parse_certificate_settings(root["network"]["certificate_settings"]),
           .moved_by = parse_moved_paths(root["moved_by"])};

@@ -19,7 +19,8 @@ struct HostGroup {
   std::string name;
   bool is_default = true;
   Strings hosts;
-  // Anyone can upload to these hosts, so only these requests may go there. The proxy must end TLS to see them.
+  // Anyone can upload to these hosts, so only these requests may go there. The proxy must end TLS to see
+  // them.
   std::vector<Scope> downloads;
   // A workspace that has one of these files uses the ecosystem.
   Strings signs;

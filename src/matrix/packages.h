@@ -26,7 +26,9 @@ struct Package {
   // The download is a tarball for `npm install`.
   bool is_for_npm = false;
 };
-inline constexpr Names<Package::Kind, 3> package_kind_names{"kind of package", {{{Package::Kind::npm, "npm"}, {Package::Kind::pypi, "pypi"}, {Package::Kind::download, "download"}}}};
+inline constexpr Names<Package::Kind, 3> package_kind_names{
+    "kind of package",
+    {{{Package::Kind::npm, "npm"}, {Package::Kind::pypi, "pypi"}, {Package::Kind::download, "download"}}}};
 
 // The node is one package or a list of them.
 std::vector<Package> parse_packages(const Node& node);

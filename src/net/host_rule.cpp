@@ -125,7 +125,8 @@ std::optional<std::string> normal_host_name(std::string_view spelling) {
 HostRule HostRule::parse(std::string_view spelling) {
   const auto reject = [&] {
     fail(Status::usage,
-         "'{}' is not a host rule; write example.com, *.example.com, example.com:8443, an address, a CIDR or @GROUP",
+         "'{}' is not a host rule; write example.com, *.example.com, example.com:8443, an address, a CIDR or "
+         "@GROUP",
          spelling);
   };
   HostRule rule;

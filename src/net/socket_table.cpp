@@ -54,7 +54,8 @@ Strings ask_kernel(const Question& question, bool all) {
 std::map<std::uint32_t, std::uint16_t> inet_sockets(__u8 protocol, __u32 states) {
   std::map<std::uint32_t, std::uint16_t> ports;
   for (const __u8 family : std::array<__u8, 2>{AF_INET, AF_INET6}) {
-    const inet_diag_req_v2 question{.sdiag_family = family, .sdiag_protocol = protocol, .idiag_states = states};
+    const inet_diag_req_v2 question{
+        .sdiag_family = family, .sdiag_protocol = protocol, .idiag_states = states};
     for (const auto& payload : ask_kernel(question, true)) {
       const auto socket = read_as<inet_diag_msg>(payload);
       ports[socket.idiag_inode] = ntohs(socket.id.idiag_sport);

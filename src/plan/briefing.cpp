@@ -14,9 +14,11 @@ std::string network_in_words(const ProxySpec& proxy) {
   if (proxy.mode == NetworkMode::none) return "You have no network.";
   if (proxy.mode == NetworkMode::open) return "You can reach public hosts, but no private ones.";
   Strings hosts = spellings(proxy.allow);
-  for (const HostGroup& group : proxy.groups) std::erase_if(hosts, [&](const std::string& host) { return contains(group.hosts, host); });
+  for (const HostGroup& group : proxy.groups)
+    std::erase_if(hosts, [&](const std::string& host) { return contains(group.hosts, host); });
   hosts.resize(std::min(hosts.size(), max_briefed_hosts));
-  return text("You can reach only the usual git hosts and package registries{}{}.", hosts.empty() ? "" : ", and ", join(hosts, ", "));
+  return text("You can reach only the usual git hosts and package registries{}{}.",
+              hosts.empty() ? "" : ", and ", join(hosts, ", "));
 }
 
 // The text is the same in every run with this policy, so that it does not spoil a prompt cache.

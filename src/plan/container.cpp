@@ -22,8 +22,10 @@ Answer has_image(Draft& draft, Engine& engine) {
   const std::string image = image_name(draft);
   const std::string engine_name = engine.program.filename();
   // Only `auto` has another mode to go to. Otherwise the container's init says what is missing.
-  const bool looks_inside = draft.request.mode == Mode::automatic && draft.request.backend != nullptr && !draft.request.runs_other_command;
-  switch (draft.machine.image(engine, image, draft.plan.backend, looks_inside ? draft.backend().binary : "")) {
+  const bool looks_inside = draft.request.mode == Mode::automatic && draft.request.backend != nullptr &&
+                            !draft.request.runs_other_command;
+  switch (
+      draft.machine.image(engine, image, draft.plan.backend, looks_inside ? draft.backend().binary : "")) {
     case ImageState::ready:
       return {};
     case ImageState::lacks_backend:
@@ -132,9 +134,10 @@ Strings mount_options(const std::vector<Mount>& mounts, const Engine& engine, Ac
   const std::string owner = engine.is_podman ? "U" : text("uid={},gid={}", inside.uid, inside.gid);
   Strings options;
   for (const Mount& mount : mounts) {
-    options.push_back(mount.kind == Mount::Kind::scratch
-                          ? text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,size={},{}", mount.target, mount.source, owner)
-                          : mount_option(mount));
+    options.push_back(
+        mount.kind == Mount::Kind::scratch
+            ? text("--tmpfs={}:rw,exec,nosuid,nodev,mode=1777,size={},{}", mount.target, mount.source, owner)
+            : mount_option(mount));
   }
   return options;
 }

@@ -63,7 +63,8 @@ void hold_registry_logins(Draft& draft, ProxySpec& proxy);
 void trust_operators_certificates(Draft& draft, ProxySpec& proxy);
 // A later grant of git access adds its CA to git's file of certificates, which must then be the run's own.
 void copy_git_certificates(Draft& draft, const Path& files);
-// Has every tool inside trust the run's CA, besides what it trusted before. `builds_download` says that a build tool is expected to meet that CA.
+// Has every tool inside trust the run's CA, besides what it trusted before. `builds_download` says that a
+// build tool is expected to meet that CA.
 void trust_run_ca(Draft& draft, ProxySpec& proxy, const Path& files, bool builds_download);
 
 }  // namespace hive

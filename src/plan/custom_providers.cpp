@@ -55,6 +55,27 @@ std::string with_references(std::string value, const std::string& form, const Re
   return value;
 }
 
+// A CLI that takes a variable's bare name may also take $NAME or ${NAME} within a text, and $$ for a dollar.
+std::string with_dollar_references(const std::string& value,
+                                   const std::function<std::string(const std::string&)>& look_up) {
+  std::string result;
+  for (size_t at = 0; at < value.size();) {
+    const bool has_braces = value.compare(at, 2, "${") == 0;
+    const size_t start = at + (has_braces ? 2 : 1);
+    size_t end = start;
+    while (value[at] == '$' && end < value.size() && is_variable_name(value.substr(start, end + 1 - start)))
+      ++end;
+    if (end > start) {
+      result += look_up(value.substr(start, end - start));
+      at = end + (has_braces ? 1 : 0);
+    } else {
+      result += value[at];
+      at += value.compare(at, 2, "$$") == 0 ? 2 : 1;
+    }
+  }
+  return result;
+}
+
 class TableFollower {
  public:
   TableFollower(Draft& draft, const ProviderSettings& found, ProxySpec* proxy)
@@ -103,6 +124,9 @@ class TableFollower {
     if (const auto reference = setting_text(entry, table_.key)) {
       if (table_.variable_form != "*") return expanded(*reference);
       if (const auto key = lookup(found_.variables, *reference)) return *key;
+      if (mentions(*reference, "$"))
+        return with_dollar_references(*reference,
+                                      [&](const std::string& wanted) { return variable(wanted); });
     }
     if (const auto literal = setting_text(entry, table_.literal_key)) return *literal;
     const auto known = table_.known.find(name);
@@ -115,7 +139,10 @@ class TableFollower {
       return std::string();
     };
     with_references(show_json(entry, -1), table_.variable_form, pass);
-    if (table_.variable_form == "*") pass(text_at(entry, table_.key.c_str()));
+    if (table_.variable_form == "*") {
+      pass(text_at(entry, table_.key.c_str()));
+      with_dollar_references(text_at(entry, table_.key.c_str()), pass);
+    }
     for (const Json& wanted : setting_at(entry, table_.header_variables)) {
       if (wanted.is_string()) pass(wanted.get<std::string>());
     }
@@ -175,10 +202,11 @@ class TableFollower {
     for (const auto& header : literal.items()) {
       if (!header.value().is_string()) continue;
       const std::string value = header.value().get<std::string>();
-      const auto named = table_.variable_form == "*" && table_.header_variables.empty()
-                             ? lookup(found_.variables, value)
-                             : std::nullopt;
-      hold_header(credential, header.key(), named.value_or(expanded(value)));
+      const auto look_up = [&](const std::string& wanted) { return variable(wanted); };
+      const bool is_bare = table_.variable_form == "*" && table_.header_variables.empty();
+      hold_header(credential, header.key(),
+                  is_bare ? lookup(found_.variables, value).value_or(with_dollar_references(value, look_up))
+                          : expanded(value));
     }
     const Json by_variable = setting_at(entry, table_.header_variables);
     for (const auto& header : by_variable.items()) {

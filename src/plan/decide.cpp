@@ -42,7 +42,8 @@ Plan decide_enclosed(const Request& request, Machine& machine) {
                       backend.name, backend.binary, shell_line(backend.sandbox.flag_probe)));
   } else if (const Engine engine = find_engine(draft); engine.works) {
     decide_container(draft, engine);
-  } else if (request.mode == Mode::container || (request.policy.container.image && !engine.lacks_only_backend)) {
+  } else if (request.mode == Mode::container ||
+             (request.policy.container.image && !engine.lacks_only_backend)) {
     // An operator who names an image wants its programs, so a wrong name must not pass unseen.
     fail(Status::boundary_failed, "{}", engine.works.explain());
   } else {
@@ -80,7 +81,8 @@ Plan decide(const Request& request, Machine& machine) {
   if (request.backend != nullptr && !plan.container)
     pass_over_wrappers(machine, *request.backend, plan.command);
   if (request.backend != nullptr && request.backend->is_never_run)
-    plan.warnings.push_back(text("{} has never been run by this project, so its flags and hosts may be wrong", plan.backend));
+    plan.warnings.push_back(
+        text("{} has never been run by this project, so its flags and hosts may be wrong", plan.backend));
   plan.repositories.write_roots = plan.write_roots;
   for (const auto& variable : request.env) {
     if (!plan.command.env.contains(variable.first)) plan.dropped_variables.push_back(variable.first);

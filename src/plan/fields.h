@@ -30,7 +30,8 @@ HIVE_FIELDS(GitSetting, key, value);
 HIVE_FIELDS(GitSpec, access, remotes, patterns, origins, github_apis, gh_placeholder, settings, app,
             protected_paths, fixture_paths, record);
 HIVE_FIELDS(HeldLogin, login, operators_file, store, login_pages);
-HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, shown_cgroups, process_limit, has_broker, not_bounded);
+HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, shown_cgroups, process_limit, has_broker,
+            not_bounded);
 HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
 HIVE_FIELDS(Login, file, folder_variable, keys, refreshed, accounts, masked_keys, lock_folders, lock_file);
 HIVE_FIELDS(LoginAccount, at, key, access, refresh, id, expires, refresh_expires, scopes, refreshed_at,
@@ -42,8 +43,9 @@ HIVE_FIELDS(HostGroup, name, is_default, hosts, downloads, signs);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
             holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
 HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted,
-            intercepted_for_git, intercepted_for_downloads, downloads, has_ca, ca_files, groups, denied_groups, clients, engine, image, listener_port, proxy_program,
-            agent_can_replace_proxy, known_mirrors, telemetry, access);
+            intercepted_for_git, intercepted_for_downloads, downloads, has_ca, ca_files, groups,
+            denied_groups, clients, engine, image, listener_port, proxy_program, agent_can_replace_proxy,
+            known_mirrors, telemetry, access);
 HIVE_FIELDS(Renaming, keys, outside, inside);
 HIVE_FIELDS(Repository, git_folder, worktree_folder, worktrees);
 HIVE_FIELDS(Scope, url, requests, is_operators_own);

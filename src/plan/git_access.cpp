@@ -219,12 +219,18 @@ GitSettings git_access_hints(const Draft& draft) {
       "echo 'hive-launch: git credentials stay outside; to use them, the operator starts with --git read or "
       "--git push, or runs `hive-launch allow --git read`' >&2";
   // Only in the full jail can ssh look a name up by itself.
-  const std::string tunnel = draft.plan.confinement == Confinement::jail ? "" : text(" -o \"ProxyCommand=hive-launch tunnel ${} -- %h %p\"", run_port_variable);
+  const std::string tunnel =
+      draft.plan.confinement == Confinement::jail
+          ? ""
+          : text(" -o \"ProxyCommand=hive-launch tunnel ${} -- %h %p\"", run_port_variable);
   // It takes the home folder from the account, which in the reduced jail is the operator's.
-  const char* known_hosts = draft.plan.confinement == Confinement::jail_reduced ? R"( -o "UserKnownHostsFile=\"$HOME/.ssh/known_hosts\" ~/.ssh/known_hosts")" : "";
+  const char* known_hosts = draft.plan.confinement == Confinement::jail_reduced
+                                ? R"( -o "UserKnownHostsFile=\"$HOME/.ssh/known_hosts\" ~/.ssh/known_hosts")"
+                                : "";
   return {{"credential.helper", text("!f() {{ [ $1 != get ] || {}; }}; f", hint)},
           {"core.sshcommand",
-           text("f() {{ ssh{}{} \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f", tunnel, known_hosts, hint)},
+           text("f() {{ ssh{}{} \"$@\" && return; s=$?; case $s in 127 | 255) {}; esac; return $s; }}; f",
+                tunnel, known_hosts, hint)},
           {"ssh.variant", "ssh"}};
 }
 

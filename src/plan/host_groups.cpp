@@ -22,7 +22,9 @@ const HostGroup& group_named(const HostRule& rule, const std::vector<HostGroup>&
 HostRules expand_groups(const HostRules& rules, const std::vector<HostGroup>& groups) {
   HostRules expanded;
   for (const HostRule& rule : rules) {
-    for (const auto& host : rule.spelling.starts_with('@') ? group_named(rule, groups).hosts : Strings{rule.spelling}) expanded.push_back(HostRule::parse(host));
+    for (const auto& host :
+         rule.spelling.starts_with('@') ? group_named(rule, groups).hosts : Strings{rule.spelling})
+      expanded.push_back(HostRule::parse(host));
   }
   return expanded;
 }
@@ -42,8 +44,11 @@ bool choose_downloads(Draft& draft, ProxySpec& proxy) {
   const NetworkPolicy& network = draft.policy().network;
   if (proxy.mode != NetworkMode::restricted) return false;
   const auto is_wanted = [&](const HostGroup& group) {
-    const auto is_there = [&](const std::string& sign) { return draft.machine.exists(draft.workspace / sign); };
-    return names_group(network.allow, group.name) || (group.is_default && !draft.is_read_only && std::ranges::any_of(group.signs, is_there));
+    const auto is_there = [&](const std::string& sign) {
+      return draft.machine.exists(draft.workspace / sign);
+    };
+    return names_group(network.allow, group.name) ||
+           (group.is_default && !draft.is_read_only && std::ranges::any_of(group.signs, is_there));
   };
   const HostRules no_registries;
   const Rules rules(proxy, [&]() -> const HostRules& { return no_registries; });
@@ -55,7 +60,9 @@ bool choose_downloads(Draft& draft, ProxySpec& proxy) {
     if (!wanted && !(has_ca && group.is_default && !draft.is_read_only)) continue;
     for (const Scope& scope : group.downloads) {
       const auto url = Url::parse(scope.url);
-      if (!url) fail(Status::usage, "the matrix's group {} has the malformed URL {}; correct it", group.name, scope.url);
+      if (!url)
+        fail(Status::usage, "the matrix's group {} has the malformed URL {}; correct it", group.name,
+             scope.url);
       const Destination& destination = url->destination;
       if (!rules.judge(destination).denial || rules.judge(destination, ChosenBy::backend).denial) continue;
       proxy.downloads.push_back(scope);
@@ -72,9 +79,12 @@ HostRules change_group(ProxySpec& spec, const HostRule& rule, bool allows) {
   std::erase(spec.denied_groups, group.name);
   if (!allows) spec.denied_groups.push_back(group.name);
   for (const Scope& scope : group.downloads) {
-    std::erase_if(spec.downloads, [&](const Scope& known) { return known.url == scope.url && known.requests == scope.requests; });
+    std::erase_if(spec.downloads, [&](const Scope& known) {
+      return known.url == scope.url && known.requests == scope.requests;
+    });
     // The run's CA is bound to the hosts that it was made for.
-    if (allows && contains(spec.intercepted_for_downloads, Url::parse(scope.url).value().destination.show())) spec.downloads.push_back(scope);
+    if (allows && contains(spec.intercepted_for_downloads, Url::parse(scope.url).value().destination.show()))
+      spec.downloads.push_back(scope);
   }
   return expand_groups({rule}, spec.groups);
 }

@@ -41,7 +41,8 @@ void choose_tier(Draft& draft, JailSpec& jail) {
       "the agent's processes, if the launcher's helper process is killed too"};
   for (const auto& gap : jail.not_bounded) plan.notes.push_back("Not bounded: " + gap);
   plan.notes.emplace_back(
-      "Denied, for want of a finer rule: UDP to anyone but the agent itself, System V IPC, extended attributes, and named files in /tmp (TMPDIR works)");
+      "Denied, for want of a finer rule: UDP to anyone but the agent itself, System V IPC, extended "
+      "attributes, and named files in /tmp (TMPDIR works)");
   plan.notes.emplace_back(
       "The network rules hold in full, but only programs that use the proxy variables have a network");
   if (jail.landlock_abi < landlock_since::renames)
@@ -53,19 +54,25 @@ void choose_broker(Draft& draft, JailSpec& jail) {
   jail.has_broker = works.yes;
   if (works) return;
   if (!jail.has_namespaces) {
-    fail(Status::refused, "jail-reduced cannot run here, because {}. The full jail needs less, but {}", works.explain(), draft.machine.jail_namespaces().explain());
+    fail(Status::refused, "jail-reduced cannot run here, because {}. The full jail needs less, but {}",
+         works.explain(), draft.machine.jail_namespaces().explain());
   }
-  draft.plan.warnings.push_back(text("only programs that use the proxy variables have a network{}, because {}",
-                                     jail.landlock_abi < landlock_since::socket_files ? ", and Unix sockets are denied" : "", works.explain()));
+  draft.plan.warnings.push_back(
+      text("only programs that use the proxy variables have a network{}, because {}",
+           jail.landlock_abi < landlock_since::socket_files ? ", and Unix sockets are denied" : "",
+           works.explain()));
 }
 
 // Some programs use /tmp or the account's home folder, whatever TMPDIR and HOME say.
 void set_reduced_variables(Draft& draft) {
   Environment& env = draft.plan.command.env;
-  const Variables places{{"temp", draft.variables.at("temp")}, {"home", {env.at("HOME")}}, {"operators_home", {resolved(draft.machine, draft.folders.home)}}};
+  const Variables places{{"temp", draft.variables.at("temp")},
+                         {"home", {env.at("HOME")}},
+                         {"operators_home", {resolved(draft.machine, draft.folders.home)}}};
   for (const auto& [name, value] : render_env(draft.common().jail.reduced_variables, places)) {
     std::string& present = env[name];
-    if (present.empty() || value.starts_with('-')) present = present.empty() ? value : text("{} {}", value, present);
+    if (present.empty() || value.starts_with('-'))
+      present = present.empty() ? value : text("{} {}", value, present);
   }
 }
 
@@ -137,8 +144,10 @@ Answer broker_can_work(Machine& machine) {
   const std::string scope{trim(machine.read("/proc/sys/kernel/yama/ptrace_scope"))};
   // At 2 it takes a capability, which the full jail's init has in its own user namespace.
   if (scope != "3" && (scope != "2" || machine.jail_namespaces())) return {};
-  return Answer::no(text("kernel.yama.ptrace_scope is {}, so the launcher cannot read the agent's system calls", scope),
-                    scope == "2" ? "run `sudo sysctl kernel.yama.ptrace_scope=1`, or use container mode" : "set it to 1 in /etc/sysctl.d and reboot, or use container mode");
+  return Answer::no(
+      text("kernel.yama.ptrace_scope is {}, so the launcher cannot read the agent's system calls", scope),
+      scope == "2" ? "run `sudo sysctl kernel.yama.ptrace_scope=1`, or use container mode"
+                   : "set it to 1 in /etc/sysctl.d and reboot, or use container mode");
 }
 
 void decide_jail(Draft& draft) {
@@ -191,7 +200,8 @@ void decide_jail(Draft& draft) {
   decide_setup(draft);
   pass_tool_settings(draft);
   if (draft.home_inside != draft.folders.home) {
-    for (const auto& [name, content] : view.version_files) plan.tool_files[resolved(draft.machine, draft.home_inside) / name] = content;
+    for (const auto& [name, content] : view.version_files)
+      plan.tool_files[resolved(draft.machine, draft.home_inside) / name] = content;
   }
 
   if (plan.run_folder) {

@@ -109,7 +109,9 @@ class ReadPlanner {
 ProxySpec with_network_grant(ProxySpec spec, const Grant& grant) {
   if (grant.kind == Grant::Kind::host) {
     const HostRule named = HostRule::parse(grant.value);
-    for (const HostRule& rule : grant.value.starts_with('@') ? change_group(spec, named, grant.allows) : HostRules{named}) (grant.allows ? allow_host : deny_host)(spec, rule);
+    for (const HostRule& rule :
+         grant.value.starts_with('@') ? change_group(spec, named, grant.allows) : HostRules{named})
+      (grant.allows ? allow_host : deny_host)(spec, rule);
     return spec;
   }
   const Port port = parse_port(grant.value);

@@ -99,7 +99,8 @@ struct CgroupFacts {
   std::optional<CgroupHome> home;
   // If there is no home, this says why.
   Answer obstacle = Answer::no("no cgroup is delegated to you", "log in with systemd and dbus-user-session");
-  // These limits hold for the caller, and would not hold in the home. Each is named by its file, and `cpu.max` is in microseconds for each tenth of a second.
+  // These limits hold for the caller, and would not hold in the home. Each is named by its file, and
+  // `cpu.max` is in microseconds for each tenth of a second.
   std::map<std::string, std::uint64_t> callers_limits;
   // This is the caller's own cgroup, if that limits memory or CPUs.
   std::optional<CgroupHome> limited_own;
@@ -149,8 +150,10 @@ class Machine {
 
   // `name` is a program's name or path.
   virtual Engine engine(const std::string& name) = 0;
-  // An image that does not list its backends is searched for `program`, or taken to have them all if that is empty.
-  virtual ImageState image(const Engine& engine, const std::string& name, const std::string& backend, const std::string& program) = 0;
+  // An image that does not list its backends is searched for `program`, or taken to have them all if that is
+  // empty.
+  virtual ImageState image(const Engine& engine, const std::string& name, const std::string& backend,
+                           const std::string& program) = 0;
 
   virtual Answer jail_namespaces() = 0;
   // Returns zero if the kernel has no Landlock.

@@ -92,7 +92,8 @@ void decide_proxy(Draft& draft, const Path& files) {
   const HostRules asked = expand_groups(network.allow, spec.groups);
   if (spec.mode != NetworkMode::none) {
     spec.allow = asked;
-    for (const auto& host : draft.request.backend != nullptr ? draft.backend().hosts : Strings{}) spec.allow.push_back(HostRule::parse(host));
+    for (const auto& host : draft.request.backend != nullptr ? draft.backend().hosts : Strings{})
+      spec.allow.push_back(HostRule::parse(host));
     if (!draft.is_read_only) append(spec.allow, default_hosts(draft));
     if (!draft.is_read_only) spec.clients = draft.common().clients;
   }

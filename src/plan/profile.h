@@ -26,7 +26,8 @@ struct Profile {
   bool shares_toolchains = true;
   // The operator's git may later run in the workspace, so its hooks and config are protected.
   bool protects_workspace = true;
-  // In the jail, the default limits only stop a runaway, and scale with the machine. Otherwise they are a container's.
+  // In the jail, the default limits only stop a runaway, and scale with the machine. Otherwise they are a
+  // container's.
   bool scales_limits = true;
   // The command is the exec server, which starts the callers' commands for as long as the sandbox runs.
   bool runs_exec_server = false;

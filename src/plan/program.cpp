@@ -22,9 +22,11 @@ Path installed_program(Draft& draft) {
   const Backend& backend = draft.backend();
   if (auto program = find_cli(draft.machine, backend, draft.plan.command.env)) return *program;
   Strings names;
-  for (const auto& package : npm_packages(backend.packages)) names.push_back(package.substr(0, package.rfind('@')));
+  for (const auto& package : npm_packages(backend.packages))
+    names.push_back(package.substr(0, package.rfind('@')));
   fail(Status::not_found, "{} is not on PATH; {}", backend.binary,
-       names.empty() ? "install it, or add its folder to PATH" : text("install it with `npm install -g {}`", join(names, " ")));
+       names.empty() ? "install it, or add its folder to PATH"
+                     : text("install it with `npm install -g {}`", join(names, " ")));
 }
 
 }  // namespace hive

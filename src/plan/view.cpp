@@ -121,7 +121,8 @@ class ViewBuilder {
       if (!machine_.exists(folder)) continue;
       view_.toolchain_homes[toolchain.variable] = folder;
       for (const auto& part : toolchain.parts) show(tidy(folder / part));
-      view_.toolchain_homes.merge(render_env(toolchain.env, {{"workspace", {inside_path(draft_, draft_.workspace)}}}));
+      view_.toolchain_homes.merge(
+          render_env(toolchain.env, {{"workspace", {inside_path(draft_, draft_.workspace)}}}));
     }
     show_version_files();
   }
@@ -129,12 +130,16 @@ class ViewBuilder {
   void show_version_files() {
     if (view_.toolchain_homes.empty()) return;
     Paths folders{home_};
-    for (Path folder = draft_.workspace.parent_path(); !is_within(home_, folder); folder = folder.parent_path()) folders.push_back(folder);
+    for (Path folder = draft_.workspace.parent_path(); !is_within(home_, folder);
+         folder = folder.parent_path())
+      folders.push_back(folder);
     for (const Path& folder : folders) {
       for (const auto& name : rules_.version_files) {
         // An agent in the folder above may have left a link there.
         const auto facts = machine_.inspect(folder / name);
-        if (!facts || !facts->is_small_file || (folder != home_ && facts->real != folder / name) || !show(folder / name)) continue;
+        if (!facts || !facts->is_small_file || (folder != home_ && facts->real != folder / name) ||
+            !show(folder / name))
+          continue;
         if (folder == home_) view_.version_files[name] = machine_.read(facts->real);
       }
     }
@@ -143,7 +148,8 @@ class ViewBuilder {
   void show_what_variables_name() {
     const Environment& env = draft_.plan.command.env;
     for (const auto& name : rules_.prefix_variables) {
-      if (const Path prefix = lookup(env, name).value_or(""); prefix.is_absolute()) show_path_entry(tidy(prefix / "bin"));
+      if (const Path prefix = lookup(env, name).value_or(""); prefix.is_absolute())
+        show_path_entry(tidy(prefix / "bin"));
     }
     for (const auto& name : rules_.library_variables) {
       for (const Path folder : split(lookup(env, name).value_or(""), ':')) {
@@ -170,11 +176,14 @@ class ViewBuilder {
 
   // A prefix that is recognised is shown with all that its programs need, and may have thousands of them.
   void show_needs_of(const Path& program, int hops_left) {
-    if (is_system(program) || is_within_any(program, whole_prefixes_) || inspected_.size() >= max_inspected || !inspected_.insert(program).second) return;
+    if (is_system(program) || is_within_any(program, whole_prefixes_) || inspected_.size() >= max_inspected ||
+        !inspected_.insert(program).second)
+      return;
     const ProgramNeeds needs = machine_.needs_of(program, draft_.folders.home);
     for (const Path& library : needs.libraries) show_library(library);
     for (const Path& other : hops_left > 0 ? needs.programs : Paths{}) {
-      if (const auto real = machine_.exists(other) ? reach(other) : std::nullopt) show_package_of(*real, hops_left - 1);
+      if (const auto real = machine_.exists(other) ? reach(other) : std::nullopt)
+        show_package_of(*real, hops_left - 1);
     }
   }
 
@@ -182,11 +191,15 @@ class ViewBuilder {
   void show_shared_data(const Path& prefix) {
     const Path share = resolved(machine_, prefix / "share");
     const Path moved = lookup(draft_.request.env, "XDG_DATA_HOME").value_or("/");
-    if (is_within(home_, share.parent_path()) || share == resolved(machine_, home_ / ".local/share") || share == resolved(machine_, moved)) return;
+    if (is_within(home_, share.parent_path()) || share == resolved(machine_, home_ / ".local/share") ||
+        share == resolved(machine_, moved))
+      return;
     const Strings folders = machine_.list(prefix / "share");
     const Strings programs = folders.empty() ? Strings{} : machine_.list(prefix / "bin");
     for (const auto& folder : folders) {
-      if (std::ranges::binary_search(programs, folder) || std::ranges::binary_search(programs, folder.substr(0, folder.find('-')))) show_part(prefix, Path("share") / folder);
+      if (std::ranges::binary_search(programs, folder) ||
+          std::ranges::binary_search(programs, folder.substr(0, folder.find('-'))))
+        show_part(prefix, Path("share") / folder);
     }
   }
 
@@ -194,14 +207,19 @@ class ViewBuilder {
   void show_part(const Path& prefix, const Path& part) {
     const auto facts = machine_.inspect(prefix / part);
     if (!facts || (!is_within(facts->real, resolved(machine_, prefix)) && !is_system(facts->real))) return;
-    if (facts->is_folder || !contains(Paths{"settings.xml", "history"}, part.filename()) || !has_logins(machine_.read(facts->real))) return (void)show(prefix / part);
-    draft_.plan.reminders.push_back(text("{} may hold a login, so it stays outside; --read shows it", prefix / part));
+    if (facts->is_folder || !contains(Paths{"settings.xml", "history"}, part.filename()) ||
+        !has_logins(machine_.read(facts->real)))
+      return (void)show(prefix / part);
+    draft_.plan.reminders.push_back(
+        text("{} may hold a login, so it stays outside; --read shows it", prefix / part));
   }
 
   // The file that Maven ships has examples of logins in its comments.
   static bool has_logins(std::string content) {
-    for (size_t start = 0; (start = content.find("<!--", start)) != std::string::npos;) content.erase(start, std::min(content.find("-->", start), content.size()) - start);
-    return std::ranges::any_of(std::array{"<server>", "<password>", "@", "/t/"}, [&](const char* sign) { return mentions(content, sign); });
+    for (size_t start = 0; (start = content.find("<!--", start)) != std::string::npos;)
+      content.erase(start, std::min(content.find("-->", start), content.size()) - start);
+    return std::ranges::any_of(std::array{"<server>", "<password>", "@", "/t/"},
+                               [&](const char* sign) { return mentions(content, sign); });
   }
 
   // Only parts of a prefix are shown, because credentials often lie beside the programs.
@@ -248,7 +266,10 @@ class ViewBuilder {
     for (const Path& name : program) {
       modules /= name;
       // The outermost node_modules is shown, since a package's dependencies lie beside it.
-      if (name == "node_modules") return (void)show(modules);
+      if (name != "node_modules") continue;
+      // Bun gives up on a manifest that it can see but not read.
+      if (show(modules)) show_part(modules.parent_path(), "package.json");
+      return;
     }
     const Path folder = program.parent_path();
     if (folder.filename() == "bin") {

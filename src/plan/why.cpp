@@ -123,8 +123,12 @@ std::string explain_host(const std::string& spelling, const ProxySpec& spec,
   if (!denial)
     return text("{} is allowed, by {}.", spelling,
                 verdict.rule.empty() ? "--network open" : "the rule " + verdict.rule);
-  if (std::ranges::any_of(spec.downloads, [&](const Scope& scope) { return Url::parse(scope.url).value().destination.host == destination.host; }))
-    return with_command(text("{} is allowed only for certain downloads, because anyone can upload to it.", spelling), {spelling}, spec.access);
+  if (std::ranges::any_of(spec.downloads, [&](const Scope& scope) {
+        return Url::parse(scope.url).value().destination.host == destination.host;
+      }))
+    return with_command(
+        text("{} is allowed only for certain downloads, because anyone can upload to it.", spelling),
+        {spelling}, spec.access);
   const auto denies = [&](const HostRule& rule) {
     return mentions(*denial, text("--deny {};", rule.spelling));
   };

@@ -81,7 +81,8 @@ void LiveRules::replace(const ProxySpec& spec) {
   next.spec.git = spec.git;
   next.spec.access = spec.access;
   next.spec.downloads = spec.downloads;
-  if (next.spec.denied_groups != spec.denied_groups || !std::ranges::equal(next.spec.clients, spec.clients, is_same_client)) {
+  if (next.spec.denied_groups != spec.denied_groups ||
+      !std::ranges::equal(next.spec.clients, spec.clients, is_same_client)) {
     next.spec.denied_groups = spec.denied_groups;
     next.spec.clients = spec.clients;
     next.registries = std::make_shared<Registries>(next.spec, env_);

@@ -101,7 +101,9 @@ bool Proxy::serves_only_downloads(const Destination& destination) const {
 bool Proxy::is_download(Call& call) const {
   const HttpFields& fields = call.outgoing().head.fields;
   const auto rules = rules_.current();
-  if (find_field(fields, "transfer-encoding") || find_field(fields, "content-length").value_or("0") != "0" || find_field(fields, "upgrade")) return false;
+  if (find_field(fields, "transfer-encoding") || find_field(fields, "content-length").value_or("0") != "0" ||
+      find_field(fields, "upgrade"))
+    return false;
   return std::ranges::any_of(rules->spec.downloads, [&](const Scope& scope) {
     const std::vector<Scope> one{scope};
     const auto match = match_scopes(one, call.method(), call.url());
@@ -121,7 +123,8 @@ void Proxy::answer_why(Call& call) {
 void Proxy::answer(Call& call) {
   try {
     if (!call.url().authority.empty()) {
-      if (!keyring_.logins().serve_token_request(call) && !serve_with_git(call)) keyring_.serve(call, is_download(call) ? ChosenBy::backend : ChosenBy::agent);
+      if (!keyring_.logins().serve_token_request(call) && !serve_with_git(call))
+        keyring_.serve(call, is_download(call) ? ChosenBy::backend : ChosenBy::agent);
     } else if (call.url().rest == browser_request_path) {
       browser_.serve(call);
     } else if (call.url().rest == why_request_path) {
@@ -164,7 +167,8 @@ void Proxy::serve_client(Stream& client) {
 void Proxy::connect(Stream& client, const Destination& destination, const std::function<void()>& accept,
                     std::string_view user_agent) {
   const Destination named = dialer_.named(destination);
-  if (keyring_.intercepts(named) || serves_only_downloads(named) || (may_be_git(user_agent) && keyring_.intercepts_for_git(named))) {
+  if (keyring_.intercepts(named) || serves_only_downloads(named) ||
+      (may_be_git(user_agent) && keyring_.intercepts_for_git(named))) {
     // This only applies what forbids the host. Each request is then judged by itself.
     std::ignore = dialer_.authorise(named, ChosenBy::backend);
     accept();
@@ -244,7 +248,9 @@ std::string Proxy::answer_dns(std::string_view query) {
     const Denial denial =
         rules_.current()
             ->rules()
-            .judge({name, 0}, keyring_.intercepts({name, 0}) || serves_only_downloads({name, 0}) ? ChosenBy::backend : ChosenBy::agent)
+            .judge({name, 0}, keyring_.intercepts({name, 0}) || serves_only_downloads({name, 0})
+                                  ? ChosenBy::backend
+                                  : ChosenBy::agent)
             .denial;
     if (!denial) return stand_ins_.address_for(name);
     journal_.denied(name, *denial);

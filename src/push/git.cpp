@@ -15,7 +15,8 @@ Environment environment_for(const Path& git_folder, Environment env) {
   env["GIT_NO_REPLACE_OBJECTS"] = "1";
   env["GIT_TERMINAL_PROMPT"] = "0";
   env["LC_ALL"] = "C";
-  // Git 3.0 has other defaults. Our repositories must match the servers' objects, and we read their refs as files.
+  // Git 3.0 has other defaults. Our repositories must match the servers' objects, and we read their refs as
+  // files.
   env["GIT_DEFAULT_HASH"] = "sha1";
   env["GIT_DEFAULT_REF_FORMAT"] = "files";
   const Environment settings{{"core.hooksPath", "/dev/null"},

@@ -68,6 +68,8 @@ class CheckpointStartHook : public RunHook {
       : plan_(plan), checkpoint_(std::move(checkpoint)) {}
 
   std::vector<int> prepare() override {
+    // The launch is about to fail for want of a log, and one message is enough.
+    if (::access(plan_.log_folder.c_str(), W_OK) < 0 && errno == EROFS) return {};
     // Otherwise a hook that a killed run has planted would be saved, and an undo would bring it back.
     finish_interrupted_runs(plan_.repositories);
     checkpoint_->begin();

@@ -97,9 +97,11 @@ class Launch {
         SetupError{"the boundary's first process ended unexpectedly, and the agent with it"});
     if (const auto* error = std::get_if<SetupError>(&result)) say(error->message);
     if (exit_status(result) == 0) return result;
-    if (out_of_memory || ending.limits.pids) return LimitHit{out_of_memory ? "memory" : "pids", exit_status(result)};
+    if (out_of_memory || ending.limits.pids)
+      return LimitHit{out_of_memory ? "memory" : "pids", exit_status(result)};
     if (ending.near_pids != 0)
-      run.notify(text("it may have reached the limit of {} processes and threads; raise --pids to allow more", ending.near_pids));
+      run.notify(text("it may have reached the limit of {} processes and threads; raise --pids to allow more",
+                      ending.near_pids));
     return result;
   }
 
@@ -148,8 +150,12 @@ RunResult carry_out_or_retry(const Request& request, const EventSink& observer, 
     const auto engine_of = [](const Plan& plan) {
       return plan.container ? plan.container->engine_argv : Strings{};
     };
-    const auto has_scope = [](const Plan& plan) { return plan.jail && !plan.jail->cgroups.empty() && plan.jail->cgroups.front().home.scope; };
-    if (second.confinement == first.confinement && engine_of(second) == engine_of(first) && has_scope(second) == has_scope(first)) throw;
+    const auto has_scope = [](const Plan& plan) {
+      return plan.jail && !plan.jail->cgroups.empty() && plan.jail->cgroups.front().home.scope;
+    };
+    if (second.confinement == first.confinement && engine_of(second) == engine_of(first) &&
+        has_scope(second) == has_scope(first))
+      throw;
     return carry_out(request, second, observer);
   }
 }

@@ -1,20 +1,26 @@
 #include "support/cgroups.h"
 
+#include <fcntl.h>
+
 #include "support/files.h"
 
 namespace hive {
 namespace {
 
 std::uint64_t counter_in(const Path& file, std::string_view name) {
-  for (const auto& line : split(read_file(file).value_or(""), '\n')) {
-    if (const Strings words = split(line, ' '); words.size() == 2 && words[0] == name) return whole_number<std::uint64_t>(words[1]).value_or(0);
+  // The reduced jail shows a cgroup only if it holds a limit.
+  const Fd opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  for (const auto& line : split(opened ? read_some(opened.get()) : "", '\n')) {
+    if (const Strings words = split(line, ' '); words.size() == 2 && words[0] == name)
+      return whole_number<std::uint64_t>(words[1]).value_or(0);
   }
   return 0;
 }
 
 }  // namespace
 
-std::optional<CgroupPlace> find_cgroup(std::string_view membership, std::string_view controller, const Path& mounts) {
+std::optional<CgroupPlace> find_cgroup(std::string_view membership, std::string_view controller,
+                                       const Path& mounts) {
   // Each line is ID:CONTROLLERS:PATH. The unified hierarchy comes last, and has no controllers.
   for (const auto& line : split(membership, '\n')) {
     const size_t first = line.find(':');
@@ -44,7 +50,8 @@ LimitCounters LimitCounters::own() {
 std::pair<std::uint64_t, std::uint64_t> LimitCounters::read() const {
   std::pair<std::uint64_t, std::uint64_t> counts;
   for (const Path& cgroup : cgroups_) {
-    counts.first += counter_in(cgroup / "memory.events", "oom_kill") + counter_in(cgroup / "memory.oom_control", "oom_kill");
+    counts.first += counter_in(cgroup / "memory.events", "oom_kill") +
+                    counter_in(cgroup / "memory.oom_control", "oom_kill");
     counts.second += counter_in(cgroup / "pids.events", "max");
   }
   return counts;

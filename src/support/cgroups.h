@@ -16,15 +16,18 @@ struct CgroupPlace {
 };
 
 // `membership` is the content of /proc/PID/cgroup.
-std::optional<CgroupPlace> find_cgroup(std::string_view membership, std::string_view controller, const Path& mounts = cgroup_mounts);
+std::optional<CgroupPlace> find_cgroup(std::string_view membership, std::string_view controller,
+                                       const Path& mounts = cgroup_mounts);
 
 struct LimitsHit {
   bool memory = false;
   bool pids = false;
 };
 
-inline constexpr const char* memory_limit_notice = "a process was killed for running out of memory; raise --memory to allow more";
-inline constexpr const char* pids_limit_notice = "the limit on processes and threads was reached; raise --pids to allow more";
+inline constexpr const char* memory_limit_notice =
+    "a process was killed for running out of memory; raise --memory to allow more";
+inline constexpr const char* pids_limit_notice =
+    "the limit on processes and threads was reached; raise --pids to allow more";
 
 // Tells which limits the kernel has enforced in some cgroups since this was made.
 class LimitCounters {

@@ -94,6 +94,7 @@ class Comparison {
   Outcome run_plain(const std::string& prompt, const Node& more_args) {
     Variables variables = fixture_.variables();
     variables["prompt"] = {prompt};
+    for (const Setting& setting : backend_.settings) variables[setting.name];
     Command command{{program_}, fixture_.environment(), fixture_.workspace()};
     command.env.merge(render_env(rules_["plain_env"], variables));
     for (const Node* args : {&rules_["plain"], &rules_["args"], &more_args, &backend_.one_shot.value().last})

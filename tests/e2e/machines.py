@@ -23,10 +23,24 @@ MAIN_TESTS = {
     "test_reduced.py": ["udp", "a_datagram_pair", "an_unnamed_file"],
     "test_limits.py": ["a_program_that_is_not_dumpable"],
     "test_container.py": ["hardened_by_default", "init_reaps", "no_secret_reaches"],
-    "test_git_together.py": ["each_side_keeps", "worktrees_survive", "a_rename_is", "an_editor_may", "where_nobody_knows", "protected_paths"],
+    "test_git_together.py": [
+        "each_side_keeps",
+        "worktrees_survive",
+        "a_rename_is",
+        "an_editor_may",
+        "where_nobody_knows",
+        "protected_paths",
+    ],
     "test_git.py": ["indirect_ways", "a_plant_goes_soon", "what_can_be_blocked", "ordinary_git_work"],
     "test_credentials.py": ["a_secret_reaches_its_host", "a_secret_goes_to_no_other", "only_a_host_with"],
-    "test_live_grants.py": ["a_denied_host", "a_host_port", "a_listening_agent", "a_path_is_shown", "a_granted_folder", "an_agent_cannot_grant"],
+    "test_live_grants.py": [
+        "a_denied_host",
+        "a_host_port",
+        "a_listening_agent",
+        "a_path_is_shown",
+        "a_granted_folder",
+        "an_agent_cannot_grant",
+    ],
     "test_undo.py": ["a_repository_comes_back"],
 }
 RUN_TESTS = """cd /mnt/checkout; uname -r
@@ -47,19 +61,34 @@ class Machine:
         copy = self.folder / "checkout"
         shutil.copytree(CHECKOUT / "tests/e2e", copy / "tests/e2e")
         (copy / "build/engines").mkdir(parents=True)
-        for name in ("backends.conf", "build/engines/busybox.tar", *(f"build/hive-launch{end}" for end in ("", "-proxy", "-helper"))):
+        for name in (
+            "backends.conf",
+            "build/engines/busybox.tar",
+            *(f"build/hive-launch{end}" for end in ("", "-proxy", "-helper")),
+        ):
             shutil.copy(CHECKOUT / name, copy / name)
         files = " ".join(f"tests/e2e/{name}" for name in [*MAIN_TESTS, "test_systemd.py"])
         (copy / "run-tests").write_text(RUN_TESTS.format(f"{files} {arguments}"))
-        subprocess.run(["mke2fs", "-q", "-t", "ext4", "-L", "checkout", "-d", copy, self.folder / "disk", "1G"], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            ["mke2fs", "-q", "-t", "ext4", "-L", "checkout", "-d", copy, self.folder / "disk", "1G"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         # Debian's cloud kernels have NVMe and ext4 built in, so they need no initrd.
-        disks = f"""-drive file={PREPARED}/root.img,format=raw,if=none,id=root,snapshot=on -device nvme,id=disks,serial=1
-            -device nvme-ns,drive=root,nsid=1 -drive file={self.folder}/disk,format=raw,if=none,id=checkout -device nvme-ns,drive=checkout,nsid=2"""
-        words = f"""qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg -cpu qemu64,+rdrand -m 2048 {disks}
-            -kernel {PREPARED}/kernel-{kernel} -serial file:{self.folder}/console -serial file:{self.folder}/output -append""".split()
-        self.process = subprocess.Popen([*words, "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"], stdin=subprocess.DEVNULL)
+        words = f"""qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg
+            -cpu qemu64,+rdrand -m 2048 -device nvme,serial=1
+            -drive file={PREPARED}/root.img,format=raw,if=none,id=root,snapshot=on -device nvme-ns,drive=root,nsid=1
+            -drive file={self.folder}/disk,format=raw,if=none,id=checkout -device nvme-ns,drive=checkout,nsid=2
+            -serial file:{self.folder}/console -serial file:{self.folder}/output
+            -kernel {PREPARED}/kernel-{kernel} -append""".split()
+        self.process = subprocess.Popen(
+            [*words, "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"],
+            stdin=subprocess.DEVNULL,
+        )
 
     def output(self):
         """Waits until the machine has turned itself off."""
         self.process.wait(3600)
-        return (self.folder / "output").read_text(errors="replace") or (self.folder / "console").read_text(errors="replace")
+        return (self.folder / "output").read_text(errors="replace") or (self.folder / "console").read_text(
+            errors="replace"
+        )

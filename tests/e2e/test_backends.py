@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from harness import CHECKOUT, LAUNCHER, boxes, missing, ok, one_error
-from mocks import Mock
+from mocks import Mock, Model
 from test_kick import COMMIT, branches, configure, kick, origin
 
 ROW = """
@@ -38,7 +38,9 @@ def test_every_row_has_a_package_and_is_verified_or_says_that_it_was_never_run(o
     assert "never" not in op.hive("run", "pi", "jail").stderr
 
 
-@pytest.mark.parametrize("backend", ["claude", "codex", "copilot", "muse", "opencode", "goose", "pi", "aider", "kilo", "omp"])
+@pytest.mark.parametrize(
+    "backend", ["claude", "codex", "copilot", "muse", "opencode", "goose", "pi", "aider", "kilo", "omp"]
+)
 def test_the_reasoning_effort_is_passed_on(op, backend):
     op.tool(backend)
     plan = op.plan(backend, "jail", "--prompt", "go", env={"AGENT_REASONING_EFFORT": "medium"})
@@ -83,11 +85,19 @@ def wheel():
 def build_image(op, packages, *names, **env):
     """The copy of the scripts does not build the launcher, because the tester cannot write the checkout."""
     copy = op.folder("copy")
-    op.sh(f"mkdir -p build; cp -r {CHECKOUT}/scripts {CHECKOUT}/containers .; cp {LAUNCHER}* build; echo true > scripts/build", cwd=copy)
+    op.sh(
+        f"""mkdir -p build; cp -r {CHECKOUT}/scripts {CHECKOUT}/containers .; cp {LAUNCHER}* build
+            echo true > scripts/build""",
+        cwd=copy,
+    )
     added = "".join(ROW.format(name=name, package=json.dumps(package)) for name, package in packages.items())
     matrix = op.write("matrix", (CHECKOUT / "backends.conf").read_text() + added)
     op.env["HIVE_CONTRIBUTOR_IMAGE"] = f"localhost/{op.top.name.replace('_', '0')}:test"
-    options = {"HIVE_BASE_IMAGE": "localhost/hive-contributor:latest", "HIVE_IMAGE_BUILD_ARGS": "--network=host", "HIVE_IMAGE_EXTRAS": "no"}
+    options = {
+        "HIVE_BASE_IMAGE": "localhost/hive-contributor:latest",
+        "HIVE_IMAGE_BUILD_ARGS": "--network=host",
+        "HIVE_IMAGE_EXTRAS": "no",
+    }
     return op.run(copy / "scripts/image", "--matrix", matrix, *names, env={**options, **env}, timeout=600)
 
 
@@ -104,15 +114,36 @@ def test_the_image_is_built_from_urls_with_checksums_and_from_several_packages(b
         packages = {
             "archived": {"x86_64": elsewhere, "aarch64": elsewhere, platform.machine(): archive, "program": "inner"},
             "bare": {"url": unchecked["url"]},
-            "snake": [{"pypi": "snake", "version": "1"}, {**server.offer("p.tgz", tarball({"package/package.json": manifest, "package/run": script % b"packed"})), "for_npm": True}],
+            "snake": [
+                {"pypi": "snake", "version": "1"},
+                {
+                    **server.offer(
+                        "p.tgz", tarball({"package/package.json": manifest, "package/run": script % b"packed"})
+                    ),
+                    "for_npm": True,
+                },
+            ],
             "wrong": {**archive, "sha256": "0" * 64},
         }
         one_error(build_image(box, packages, "wrong"), 2, "does not have the SHA-256")
         one_error(build_image(box, packages, "bare"), 2, "HIVE_BARE_SHA256")
-        ok(build_image(box, packages, "archived", "bare", "snake", HIVE_BARE_SHA256=unchecked["sha256"], PIP_INDEX_URL=f"{server.url}/simple"))
+        ok(
+            build_image(
+                box,
+                packages,
+                "archived",
+                "bare",
+                "snake",
+                HIVE_BARE_SHA256=unchecked["sha256"],
+                PIP_INDEX_URL=f"{server.url}/simple",
+            )
+        )
     for name in ("archived", "bare", "snake"):
         assert ok(box.hive("run", name, "container", "--matrix", box.top / "matrix")) == f"{name}\n"
-    assert ok(box.inside("packed; for tool in tmux gh go just shellcheck pip pytest; do command -v $tool >&2; done")) == "packed\n"
+    assert (
+        ok(box.inside("packed; for tool in tmux gh go just shellcheck pip pytest; do command -v $tool >&2; done"))
+        == "packed\n"
+    )
 
 
 @boxes("docker", "docker:full")
@@ -124,7 +155,10 @@ def test_auto_uses_the_jail_when_the_image_lacks_the_backend(box):
 
 @pytest.mark.parametrize(
     ("info", "named"),
-    [({"OperatingSystem": "Docker Desktop"}, "Docker Desktop"), ({"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}, "snap")],
+    [
+        ({"OperatingSystem": "Docker Desktop"}, "Docker Desktop"),
+        ({"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}, "snap"),
+    ],
 )
 def test_an_engine_that_cannot_work_is_named(op, info, named):
     op.env["HIVE_CONTAINER_RUNTIME"] = op.tool("docker", f"echo '{json.dumps(info)}'")
@@ -138,7 +172,38 @@ def test_a_kick_works_with_a_git_whose_defaults_are_reftable_and_sha256(op):
     if not newer.exists():
         missing("a git that knows reftable")
     repository = origin(op)
-    op.tool("git", f'export GIT_DEFAULT_HASH=${{GIT_DEFAULT_HASH:-sha256}} GIT_DEFAULT_REF_FORMAT=${{GIT_DEFAULT_REF_FORMAT:-reftable}}\nexec {newer} "$@"')
-    assert op.sh("git init -q plain; git -C plain rev-parse --show-object-format --show-ref-format").split() == ["sha256", "reftable"]
+    op.tool(
+        "git",
+        f"""export GIT_DEFAULT_HASH=${{GIT_DEFAULT_HASH:-sha256}}
+            export GIT_DEFAULT_REF_FORMAT=${{GIT_DEFAULT_REF_FORMAT:-reftable}}
+            exec {newer} "$@"
+        """,
+    )
+    assert op.sh("git init -q plain; git -C plain rev-parse --show-object-format --show-ref-format").split() == [
+        "sha256",
+        "reftable",
+    ]
     configure(op)
     assert kick(op, repository, COMMIT)["branch"] in branches(op, repository)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reference", ["HOUSE_KEY", "$HOUSE_KEY", "${HOUSE_KEY}"])
+def test_the_real_pi_gets_a_providers_key_however_its_variable_is_spelled(op, reference):
+    op.use_real_clis()
+    with Model("bash", {"command": "env"}) as model:
+        house = {"baseUrl": model.url, "api": "anthropic-messages", "apiKey": reference, "models": [{"id": "m"}]}
+        op.write("home/.pi/agent/models.json", json.dumps({"providers": {"house": house}}))
+        ok(
+            op.hive(
+                "run",
+                "pi",
+                "jail",
+                "--model",
+                "house/m",
+                "--prompt",
+                "go",
+                env={"HOUSE_KEY": model.KEY, "PI_OFFLINE": "1"},
+            )
+        )
+    assert model.keys == {model.KEY} and "HOME=" in model.results[0] and model.KEY not in model.results[0]

@@ -19,7 +19,8 @@ TASK = """
     gh pr edit $pull --title Better; gh pr comment $pull --body Ready
     issue=$(gh issue create --repo hive/app --title Bug --body Seen)
     gh issue comment $issue --body Again
-    gh pr view $pull --json title --jq .title; gh issue list --repo hive/app; gh pr view $pull; gh repo view hive/app --json name
+    gh pr view $pull --json title --jq .title; gh issue list --repo hive/app
+    gh pr view $pull; gh repo view hive/app --json name
 """
 CHANGES = ["POST", "createPullRequest", "updatePullRequest", "addComment", "createIssue", "addComment"]
 
@@ -57,7 +58,8 @@ def test_the_contributors_recipe_does_the_task_with_the_real_claude(op, github, 
     vendor.log_in(op)
     # This copy does not build, because the tester cannot write the checkout.
     op.sh(
-        f"mkdir build; cp -r {CHECKOUT}/Justfile {CHECKOUT}/scripts .; ln -s {LAUNCHER} build; echo true > scripts/build"
+        f"""mkdir build; cp -r {CHECKOUT}/Justfile {CHECKOUT}/scripts .; ln -s {LAUNCHER} build
+            echo true > scripts/build"""
     )
     ok(op.run("just", "contribute-hive", "claude", "jail", "--git-repo", "github.com/hive/app", "--prompt", "go"))
     assert [change[0] for change in github.changes] == CHANGES, vendor.model.bodies[-1][-2000:]

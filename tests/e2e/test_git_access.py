@@ -89,7 +89,7 @@ def test_a_refused_push_says_why_and_changes_nothing(op, gitea, transport):
         f"git push origin HEAD:refs/heads/{AWS_KEY}": "name holds a secret",
         f"commit key {AWS_KEY}; git rm -q key; git commit -qm gone; git push origin HEAD:refs/heads/c": "in key",
         "commit .github/workflows/ci.yml; git push origin HEAD:refs/heads/e": "in .github/workflows/ci.yml",
-        "git lfs track '*.bin'; commit f.bin; git push origin HEAD:refs/heads/f": "LFS",
+        "git lfs track '*.bin'; commit f.bin; git push origin HEAD:refs/heads/f": "Git LFS cannot be scanned",
     }
     if transport == "https":
         attempts[f"commit token {gitea.token}; git push origin HEAD:refs/heads/d"] = "held-secret in token"

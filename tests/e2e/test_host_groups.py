@@ -42,7 +42,12 @@ def test_a_host_that_takes_anyones_uploads_is_only_read(box, web):
     box.fails(MODULE, "--deny", "@go", saying="403")
     web.requests.clear()
     inside = f"{STORAGE}/proxy-golang-org-prod"
-    uploads = [f"-T go.mod {inside}/x", f"-X GET -d data {inside}/x", f"{STORAGE}/own-bucket/data", f"--path-as-is {inside}/../own-bucket/x"]
+    uploads = [
+        f"-T go.mod {inside}/x",
+        f"-X GET -d data {inside}/x",
+        f"{STORAGE}/own-bucket/data",
+        f"--path-as-is {inside}/../own-bucket/x",
+    ]
     for upload in uploads:
         box.fails(f"curl -fsS {upload}", saying="40[03]")
     assert web.requests == []
@@ -57,7 +62,11 @@ def test_a_download_host_that_is_allowed_later_is_a_plain_tunnel(op, web):
 
 
 def test_a_matrix_can_have_groups_that_are_off_by_default(op, web):
-    groups = (CHECKOUT / "backends.conf").read_text().replace("  groups:\n", "  groups:\n    docs: {default: false, hosts: [one.test]}\n")
+    groups = (
+        (CHECKOUT / "backends.conf")
+        .read_text()
+        .replace("  groups:\n", "  groups:\n    docs: {default: false, hosts: [one.test]}\n")
+    )
     matrix = ["--matrix", op.write("matrix", groups)]
     op.fails("curl -fsS https://one.test/", *matrix, saying="403")
     assert ok(op.inside("curl -fsS https://one.test/", *matrix, "--allow", "@docs")) == "content"
@@ -87,4 +96,6 @@ def test_one_container_asks_all_of_the_images_clients(box):
     box.env["HIVE_CONTAINER_RUNTIME"] = box.tool("docker", f'echo "$*" >> {box.home}/calls; exec {engine} "$@"')
     box.fails("curl -fsS https://one.test/", saying="403")
     assert (box.home / "calls").read_text().count("--name=hive-probe-") == 1
-    assert json.loads(ok(box.hive("log", "--json")))["hosts"] and not box.sh(f"{engine} ps -aq --filter name=hive-probe")
+    assert json.loads(ok(box.hive("log", "--json")))["hosts"] and not box.sh(
+        f"{engine} ps -aq --filter name=hive-probe"
+    )

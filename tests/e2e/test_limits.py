@@ -21,7 +21,7 @@ JAVA = CHECKOUT / "build/toolchains/java"
 
 
 def test_a_workstations_run_can_have_more_threads_than_a_container(op):
-    threads = "python3 -c 'import threading, time; [threading.Thread(target=time.sleep, args=[2]).start() for _ in range(700)]'"
+    threads = """python3 -c 'import threading\nfor _ in range(700): threading.Timer(2, int).start()'"""
     assert op.inside(threads).returncode == 0
     op.fails(threads, "--pids", "512", saying="limit of 512 processes and threads; raise --pids")
     assert "can't start new thread" in op.within("s", threads).stderr
@@ -36,7 +36,10 @@ def test_the_folders_in_memory_cannot_take_all_of_it(box):
 
 @pytest.mark.slow
 def test_a_full_folder_in_memory_is_named(op):
-    op.fails("cd /run; seq $(df --output=iavail . | tail -1) | xargs touch; touch more", saying="/run was full: it is in memory")
+    op.fails(
+        "cd /run; seq $(df --output=iavail . | tail -1) | xargs touch; touch more",
+        saying="/run was full: it is in memory",
+    )
 
 
 @pytest.mark.root
@@ -49,11 +52,23 @@ def test_runtimes_see_the_limits_and_a_limit_that_was_hit_is_named(box):
     if not JAVA.exists():
         missing("Java")
     box.env["PATH"] += f":{JAVA}/bin"
-    seen = ok(box.inside("node -p 'process.constrainedMemory()'; java -XshowSettings:system -version 2>&1", "--memory", "300m", "--cpus", "1"))
+    seen = ok(
+        box.inside(
+            "node -p 'process.constrainedMemory()'; java -XshowSettings:system -version 2>&1",
+            "--memory",
+            "300m",
+            "--cpus",
+            "1",
+        )
+    )
     assert seen.startswith(f"{300 << 20}\n") and "Memory Limit: 300.00M" in seen and "Effective CPU Count: 1" in seen
     box.fails(FORKS, "--pids", "20", saying="limit on processes and threads was reached; raise --pids")
     assert json.loads(ok(box.hive("log", "--json", cwd=box.ws)))["result"] == "limit"
-    box.fails("for file in /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max; do echo max > $file && exit; done; false", "--pids", "20")
+    box.fails(
+        "for file in /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max; do echo max > $file && exit; done; false",
+        "--pids",
+        "20",
+    )
 
 
 @boxes("jail", "jail:4", "reduced", "reduced:4")
@@ -63,7 +78,9 @@ def test_a_program_that_is_not_dumpable_can_connect(box):
 
 @boxes("jail:4", "reduced:4")
 def test_the_real_ssh_agent_works(box):
-    assert "ED25519" in ok(box.inside("ssh-keygen -q -t ed25519 -N '' -f key; ssh-agent sh -c 'ssh-add -q key; ssh-add -l'"))
+    assert "ED25519" in ok(
+        box.inside("ssh-keygen -q -t ed25519 -N '' -f key; ssh-agent sh -c 'ssh-add -q key; ssh-add -l'")
+    )
 
 
 @boxes("reduced")

@@ -26,7 +26,8 @@ class Needs {
 
 
 def python(code):
-    return f"python3 - <<'END'\nimport ctypes, os, socket\nudp = lambda: socket.socket(type=socket.SOCK_DGRAM)\n{code}\nEND"
+    start = "import ctypes, os, socket\nudp = lambda: socket.socket(type=socket.SOCK_DGRAM)"
+    return f"python3 - <<'END'\n{start}\n{code}\nEND"
 
 
 @pytest.fixture
@@ -42,7 +43,10 @@ def test_java_gradle_and_maven_work(box, java):
     box.write("home/ws/src/main/java/Needs.java", NEEDS)
     box.write("home/ws/settings.gradle", "")
     box.write("home/ws/build.gradle", "plugins { id 'java' }\n")
-    box.write("home/ws/pom.xml", "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>b</artifactId><version>1</version></project>")
+    box.write(
+        "home/ws/pom.xml",
+        "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>b</artifactId><version>1</version></project>",
+    )
     script = "gradle --offline -q classes; java -cp build/classes/java/main Needs; mvn -o -q validate"
     assert ok(box.inside(script, timeout=300)).split() == ["true"] * 3
 
@@ -60,7 +64,15 @@ print(one.recv(9), other.recv(9))"""
 
 
 @reduced
-@pytest.mark.parametrize("send", ["udp().sendto(b'x', to)", "udp().sendmsg([b'x'], [], 0, to)", "s = udp(); s.connect(to); s.send(b'x')", "udp().sendmsg([], [], 0, to)"])
+@pytest.mark.parametrize(
+    "send",
+    [
+        "udp().sendto(b'x', to)",
+        "udp().sendmsg([b'x'], [], 0, to)",
+        "s = udp(); s.connect(to); s.send(b'x')",
+        "udp().sendmsg([], [], 0, to)",
+    ],
+)
 def test_udp_reaches_nobody_else(box, send):
     with socket.socket(type=socket.SOCK_DGRAM) as service:
         service.bind(("127.0.0.1", 0))

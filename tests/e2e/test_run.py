@@ -230,7 +230,8 @@ def test_a_full_state_folder_is_named(op):
 
         result = op.hive("run", "claude", "jail")
         assert (result.returncode, result.stdout) == (0, "ran\n")
-        (line,) = result.stderr.splitlines()
+        checkpoint, line = result.stderr.splitlines()
+        assert "no checkpoint" in checkpoint and "free some space" in checkpoint
         assert all(words in line for words in ("log is incomplete", str(disk), "No space", "free some space"))
         shown = ok(op.hive("log"))
         assert "1970" not in shown and "disk was full" in shown

@@ -382,4 +382,4 @@ def test_check_validates_and_runs_preflight(op):
     op.configure(environments={"a": {"snapshots": "fixed"}})
     one_error(op.hive("check"), 2, "launch.yaml:", "did you mean 'snapshot'")
     op.configure(environments={"a": {"clis": ["goose"]}})
-    one_error(op.hive("check"), 2, "no package for goose")
+    one_error(op.hive("check"), 2, "no npm package for goose")

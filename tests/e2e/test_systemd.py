@@ -1,4 +1,4 @@
-"""Limits, Yama and AppArmor on a stock machine. These run only inside the virtual machine, as a user who came in by ssh."""
+"""Limits, Yama and AppArmor on a stock machine. These run only in the virtual machine, in an ssh login."""
 
 import shutil
 import subprocess
@@ -57,7 +57,12 @@ def test_a_limit_stays_when_another_unit_stops(op):
 def test_a_runs_defaults_scale_with_the_machine_and_a_sandbox_keeps_a_containers(op):
     memory, pids = map(int, ok(op.inside(READ.format("memory.max pids.max") + "; test ! -e cpu.max")).split())
     assert 1500 << 20 < memory < 2000 << 20 and pids > 2000
-    assert ok(op.within("s", READ.format("memory.max cpu.max pids.max"))).split() == [str(4 << 30), "200000", "100000", "512"]
+    assert ok(op.within("s", READ.format("memory.max cpu.max pids.max"))).split() == [
+        str(4 << 30),
+        "200000",
+        "100000",
+        "512",
+    ]
     assert "raise --memory" in op.within("t", HUNGRY, "--memory", "100m").stderr
 
 
@@ -111,4 +116,6 @@ def test_under_yama_3_the_launch_and_doctor_say_what_is_lost(op, sites):
     sites.handlers["one.test"] = lambda _: (200, {}, b"hello")
     YAMA.write_text("3")
     said = op.fails(f"curl -fsS https://one.test/; {OWN_SOCKET}", "--allow", "one.test", saying="PermissionError")
-    assert said.stdout == "started\nhello" and "ptrace_scope is 3" in said.stderr and "reboot" in op.hive("doctor").stdout
+    assert (
+        said.stdout == "started\nhello" and "ptrace_scope is 3" in said.stderr and "reboot" in op.hive("doctor").stdout
+    )

@@ -6,7 +6,7 @@ from harness import CHECKOUT, boxes, missing, needs, ok
 
 INSTALLED = CHECKOUT / "build/toolchains"
 both = boxes("jail", "reduced")
-LIBRARY = "const char* word(void) { return \"linked\"; }"
+LIBRARY = 'const char* word(void) { return "linked"; }'
 PROGRAM = "#include <stdio.h>\nconst char* word(void); int main() { puts(word()); }"
 
 
@@ -51,9 +51,15 @@ def test_a_program_gets_its_libraries_and_nothing_beside_them(box, search):
 @both
 def test_a_script_gets_its_interpreter_the_program_that_it_wraps_and_its_data(box):
     box.sh("mkdir -p ~/shells/bin; cp /bin/dash ~/shells/bin/own-shell")
-    box.write("home/apps/kit/bin/kit", f"#!{box.home}/shells/bin/own-shell\ncat ${{0%/*}}/../share/kit-1.2/data\n", 0o755)
+    box.write(
+        "home/apps/kit/bin/kit", f"#!{box.home}/shells/bin/own-shell\ncat ${{0%/*}}/../share/kit-1.2/data\n", 0o755
+    )
     box.write("home/apps/kit/share/kit-1.2/data", "data\n")
-    box.write("home/.local/bin/wrapper", '#!/bin/sh\nexec "$HOME/apps/kit/bin/kit" "$@"\n'.replace("$HOME", str(box.home)), 0o755)
+    box.write(
+        "home/.local/bin/wrapper",
+        '#!/bin/sh\nexec "$HOME/apps/kit/bin/kit" "$@"\n'.replace("$HOME", str(box.home)),
+        0o755,
+    )
     is_same_inside(box, "wrapper", ".local/bin", hidden=[".local/share/wrapper/token", "apps/kit/config/token"])
 
 
@@ -75,14 +81,21 @@ def test_sdkmans_layout_with_the_real_maven_and_java(box):
     box.sh(f"mkdir -p ~/{maven}; cd ~/{maven}; cp -rL {INSTALLED}/java/opt/maven 3; ln -s 3 current")
     box.env["JAVA_HOME"] = jvm
     is_same_inside(box, "mvn -o --version", f"{maven}/current/bin")
-    settings = box.write(f"home/{maven}/3/conf/settings.xml", "<settings><servers><server><password>dummy</password></server></servers></settings>")
+    settings = box.write(
+        f"home/{maven}/3/conf/settings.xml",
+        "<settings><servers><server><password>dummy</password></server></servers></settings>",
+    )
     assert "stays outside" in box.fails(f"grep dummy {settings}").stderr
 
 
 @both
 def test_asdfs_layout_finds_the_global_and_the_parents_version(box):
     find = 'for folder in "$PWD/.." "$HOME"; do version=$(grep -s "^$1 " "$folder/.tool-versions") && break; done'
-    box.write("home/.asdf/bin/asdf", f'#!/bin/sh\n{find}\nexec "${{ASDF_DATA_DIR:-$HOME/.asdf}}/installs/${{version#* }}/run"\n', 0o755)
+    box.write(
+        "home/.asdf/bin/asdf",
+        f'#!/bin/sh\n{find}\nexec "${{ASDF_DATA_DIR:-$HOME/.asdf}}/installs/${{version#* }}/run"\n',
+        0o755,
+    )
     for name, place in (("one", "home"), ("two", "home/code")):
         box.write(f"home/.asdf/shims/{name}", f"#!/bin/sh\nexec asdf {name}\n", 0o755)
         box.write(f"home/.asdf/installs/{name}-1/run", f"#!/bin/sh\necho {name}\n", 0o755)
@@ -107,7 +120,9 @@ def test_the_real_mise(box):
     box.env["MISE_OFFLINE"] = "1"
     for version in ("1.0.0", "2.0.0"):
         box.write(f"home/.local/share/mise/installs/node/{version}/bin/node", f"#!/bin/sh\necho {version}\n", 0o755)
-    box.write("home/.config/mise/config.toml", '[tools]\nnode = "1.0.0"\n[env]\nGITHUB_TOKEN = "dummy-token-0123456789"\n')
+    box.write(
+        "home/.config/mise/config.toml", '[tools]\nnode = "1.0.0"\n[env]\nGITHUB_TOKEN = "dummy-token-0123456789"\n'
+    )
     box.write("home/ws/project/mise.toml", '[tools]\nnode = "2.0.0"\n[env]\nA = "b"\n')
     box.sh("mise reshim; mise trust project/mise.toml")
     is_same_inside(box, "node; cd project; node", ".local/share/mise/shims", hidden=[".config/mise/github_tokens.toml"])
@@ -120,7 +135,9 @@ def test_the_real_fnm(box):
     box.write("home/.local/share/fnm/node-versions/v1.0.0/installation/bin/node", "#!/bin/sh\necho from fnm\n", 0o755)
     box.env["XDG_RUNTIME_DIR"] = box.folder("runtime")
     path = box.sh('fnm default 1.0.0; eval "$(fnm env --shell bash)"; echo $PATH')
-    is_same_inside(box, "node", path.split(":")[0], hidden=[".local/share/fnm/node-versions/v1.0.0/installation/etc/npmrc"])
+    is_same_inside(
+        box, "node", path.split(":")[0], hidden=[".local/share/fnm/node-versions/v1.0.0/installation/etc/npmrc"]
+    )
 
 
 @pytest.mark.slow
@@ -131,7 +148,10 @@ def test_a_global_package_of_the_real_pnpm_and_bun(box, manager):
     box.write("package/package.json", '{"name": "hello", "version": "1.0.0", "bin": {"hello": "hello.js"}}')
     box.write("package/hello.js", "#!/usr/bin/env node\nconsole.log('hello')\n", 0o755)
     entry = ".local/share/pnpm" if manager == "pnpm" else ".bun/bin"
-    env = {"PNPM_HOME": box.home / entry, "PATH": f"{box.home / entry}:{INSTALLED}/npm/node_modules/.bin:{box.env['PATH']}"}
+    env = {
+        "PNPM_HOME": box.home / entry,
+        "PATH": f"{box.home / entry}:{INSTALLED}/npm/node_modules/.bin:{box.env['PATH']}",
+    }
     box.sh(f"tar czf hello.tgz package; {manager} add -g $PWD/hello.tgz", cwd=box.top, env=env)
     is_same_inside(box, "hello", entry, hidden=[".config/pnpm/auth.ini"])
 

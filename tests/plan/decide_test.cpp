@@ -124,14 +124,18 @@ Strings cgroup_settings(const Limits& limits, const std::map<std::string, std::u
 
 TEST(Enclosed, TheJailsDefaultLimitsScaleWithTheMachine) {
   EXPECT_THAT(cgroup_settings({}), ElementsAre("memory.max=15032385536", "pids.max=16384"));
-  EXPECT_THAT(cgroup_settings({{4000, true}, {2, true}, {512, true}}), ElementsAre("memory.max=4000", "memory.swap.max=0", "cpu.max=200000", "pids.max=512"));
+  EXPECT_THAT(cgroup_settings({{4000, true}, {2, true}, {512, true}}),
+              ElementsAre("memory.max=4000", "memory.swap.max=0", "cpu.max=200000", "pids.max=512"));
 }
 
 TEST(Enclosed, AnAgentNeverGetsMoreThanItsCallerHad) {
   EXPECT_THAT(cgroup_settings({}, {{"memory.max", 3000}}), ElementsAre());
   EXPECT_THAT(cgroup_settings({}, {{"pids.max", 99}}), ElementsAre("memory.max=15032385536", "pids.max=99"));
-  EXPECT_THAT(cgroup_settings({.memory = {4000, true}, .pids = {0, true}}, {{"memory.max", 3000}, {"memory.high", 2000}, {"cpu.max", 50000}, {"pids.max", 99}}),
-              ElementsAre("memory.high=2000", "memory.max=3000", "memory.swap.max=0", "cpu.max=50000", "pids.max=99"));
+  EXPECT_THAT(
+      cgroup_settings({.memory = {4000, true}, .pids = {0, true}},
+                      {{"memory.max", 3000}, {"memory.high", 2000}, {"cpu.max", 50000}, {"pids.max", 99}}),
+      ElementsAre("memory.high=2000", "memory.max=3000", "memory.swap.max=0", "cpu.max=50000",
+                  "pids.max=99"));
 }
 
 TEST(Enclosed, YamaTakesTheBrokerAwayOnlyWhereItMust) {

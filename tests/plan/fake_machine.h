@@ -53,8 +53,8 @@ struct FakeMachine : Machine {
             .limits_cpus = true,
             .limits_pids = true};
   }
-  ImageState image(const Engine& /*engine*/, const std::string& /*name*/,
-                   const std::string& /*backend*/, const std::string& /*program*/) override {
+  ImageState image(const Engine& /*engine*/, const std::string& /*name*/, const std::string& /*backend*/,
+                   const std::string& /*program*/) override {
     return image_state;
   }
   Answer jail_namespaces() override { return namespaces; }

@@ -87,17 +87,18 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
     return start_broker_at_first_call(std::move(calls->descriptors[0]), {}, supervisor, listeners, {});
   };
   const LimitCounters counters = LimitCounters::own();
-  run_init(supervisor, {.command = command,
-                        .terminal = terminal,
-                        .timeout = plan.timeout,
-                        .give_terminal = on_terminal,
-                        .listeners = listeners->take_sockets(),
-                        .network = listeners.get(),
-                        .stray_writes = plan.stray_writes,
-                        .ca_files = plan.ca_files,
-                        .before_exec = prepare_agent,
-                        .after_start = start_services,
-                        .after_end = [&] { report_limits(supervisor, counters, plan.container.value().mounts); }});
+  run_init(supervisor,
+           {.command = command,
+            .terminal = terminal,
+            .timeout = plan.timeout,
+            .give_terminal = on_terminal,
+            .listeners = listeners->take_sockets(),
+            .network = listeners.get(),
+            .stray_writes = plan.stray_writes,
+            .ca_files = plan.ca_files,
+            .before_exec = prepare_agent,
+            .after_start = start_services,
+            .after_end = [&] { report_limits(supervisor, counters, plan.container.value().mounts); }});
 }
 
 }  // namespace

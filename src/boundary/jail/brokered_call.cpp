@@ -26,12 +26,14 @@ bool BrokeredCall::is_pending() const {
 
 std::string BrokeredCall::bytes(unsigned index, size_t size) const {
   std::string copy(size, '\0');
-  // Docker's default profile denies process_vm_readv, and the file belongs to root if the caller is not dumpable. Either read stops short at an unmapped page.
+  // Docker's default profile denies process_vm_readv, and the file belongs to root if the caller is not
+  // dumpable. Either read stops short at an unmapped page.
   const Fd memory(::open(text("/proc/{}/mem", notification_.pid).c_str(), O_RDONLY | O_CLOEXEC));
   const iovec ours{copy.data(), size};
   const iovec theirs{std::bit_cast<void*>(argument(index)), size};
-  const ssize_t count = memory ? ::pread(memory.get(), copy.data(), size, static_cast<off_t>(argument(index)))
-                               : ::process_vm_readv(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0);
+  const ssize_t count =
+      memory ? ::pread(memory.get(), copy.data(), size, static_cast<off_t>(argument(index)))
+             : ::process_vm_readv(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0);
   const bool is_hidden = count < 0 && (errno == EPERM || errno == ENOSYS);
   if (!is_pending()) return {};
   if (is_hidden) throw CallerHidden();
@@ -44,8 +46,9 @@ bool BrokeredCall::put_bytes(unsigned index, std::string data) const {
   if (!is_pending()) return false;
   const iovec ours{data.data(), data.size()};
   const iovec theirs{std::bit_cast<void*>(argument(index)), data.size()};
-  return std::ssize(data) == (memory ? ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(argument(index)))
-                                     : ::process_vm_writev(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0));
+  return std::ssize(data) ==
+         (memory ? ::pwrite(memory.get(), data.data(), data.size(), static_cast<off_t>(argument(index)))
+                 : ::process_vm_writev(static_cast<pid_t>(notification_.pid), &ours, 1, &theirs, 1, 0));
 }
 
 std::optional<std::string> BrokeredCall::path(unsigned index) const {

@@ -14,7 +14,10 @@ namespace hive {
 // The kernel does not let the broker look at the caller's memory.
 class CallerHidden : public std::runtime_error {
  public:
-  CallerHidden() : std::runtime_error("a program's system calls could not be read, so they failed with 'Permission denied'; make its file readable, or use container mode") {}
+  CallerHidden()
+      : std::runtime_error(
+            "a program's system calls could not be read, so they failed with 'Permission denied'; make its "
+            "file readable, or use container mode") {}
 };
 
 // A system call of the agent's that waits for the broker's answer.

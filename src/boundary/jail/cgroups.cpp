@@ -31,7 +31,8 @@ void prepare_scope(const Plan& plan, const Path& scope) {
 
 void move_into_scope(const Plan& plan, pid_t init) {
   try {
-    if (const CgroupHome* home = scope_home(plan)) start_scope(home->scope.value(), scope_name(plan.run_id), init);
+    if (const CgroupHome* home = scope_home(plan))
+      start_scope(home->scope.value(), scope_name(plan.run_id), init);
   } catch (const Error& error) {
     throw NotStarted(error.what());
   }
@@ -71,7 +72,8 @@ void enter_cgroup_namespace(const std::vector<Fd>& member_files) {
   });
   maker.wait();
   const auto answer = wait_readable({ends.first.fd()}, Clock::now()) ? ends.first.receive() : std::nullopt;
-  if (!answer || !answer->is(InitMessageType::ready)) fail(Status::boundary_failed, "{}", answer ? answer->text : "create a cgroup namespace");
+  if (!answer || !answer->is(InitMessageType::ready))
+    fail(Status::boundary_failed, "{}", answer ? answer->text : "create a cgroup namespace");
   check(::setns(answer->descriptors.at(0).get(), CLONE_NEWCGROUP), "enter the cgroup namespace");
 }
 
@@ -85,7 +87,8 @@ void remove_cgroups(const Plan& plan) {
   for (const CgroupLimit& limit : plan.jail.value().cgroups) {
     const Path folder = agents_cgroup(limit.home, plan.run_id);
     // A killed process leaves its cgroup a moment after it is reaped.
-    for (int tries = 0; ::rmdir(folder.c_str()) < 0 && errno == EBUSY && tries < 1000; ++tries) ::usleep(1000);
+    for (int tries = 0; ::rmdir(folder.c_str()) < 0 && errno == EBUSY && tries < 1000; ++tries)
+      ::usleep(1000);
   }
 }
 

@@ -45,10 +45,12 @@ Fd replace_socket(const BrokeredCall& call, int family) {
   return fresh;
 }
 
-// Another thread may have swapped the descriptor, but whatever it names is still a socket that the agent holds.
+// Another thread may have swapped the descriptor, but whatever it names is still a socket that the agent
+// holds.
 std::optional<std::uint32_t> socket_inode(const BrokeredCall& call) {
   struct stat info {};
-  const bool is_found = ::stat(call.locate(call.number(0), "").c_str(), &info) == 0 || ::fstat(call.copy_descriptor(call.number(0)).get(), &info) == 0;
+  const bool is_found = ::stat(call.locate(call.number(0), "").c_str(), &info) == 0 ||
+                        ::fstat(call.copy_descriptor(call.number(0)).get(), &info) == 0;
   // An O_PATH descriptor of a socket's file would pass for a socket, with an inode of the agent's choosing.
   struct stat sample {};
   const Fd own(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));

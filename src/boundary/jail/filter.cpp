@@ -104,22 +104,27 @@ void add_socket_rules(const Filter& filter, const FilterNeeds& needs) {
     // SOCK_RAW means the same as SOCK_DGRAM.
     filter.add(no_access, "socket socketpair", {equals(0, AF_UNIX), equals(1, SOCK_RAW, type_mask)});
     filter.add(no_access, "socket", {equals(0, AF_UNIX), equals(1, SOCK_DGRAM, type_mask)});
-    filter.add(needs.has_broker ? brokered : no_access, "socketpair", {equals(0, AF_UNIX), equals(1, SOCK_DGRAM, type_mask)});
+    filter.add(needs.has_broker ? brokered : no_access, "socketpair",
+               {equals(0, AF_UNIX), equals(1, SOCK_DGRAM, type_mask)});
     for (const std::uint32_t type : {SOCK_STREAM, SOCK_SEQPACKET}) {
       if (!needs.has_broker)
         filter.add(no_access, "socket", {equals(0, AF_UNIX), equals(1, type, type_mask)});
     }
   }
   if (!needs.shares_host) return;
-  // The agent makes only plain TCP sockets itself, because the broker sees each of their connections. Fast Open is denied, because it connects while sending.
+  // The agent makes only plain TCP sockets itself, because the broker sees each of their connections. Fast
+  // Open is denied, because it connects while sending.
   for (const std::uint32_t family : {AF_INET, AF_INET6}) {
-    for (std::uint32_t type = SOCK_RAW; type <= SOCK_PACKET; ++type) filter.add(no_access, "socket", {equals(0, family), equals(1, type, type_mask)});
-    filter.add(no_access, "socket", {equals(0, family), equals(1, SOCK_STREAM, type_mask), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
+    for (std::uint32_t type = SOCK_RAW; type <= SOCK_PACKET; ++type)
+      filter.add(no_access, "socket", {equals(0, family), equals(1, type, type_mask)});
+    filter.add(no_access, "socket",
+               {equals(0, family), equals(1, SOCK_STREAM, type_mask), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
     filter.add(brokered, "socket", {equals(0, family), equals(1, SOCK_DGRAM, type_mask)});
   }
   filter.add(brokered, "sendto", {equals(3, 0, MSG_FASTOPEN), is_not(4, 0)});
   // Joining a multicast group sends its address to the network.
-  for (const std::uint32_t option : {IP_ADD_MEMBERSHIP, IP_ADD_SOURCE_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
+  for (const std::uint32_t option :
+       {IP_ADD_MEMBERSHIP, IP_ADD_SOURCE_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
     filter.add(no_access, "setsockopt", {equals(1, IPPROTO_IP), equals(2, option)});
   for (const std::uint32_t option : {IPV6_JOIN_GROUP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
     filter.add(no_access, "setsockopt", {equals(1, IPPROTO_IPV6), equals(2, option)});
@@ -190,7 +195,8 @@ FilterNeeds FilterNeeds::of(const JailSpec& jail) {
   return {.shares_host = shares_host,
           .check_socket_files = jail.landlock_abi < landlock_since::socket_files,
           .check_signals = shares_host && jail.landlock_abi < landlock_since::signals,
-          .check_truncation = shares_host && jail.landlock_abi < landlock_since::truncation, .has_broker = jail.has_broker};
+          .check_truncation = shares_host && jail.landlock_abi < landlock_since::truncation,
+          .has_broker = jail.has_broker};
 }
 
 std::string compile_filter(const FilterNeeds& needs) {

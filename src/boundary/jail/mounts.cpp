@@ -43,7 +43,8 @@ class NewRoot {
       case Mount::Kind::scratch: {
         // An empty file takes kernel memory too, which the size does not count.
         constexpr std::uint64_t bytes_for_each_file = 8192;
-        const Environment options{{"mode", mount.target.filename() == "tmp" ? "1777" : "755"}, {"size", mount.source},
+        const Environment options{{"mode", mount.target.filename() == "tmp" ? "1777" : "755"},
+                                  {"size", mount.source},
                                   {"nr_inodes", text("{}", std::stoull(mount.source) / bytes_for_each_file)}};
         return attach(new_filesystem("tmpfs", options, plain), mount.target);
       }

@@ -8,7 +8,8 @@ namespace hive {
 // capabilities that it has.
 void empty_bounding_set();
 
-// The full jail's init keeps CAP_SYS_PTRACE, which counts only in the jail's own user namespace. Its broker needs that under Yama's scope 2, and for a program that is not dumpable.
+// The full jail's init keeps CAP_SYS_PTRACE, which counts only in the jail's own user namespace. Its broker
+// needs that under Yama's scope 2, and for a program that is not dumpable.
 enum class KeptPrivilege { none, tracing };
 
 // Drops every other capability for good, and confirms that they are gone.

@@ -39,12 +39,14 @@ void report_process_limit(const Channel& supervisor, std::uint64_t limit) {
   const auto used = whole_number<std::uint64_t>(trim(read_file("/proc/sys/kernel/ns_last_pid").value_or("")));
   // The broker's threads count against the limit too.
   constexpr std::uint64_t own_threads = 2;
-  if (used && *used + own_threads >= limit) supervisor.send(InitMessageType::near_pids, static_cast<int>(limit));
+  if (used && *used + own_threads >= limit)
+    supervisor.send(InitMessageType::near_pids, static_cast<int>(limit));
 }
 
 std::string filter_for(const JailSpec& jail) {
   const FilterNeeds needs = FilterNeeds::of(jail);
-  return needs.shares_host || !needs.has_broker ? compile_filter(needs) : full_jail_filter(needs.check_socket_files);
+  return needs.shares_host || !needs.has_broker ? compile_filter(needs)
+                                                : full_jail_filter(needs.check_socket_files);
 }
 
 // Returns the listener for the system-call broker. There can be only one in a process's chain of filters, and
@@ -126,7 +128,8 @@ void set_up_jail(const Channel& supervisor, std::optional<Account> account_to_ma
                         .stray_writes = plan.stray_writes,
                         .ca_files = plan.ca_files,
                         .before_exec = confine_agent,
-                        .after_start = start_services, .after_end = report});
+                        .after_start = start_services,
+                        .after_end = report});
 }
 
 }  // namespace hive

@@ -117,11 +117,13 @@ void open_unnamed_file(const BrokeredCall& call, const Path& temp) {
   const unsigned path = call.is("open") ? 0 : 1;
   if (!contains(Paths{"/tmp", "/var/tmp"}, tidy(call.path(path).value_or("")))) return call.let_through();
   const int flags = call.number(path + 1);
-  const Fd file(::open(temp.c_str(), O_TMPFILE | O_CLOEXEC | (flags & (O_ACCMODE | O_EXCL | O_APPEND)), 0600));
+  const Fd file(
+      ::open(temp.c_str(), O_TMPFILE | O_CLOEXEC | (flags & (O_ACCMODE | O_EXCL | O_APPEND)), 0600));
   call.answer(file ? call.install_descriptor(file, (flags & O_CLOEXEC) != 0) : -1);
 }
 
-void answer(const BrokeredCall& call, ConnectionBroker& connections, DatagramBroker& datagrams, const BrokerFolders& folders) {
+void answer(const BrokeredCall& call, ConnectionBroker& connections, DatagramBroker& datagrams,
+            const BrokerFolders& folders) {
   const auto pass_unless = [&](int error) { error == 0 ? call.let_through() : call.refuse(error); };
   if (call.is("connect")) return connections.connect(call);
   if (call.is("listen")) return connections.listen(call);

@@ -61,7 +61,7 @@ bool GitService::serve_git(Call& call) {
     return true;
   }
   call.authorise(url.destination, ChosenBy::operator_setting);
-  if (is_lfs) return serve_lfs(call, *location, part);
+  if (is_lfs && refuse_lfs_writing(call, *location, part.substr(lfs_part.size()))) return true;
   is_push ? serve_push(call, *location) : serve_read(call, *location);
   return true;
 }
@@ -78,8 +78,19 @@ void GitService::serve_read(Call& call, const GitLocation& location) {
   if (call.forward(ChosenBy::operator_setting) == 401) logins_.forget();
 }
 
-bool GitService::serve_lfs(Call& call, const GitLocation& location, const std::string& part) {
-  const std::string request = call.method() + " " + part.substr(lfs_part.size());
+// The server would refuse an upload with the token that it gave for downloads, but would not say why.
+bool GitService::serve_lfs_of_ssh(Call& call) {
+  std::unique_lock lock(lfs_mutex_);
+  const auto found = lfs_batch_urls_.find(call.url().without_login());
+  if (found == lfs_batch_urls_.end()) return false;
+  const GitLocation location = found->second;
+  lock.unlock();
+  return refuse_lfs_writing(call, location, "objects/batch");
+}
+
+// Returns false, and leaves the request to be served, if it only reads.
+bool GitService::refuse_lfs_writing(Call& call, const GitLocation& location, const std::string& part) {
+  const std::string request = call.method() + " " + part;
   bool reads =
       matches_any_glob({"GET objects/*", "GET objects/*/*", "GET locks", "POST locks/verify"}, request);
   if (request == "POST objects/batch") {
@@ -92,10 +103,7 @@ bool GitService::serve_lfs(Call& call, const GitLocation& location, const std::s
     replace_body(call.outgoing(), show_json(known, -1));
     reads = text_at(known, "/operation") == "download";
   }
-  if (reads) {
-    serve_read(call, location);
-    return true;
-  }
+  if (reads) return false;
   const std::string reason =
       "files in Git LFS cannot be scanned, so they are never pushed or locked from inside";
   record(call, location, call.method(), reason, "lfs");

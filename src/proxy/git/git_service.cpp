@@ -13,7 +13,7 @@ GitService::GitService(const GitSpec& spec, Keyring& keyring, CanSignFor can_sig
       logins_(spec) {}
 
 bool GitService::serve_http(Call& call) {
-  return serve_git(call) || serve_github(call);
+  return serve_git(call) || serve_lfs_of_ssh(call) || serve_github(call);
 }
 
 Strings GitService::all_secrets() {

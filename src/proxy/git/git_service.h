@@ -35,7 +35,8 @@ class GitService {
   bool serve_git(Call& call);
   void serve_push(Call& call, const GitLocation& location);
   void serve_read(Call& call, const GitLocation& location);
-  bool serve_lfs(Call& call, const GitLocation& location, const std::string& part);
+  bool serve_lfs_of_ssh(Call& call);
+  bool refuse_lfs_writing(Call& call, const GitLocation& location, const std::string& part);
 
   // git_ssh.cpp
   [[nodiscard]] Command ssh_command(const GitLocation& location, const std::string& program,
@@ -59,6 +60,9 @@ class GitService {
   std::mutex mutex_;
   // An App has a token for each repository, and a request that names none gets that of the last one named.
   StringMap last_repository_;
+  std::mutex lfs_mutex_;
+  // These are the URLs that servers have named over ssh.
+  std::map<std::string, GitLocation> lfs_batch_urls_;
 };
 
 }  // namespace hive

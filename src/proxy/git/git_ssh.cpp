@@ -133,6 +133,10 @@ void GitService::authenticate_lfs(Call& call, const GitLocation& location) {
     if (is_command_name(header.key()) && printable(value) == value) credential.headers[header.key()] = value;
   }
   keyring_.add(std::move(credential));
+  {
+    const std::lock_guard lock(lfs_mutex_);
+    lfs_batch_urls_.insert_or_assign(url->without_login() + "/objects/batch", location);
+  }
   // Without a field of this name, Git LFS would ask for a password.
   grant.update(
       {{"href", url->without_login()}, {"header", {{"Authorization", "Bearer held-by-hive-launch"}}}});

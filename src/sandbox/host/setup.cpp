@@ -11,9 +11,10 @@ Strings cli_packages(const Sandbox& sandbox) {
   for (const auto& name : sandbox.recipe.clis) {
     const Strings wanted = npm_packages(matrix.at(name).packages);
     if (wanted.empty()) {
-      fail(Status::usage,
-           "the matrix has no npm package for {}; take it out of {}'s clis, and install it in its init script",
-           name, sandbox.environment);
+      fail(
+          Status::usage,
+          "the matrix has no npm package for {}; take it out of {}'s clis, and install it in its init script",
+          name, sandbox.environment);
     }
     for (const auto& package : wanted) append_unique(packages, package);
   }
