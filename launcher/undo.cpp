@@ -47,46 +47,47 @@ bool has_work(const std::vector<UndoStep>& steps) {
                              [](const UndoStep& step) { return step.obstacle.empty() && !step.is_minor; });
 }
 
+Strings step_row(const UndoStep& step, const Path& workspace) {
+  const auto& [path, before, now] = step.change;
+  const char* action = before ? "  restore" : "  remove";
+  return {step.obstacle.empty() ? action : "  leave alone",
+          short_path(path, workspace) + ((before ? before : now).value().is_folder() ? "/" : ""),
+          step.obstacle};
+}
+
 // What happens to a folder stands for what is in it, and all that happens in a repository has one line,
 // besides its refs.
-std::string steps_in_words(const std::vector<UndoStep>& steps, const CheckpointSpec& spec) {
-  const Path& workspace = spec.workspace;
-  std::vector<Strings> done;
-  std::vector<Strings> left;
+std::vector<Strings> step_rows(const std::vector<UndoStep>& steps, const CheckpointSpec& spec,
+                               bool are_left) {
+  std::vector<Strings> rows;
   Path whole;
-  Path whole_left;
   std::set<Path> listed_repositories;
   for (const UndoStep& step : steps) {
     const auto& [path, before, now] = step.change;
-    const bool is_left = !step.obstacle.empty();
-    if (step.is_minor || is_within(path, is_left ? whole_left : whole)) continue;
-    const Path git_folder = is_left ? "" : git_folder_around(path, spec.git_folders);
-    const bool is_folder = (before ? before : now).value().is_folder();
-    if ((!before || !now) && (git_folder.empty() || path == git_folder))
-      (is_left ? whole_left : whole) = path;
-    if (!git_folder.empty() && path != git_folder) {
-      const std::string inner = path.lexically_relative(git_folder);
-      if (inner.starts_with("refs/") && !is_folder)
-        done.push_back({before ? "  restore" : "  remove", short_path(path, workspace)});
-      if (listed_repositories.insert(git_folder).second)
-        done.push_back(
-            {"  restore", short_path(git_folder, workspace) + "/", "its refs, index, stashes and objects"});
-    } else {
-      (is_left ? left : done)
-          .push_back({is_left  ? "  leave alone"
-                      : before ? "  restore"
-                               : "  remove",
-                      short_path(path, workspace) + (is_folder ? "/" : ""), step.obstacle});
+    if (step.is_minor || step.obstacle.empty() == are_left || is_within(path, whole)) continue;
+    const Path git_folder = are_left ? "" : git_folder_around(path, spec.git_folders);
+    if (git_folder.empty() || path == git_folder) {
+      if (!before || !now) whole = path;
+      rows.push_back(step_row(step, spec.workspace));
+      continue;
     }
+    if (listed_repositories.insert(git_folder).second)
+      rows.push_back({"  restore", short_path(git_folder, spec.workspace) + "/",
+                      "its refs, index, stashes and objects"});
+    if (is_within(path, git_folder / "refs") && !(before ? before : now).value().is_folder())
+      rows.push_back(step_row(step, spec.workspace));
   }
-  for (auto* rows : {&done, &left}) {
-    if (const size_t count = rows->size(); count > max_listed_steps) {
-      rows->resize(max_listed_steps);
-      rows->push_back({rows->back().front(), text("and {} more", count - max_listed_steps)});
-    }
+  if (const size_t count = rows.size(); count > max_listed_steps) {
+    rows.resize(max_listed_steps);
+    rows.push_back({rows.back().front(), text("and {} more", count - max_listed_steps)});
   }
-  append(done, left);
-  return columns(done);
+  return rows;
+}
+
+std::string steps_in_words(const std::vector<UndoStep>& steps, const CheckpointSpec& spec) {
+  std::vector<Strings> rows = step_rows(steps, spec, false);
+  append(rows, step_rows(steps, spec, true));
+  return columns(rows);
 }
 
 class Undo {

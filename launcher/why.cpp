@@ -20,8 +20,7 @@ Question question_in(const Arguments& arguments) {
   }
   const std::string& subject = arguments.operand(0, "a path, a host, a port or --env NAME");
   const Environment env = current_environment();
-  const Question path{Question::Kind::path,
-                      resolve_path(subject, user_folders(env).home, current_folder(env))};
+  Question path{Question::Kind::path, resolve_path(subject, user_folders(env).home, current_folder(env))};
   if (const auto url = mentions(subject, "://") ? Url::parse(subject) : std::nullopt)
     return {Question::Kind::host, url->destination.show()};
   if (const auto port = whole_number<unsigned>(subject.substr(subject.starts_with(':') ? 1 : 0)))

@@ -78,6 +78,7 @@ HostRules ask_for_registries(const ProxySpec& spec, const Environment& env) {
   Strings answers;
   if (spec.engine.empty()) {
     std::vector<std::future<std::string>> pending;
+    pending.reserve(clients.size());
     for (const PackageClient& client : clients)
       pending.push_back(std::async(std::launch::async, [&] { return ask_on_host(client, cache, env); }));
     for (auto& answer : pending) answers.push_back(answer.get());

@@ -1,5 +1,7 @@
 #include "checkpoint/ignore_rules.h"
 
+#include <boost/range/adaptor/reversed.hpp>
+
 #include "checkpoint/git_index.h"
 #include "support/git_links.h"
 #include "support/glob.h"
@@ -67,11 +69,11 @@ bool IgnoreRules::ignores(const std::string& path, bool is_folder) const {
   const std::string name = path.substr(path.rfind('/') + 1);
   for (const List* list = list_.get(); list != nullptr; list = list->outer.get()) {
     const std::string relative = path.substr(list->prefix_size);
-    for (auto pattern = list->patterns.rbegin(); pattern != list->patterns.rend(); ++pattern) {
-      const std::string& judged = pattern->has_slash ? relative : name;
-      if ((is_folder || !pattern->is_for_folders) &&
-          (pattern->is_plain ? pattern->glob == judged : matches_glob(pattern->glob, judged)))
-        return !pattern->is_negated;
+    for (const auto& pattern : boost::adaptors::reverse(list->patterns)) {
+      const std::string& judged = pattern.has_slash ? relative : name;
+      if ((is_folder || !pattern.is_for_folders) &&
+          (pattern.is_plain ? pattern.glob == judged : matches_glob(pattern.glob, judged)))
+        return !pattern.is_negated;
     }
   }
   return !repository_ && is_folder && is_package_folder(name);

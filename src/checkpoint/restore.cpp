@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <list>
 
 #include "checkpoint/permissions.h"
@@ -132,17 +133,17 @@ Strings restore_files(BlobStore& store, const Paths& work_folders, const std::ve
     }
   };
   // The removals come first, because they make room.
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (needs_removal(step->change)) attempt(*step, remove_entry);
+  for (const UndoStep& step : boost::adaptors::reverse(steps)) {
+    if (needs_removal(step.change)) attempt(step, remove_entry);
   }
   folders.close_all();
   for (const UndoStep& step : steps) {
     if (step.change.before)
       attempt(step, [&](const Folder& parent, const Change& change) { create_entry(store, parent, change); });
   }
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (!step->change.before || !step->change.before->is_folder()) continue;
-    attempt(*step, [](const Folder& parent, const Change& change) {
+  for (const UndoStep& step : boost::adaptors::reverse(steps)) {
+    if (!step.change.before || !step.change.before->is_folder()) continue;
+    attempt(step, [](const Folder& parent, const Change& change) {
       set_owner_and_mode(parent, change.path.filename(), change.before.value());
     });
   }

@@ -1,5 +1,6 @@
 #include "checkpoint/undo_plan.h"
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <unordered_set>
 
 #include "checkpoint/git_index.h"
@@ -228,15 +229,15 @@ class UndoPlanner {
   // A folder can go only if all that is in it does, and nothing can come back into a folder that does not.
   void keep_folders_in_use() {
     std::map<std::string, size_t> removed_from;
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-      const auto& [path, before, now] = step->change;
+    for (UndoStep& step : boost::adaptors::reverse(steps_)) {
+      const auto& [path, before, now] = step.change;
       const bool removes_folder =
           is_folder_entry(entry_or_null(now)) && !is_folder_entry(entry_or_null(before));
-      if (step->obstacle.empty() && removes_folder && removed_from[path] != now_.children_of(path).size()) {
-        step->obstacle = "it holds what is left alone";
-        step->is_minor = !before;
+      if (step.obstacle.empty() && removes_folder && removed_from[path] != now_.children_of(path).size()) {
+        step.obstacle = "it holds what is left alone";
+        step.is_minor = !before;
       }
-      if (step->obstacle.empty() && !before) ++removed_from[path.parent_path()];
+      if (step.obstacle.empty() && !before) ++removed_from[path.parent_path()];
     }
     std::unordered_set<std::string> missing_folders;
     for (UndoStep& step : steps_) {

@@ -25,7 +25,7 @@ std::vector<HostGroup> parse_host_groups(const Node& map) {
                     node["signs"].as_texts()};
     for (const Node& download : node["downloads"].as_list()) {
       constexpr std::string_view scheme = "https://";
-      const std::string url = download.as_text();
+      const std::string& url = download.as_text();
       const size_t path = url.find('/', scheme.size());
       if (!url.starts_with(scheme) || path == std::string::npos)
         download.reject("give an https:// URL, with a glob as its path");

@@ -6,7 +6,7 @@ namespace {
 constexpr std::array architectures{"x86_64", "aarch64"};
 
 Download parse_download(const Node& node) {
-  const Download download{node.required("url").as_text(), lower(node["sha256"].text_or(""))};
+  Download download{node.required("url").as_text(), lower(node["sha256"].text_or(""))};
   if (!download.url.starts_with("https://") && !download.url.starts_with("http://"))
     node["url"].reject("give an http:// or https:// URL");
   constexpr size_t digits = 64;

@@ -271,6 +271,8 @@ struct HostView {
   Paths shown;
   // These links lie on the way to the shown paths, and to the roots as the operator spelled them.
   std::map<Path, Path> symlinks;
+  // The reduced jail lets the names in these folders, and below them, be listed.
+  Paths listed;
   Paths denied_programs;
   Environment toolchain_homes;
   // These files at the top of the operator's home choose a toolchain's version. Each is given by its name.

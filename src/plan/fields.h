@@ -30,8 +30,8 @@ HIVE_FIELDS(GitSetting, key, value);
 HIVE_FIELDS(GitSpec, access, remotes, patterns, origins, github_apis, gh_placeholder, settings, app,
             protected_paths, fixture_paths, record);
 HIVE_FIELDS(HeldLogin, login, operators_file, store, login_pages);
-HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, cgroups, shown_cgroups, process_limit, has_broker,
-            not_bounded);
+HIVE_FIELDS(JailSpec, has_namespaces, landlock_abi, mounts, listed, cgroups, shown_cgroups, process_limit,
+            has_broker, not_bounded);
 HIVE_FIELDS(ListenerSpec, kind, host_ports, publishes);
 HIVE_FIELDS(Login, file, folder_variable, keys, refreshed, accounts, masked_keys, lock_folders, lock_file);
 HIVE_FIELDS(LoginAccount, at, key, access, refresh, id, expires, refresh_expires, scopes, refreshed_at,

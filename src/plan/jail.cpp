@@ -208,6 +208,7 @@ void decide_jail(Draft& draft) {
     refuse_exceptions_in_write_roots(draft, "jail-reduced");
     jail.mounts = reduced_grants(draft, view, *plan.run_folder);
     hide_with_landlock(draft, jail.mounts);
+    jail.listed = view.listed;
   } else {
     jail.mounts = full_mounts(draft, view);
     hide_with_mounts(draft, jail.mounts, self);

@@ -229,6 +229,8 @@ struct JailSpec {
   int landlock_abi = 0;
   // Without namespaces nothing is mounted, and Landlock grants the same paths instead.
   std::vector<Mount> mounts;
+  // Without namespaces, these folders can be listed too.
+  Paths listed;
   std::vector<CgroupLimit> cgroups;
   // The agent can read these cgroups, which hold its limits, at these paths inside.
   Paths shown_cgroups;

@@ -16,7 +16,7 @@ constexpr std::string_view reading_requests =
 
 // A file that the agent can write must not say where a login goes.
 std::string read_trusted(Draft& draft, const Path& path) {
-  const std::string content = draft.machine.read(path);
+  std::string content = draft.machine.read(path);
   if (content.empty() || !is_within_any(resolved(draft.machine, path), draft.plan.write_roots))
     return content;
   draft.plan.warnings.push_back(

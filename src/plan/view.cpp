@@ -267,8 +267,11 @@ class ViewBuilder {
       modules /= name;
       // The outermost node_modules is shown, since a package's dependencies lie beside it.
       if (name != "node_modules") continue;
-      // Bun gives up on a manifest that it can see but not read.
-      if (show(modules)) show_part(modules.parent_path(), "package.json");
+      // Bun finds packages by listing the folder above, and gives up on a manifest that it cannot read.
+      const Path above = modules.parent_path();
+      if (!show(modules) || is_within(home_, above)) return;
+      show_part(above, "package.json");
+      append_unique(view_.listed, above);
       return;
     }
     const Path folder = program.parent_path();

@@ -91,7 +91,7 @@ std::string explain_path(const Path& path, const AccessRules& access) {
 
 std::string explain_port(Port port, const ProxySpec& spec) {
   const std::string number = text("{}", port);
-  const std::string outward =
+  std::string outward =
       contains(spec.publish, port) || spec.listeners.kind == ListenerSpec::Kind::on_host
           ? text("A server of the agent's on port {} can be reached from the host.", port)
           : with_command(text("A server of the agent's on port {} cannot be reached from the host.", port),

@@ -53,6 +53,15 @@ void read_git_sections(const Config& config, const Environment& env, GitPolicy& 
   git.app = read_github_app(config, env);
 }
 
+Strings limit_arguments(const Limits& limits) {
+  Strings args;
+  const auto& [memory, cpus, pids] = limits;
+  if (memory.asked) append(args, Strings{"--memory", memory.value == 0 ? "none" : show_size(memory.value)});
+  if (cpus.asked) append(args, Strings{"--cpus", cpus.value == 0 ? "none" : text("{}", cpus.value)});
+  if (pids.asked) append(args, Strings{"--pids", pids.value == 0 ? "none" : text("{}", pids.value)});
+  return args;
+}
+
 }  // namespace
 
 Policy load_policy(const Flags& flags, const Environment& env, const Path& current) {
@@ -141,10 +150,7 @@ Strings policy_arguments(const Policy& policy) {
     add("--checkpoint-limit", show_size(policy.checkpoint.limit));
   if (!policy.briefs_agent) args.emplace_back("--no-briefing");
   if (!policy.notifies) args.emplace_back("--no-notifications");
-  const auto& [memory, cpus, pids] = policy.limits;
-  if (memory.asked) add("--memory", memory.value == 0 ? "none" : show_size(memory.value));
-  if (cpus.asked) add("--cpus", cpus.value == 0 ? "none" : text("{}", cpus.value));
-  if (pids.asked) add("--pids", pids.value == 0 ? "none" : text("{}", pids.value));
+  append(args, limit_arguments(policy.limits));
   if (policy.timeout) add("--timeout", show_duration(*policy.timeout));
   if (policy.container.image) add("--image", *policy.container.image);
   if (policy.config_file) add("--config", *policy.config_file);

@@ -33,6 +33,7 @@ class Proxy {
   // Puts the operator's changes into effect. Returns the certificates of the CAs that were made since the
   // start.
   std::string replace(const ProxySpec& spec);
+  LiveRules& rules() { return rules_; }
   GrantedConnections& granted() { return granted_; }
 
  private:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import LAUNCHER, boxes, ok, one_error, wait_for
+from harness import LAUNCHER, boxes, ok, one_error, running, wait_for
 from mocks import Mock
 
 # Sends each argument after the socket's path as a request, and prints the answers. With `events` it then
@@ -250,5 +250,6 @@ def test_a_read_only_state_folder_is_named(op, was_used):
     op.write("home/.claude/.credentials.json", '{"accessToken": "one"}')
     with small_disk(op) as disk:
         assert not was_used or ok(op.hive("run", "claude", "jail")) == "ran\n"
+        wait_for(lambda: not running(f"^{LAUNCHER} "))  # The checkpoints are pruned after the launcher has gone.
         subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
         one_error(op.hive("run", "claude", "jail"), 125, str(disk), "Read-only file system", "writable")

@@ -108,7 +108,8 @@ def test_asdfs_layout_finds_the_global_and_the_parents_version(box):
 def test_nixs_profile_links_and_variables(box):
     build_linked(box, "store/word/lib", "store/tool/bin/tool", "-Wl,-rpath,$HOME/store/word/lib")
     box.sh("""cd; mkdir -p .local/state/nix/profiles store/env/bin; ln -s ~/store/tool/bin/tool store/env/bin
-              ln -s ~/store/env .local/state/nix/profiles/profile; ln -s .local/state/nix/profiles/profile .nix-profile""")
+              ln -s ~/store/env .local/state/nix/profiles/profile
+              ln -s .local/state/nix/profiles/profile .nix-profile""")
     box.env.update(NIX_CFLAGS_COMPILE="-isystem x", NIX_CONFIG="access-tokens = dummy")
     is_same_inside(box, "tool; echo $NIX_CFLAGS_COMPILE", ".nix-profile/bin", hidden=[".config/nix/netrc"])
     box.stops("printenv NIX_CONFIG")

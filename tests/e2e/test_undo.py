@@ -251,7 +251,8 @@ def test_diff_runs_nothing_that_the_agent_configured_and_prints_no_escapes(op):
         op,
         f"""git init -q inner; cd inner; git commit -q --allow-empty -m one; {configure}; cd ..
         git commit -q --allow-empty -m "$(printf 'a\\033]0;title\\a')"
-        echo '* diff=x filter=x' | tee .gitattributes inner/.gitattributes; printf '\\033[2J' | tee file "$(printf 'n\\033c')" """,
+        echo '* diff=x filter=x' | tee .gitattributes inner/.gitattributes
+        printf '\\033[2J' | tee file "$(printf 'n\\033c')" """,
     )
     assert "\033" not in ok(op.hive("diff", "--stat")) + op.hive("undo").stdout
     shown = ok(op.run("script", "-qec", f"{LAUNCHER} diff", "/dev/null"))
@@ -329,7 +330,8 @@ def test_work_in_other_worktrees_is_left_alone(op):
         "git commit -q --allow-empty -m agent; echo started; read line", "--checkpoint", stdin=subprocess.PIPE
     )
     op.sh(
-        "git worktree add -q ../new; for tree in main other new; do git -C ../$tree commit -q --allow-empty -m $tree; done"
+        """git worktree add -q ../new
+           for tree in main other new; do git -C ../$tree commit -q --allow-empty -m $tree; done"""
     )
     run.communicate("\n")
     assert "another worktree" in undo(op)
@@ -356,7 +358,8 @@ def test_repositories_stay_whole_whatever_git_did_after_the_run(op, later):
     op.sh("git config core.splitIndex true; git update-index --split-index")
     wreck(
         op,
-        "seq 9 | xargs touch; git add -A; git commit -qm agent; git init -q new; git -C new commit -q --allow-empty -m new",
+        """seq 9 | xargs touch; git add -A; git commit -qm agent
+           git init -q new; git -C new commit -q --allow-empty -m new""",
     )
     op.sh(later)
     undo(op)

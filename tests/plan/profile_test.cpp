@@ -1,3 +1,4 @@
+#include "plan/placeholders.h"
 #include "tests/failure.h"
 #include "tests/plan/fake_machine.h"
 

@@ -129,6 +129,10 @@ void allow_on_host(const Ruleset& rules, const JailSpec& jail) {
     if (mount.kind == Mount::Kind::write)
       rules.allow(open_exactly(mount.source).get(), writing, mount.source);
   }
+  for (const Path& folder : jail.listed) {
+    const auto is_inside = [&](const Path& hole) { return is_within(hole, folder); };
+    if (std::ranges::none_of(holes, is_inside)) rules.allow(open_exactly(folder).get(), list, folder);
+  }
   // /dev/pts is left out, because the operator's other terminals are there. The broker opens the agent's own.
   for (const char* device : usable_devices) rules.allow_if_there(device, using_file);
   rules.allow_if_there("/dev/ptmx", using_file);

@@ -59,6 +59,20 @@ void remove_clone_tokens(Json& object) {
   }
 }
 
+// The result is empty if the token may go with the request.
+std::string api_denial(const Coverage& coverage, const std::string& host, const ApiNeeds& needs) {
+  std::string denial = needs.is_anonymous ? "the token is only for the repositories that --git covers" : "";
+  for (const auto& name : needs.repositories)
+    denial = coverage.denial(api_repository(host, name), needs.writes ? GitAccess::push : GitAccess::read)
+                 .value_or(denial);
+  for (const auto& owner : needs.head_owners) {
+    const std::string head =
+        api_repository(host, text("{}/{}", owner, Path(needs.repositories.at(0)).filename()));
+    if (!coverage.covers_owner_of(head)) denial = coverage.denial(head, GitAccess::read).value_or(denial);
+  }
+  return denial;
+}
+
 }  // namespace
 
 bool GitService::serve_github(Call& call) {
@@ -117,7 +131,7 @@ std::string GitService::repository_of_node(Call& call, const std::string& host, 
   replace_body(lookup, show_json({{"query", node_query}, {"variables", {{"id", id}}}}, -1));
   call.journal().record({"gh", call.url().destination.show(), "POST", "/graphql node"});
   const Json node = field_of(parse_json(call.fetch(lookup, ChosenBy::operator_setting).body), "/data/node");
-  const std::string name = text_at(node, "/nameWithOwner") + text_at(node, "/repository/nameWithOwner");
+  std::string name = text_at(node, "/nameWithOwner") + text_at(node, "/repository/nameWithOwner");
   if (name.empty())
     throw Rejection(403, "its target is no repository, issue or pull request that GitHub knows");
   return name;
@@ -136,15 +150,7 @@ void GitService::serve_api_request(Call& call, const std::string& host, const st
   for (const auto& id : needs.nodes) append_unique(needs.repositories, repository_of_node(call, host, id));
   if (is_graphql && !needs.repositories.empty()) use.target += " " + join(needs.repositories, ",");
 
-  std::string denial = needs.is_anonymous ? "the token is only for the repositories that --git covers" : "";
-  for (const auto& name : needs.repositories)
-    denial = coverage_.denial(api_repository(host, name), needs.writes ? GitAccess::push : GitAccess::read)
-                 .value_or(denial);
-  for (const auto& owner : needs.head_owners) {
-    const std::string head =
-        api_repository(host, text("{}/{}", owner, Path(needs.repositories.at(0)).filename()));
-    if (!coverage_.covers_owner_of(head)) denial = coverage_.denial(head, GitAccess::read).value_or(denial);
-  }
+  const std::string denial = api_denial(coverage_, host, needs);
   if (!denial.empty() && (needs.writes || is_graphql)) throw Rejection(403, denial);
   OutgoingRequest& request = call.outgoing();
   remove_fields(request.head.fields, {"authorization"});
