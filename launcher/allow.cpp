@@ -4,6 +4,7 @@
 #include "plan/live_grants.h"
 #include "run/control_client.h"
 #include "run/log.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {

@@ -8,6 +8,7 @@
 #include "probes/registries.h"
 #include "run/control_client.h"
 #include "run/log.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {

@@ -73,8 +73,9 @@ std::string ask_in_image(const ProxySpec& spec, const std::vector<PackageClient>
 }
 
 HostRules ask_for_registries(const ProxySpec& spec, const Environment& env) {
-  const ProbeCache cache(user_folders(env).state / "probes", ProbeCache::Use::read_write);
   const std::vector<PackageClient> clients = spec.clients_to_ask();
+  if (clients.empty()) return {};
+  const ProbeCache cache(user_folders(env).state / "probes", ProbeCache::Use::read_write);
   Strings answers;
   if (spec.engine.empty()) {
     std::vector<std::future<std::string>> pending;
@@ -82,7 +83,7 @@ HostRules ask_for_registries(const ProxySpec& spec, const Environment& env) {
     for (const PackageClient& client : clients)
       pending.push_back(std::async(std::launch::async, [&] { return ask_on_host(client, cache, env); }));
     for (auto& answer : pending) answers.push_back(answer.get());
-  } else if (!clients.empty()) {
+  } else {
     answers.push_back(ask_in_image(spec, clients, cache, env));
   }
   HostRules rules;

@@ -1,5 +1,7 @@
 #include "checkpoint/git_index.h"
 
+#include <utility>
+
 namespace hive {
 namespace {
 

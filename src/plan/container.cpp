@@ -299,6 +299,10 @@ void decide_container(Draft& draft, const Engine& engine) {
   append(argv, mount_options(spec.mounts, engine, identity.inside));
   append(argv, Strings{text("--entrypoint={}", inside_container::launcher), spec.image, "container-init"});
   choose_command(draft, spec);
+  // A jail inside needs the listener for itself.
+  const auto starts_us = [](const std::string& word) { return mentions(word, "hive-launch"); };
+  spec.watches_ports = plan.notifies && (draft.request.backend != nullptr ||
+                                         std::ranges::none_of(draft.request.args, starts_us));
   if (profile.runs_exec_server) plan.command.argv = {inside_container::launcher, exec_server_command};
   plan.container = std::move(spec);
 }

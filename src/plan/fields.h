@@ -19,7 +19,7 @@ HIVE_FIELDS(CgroupHome, folder, unified, scope);
 HIVE_FIELDS(CgroupLimit, home, controller, settings);
 HIVE_FIELDS(Command, argv, env, cwd);
 HIVE_FIELDS(ContainerSpec, engine, image, name, engine_argv, engine_env, init_socket, commit_as, nested,
-            when_not_found, mounts);
+            watches_ports, when_not_found, mounts);
 HIVE_FIELDS(ConversationSpec, outside, place, levels, folder_file, folder_at, returns, strips, renames,
             renames_inward, announce, projects, is_resuming);
 HIVE_FIELDS(Credential, name, scopes, keys, headers, parameter, route, fix);

@@ -2,6 +2,7 @@
 
 #include "plan/draft.h"
 #include "support/cgroups.h"
+#include "support/files.h"
 
 namespace hive {
 namespace {

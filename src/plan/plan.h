@@ -191,6 +191,8 @@ struct ContainerSpec {
   Path init_socket;
   std::optional<std::string> commit_as;
   std::optional<NestedSandbox> nested;
+  // Init learns of the agent's ports through a seccomp listener, of which a process can have only one.
+  bool watches_ports = false;
   // The init prints this if the image lacks the program.
   std::string when_not_found;
   // `engine_argv` is made from these. The source of a hidden path is the empty file or folder that covers it.

@@ -7,6 +7,7 @@
 
 #include "net/host_rule.h"
 #include "support/files.h"
+#include "support/store.h"
 
 namespace hive {
 namespace {

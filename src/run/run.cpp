@@ -156,7 +156,7 @@ Json Run::apply_grant(const Grant& grant) {
   if (const std::string files = grants_->take_unwritten_git_files(); !files.empty())
     answer["git_files"] = base64(files);
   emit(grant);
-  if (grant.concerns_proxy()) proxy_grants_.push_back(request_for(grant));
+  if (grant.concerns_proxy()) proxy_grants_.push_back(grant);
   return answer;
 }
 
@@ -172,7 +172,8 @@ Json Run::status() const {
               {"sandbox", plan_.sandbox},
               {"attached", plan_.is_attached},
               {"checkpoint", plan_.checkpoint.has_value()}};
-  if (!plan_.sandbox.empty()) status["proxy_grants"] = proxy_grants_;
+  for (const Grant& grant : plan_.sandbox.empty() ? std::vector<Grant>{} : proxy_grants_)
+    status["proxy_grants"].push_back(request_for(grant));
   denials_.describe(status);
   if (proxy_)
     status["network"] = rules_as_json({proxy_->spec().mode, proxy_->spec().allow, proxy_->spec().deny});

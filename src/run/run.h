@@ -62,7 +62,7 @@ class Run {
   std::optional<ControlSocket> control_;
   std::optional<ProxyProcess> proxy_;
   std::optional<LiveGrants> grants_;
-  std::vector<Json> proxy_grants_;
+  std::vector<Grant> proxy_grants_;
 };
 
 }  // namespace hive

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from cluster import TOOLS, cluster  # noqa: F401
-from engines import docker, rootful, rootless  # noqa: F401
+from engines import docker, rootful, rootless, rootless_with_image  # noqa: F401
 from gitea import gitea, gitea_server  # noqa: F401
 from harness import QUICK, TESTER, Operator, denying, needs
 from machines import is_main_test
@@ -103,6 +103,8 @@ def box(request, op):
     op.mode = op.provider = "container"
     op.env.update(request.getfixturevalue(kind))
     op.env["HIVE_CONTRIBUTOR_IMAGE"] = "localhost/hive-contributor:latest" if variant == "full" else "localhost/busybox:test"
+    if request.param == "rootless:full":
+        request.getfixturevalue("rootless_with_image")
     if kind == "rootful":
         op.runs_as = 0
     return op

@@ -80,3 +80,8 @@ def docker():
     yield env
     daemon.terminate()
     daemon.wait()
+
+
+@pytest.fixture(scope="session")
+def rootless_with_image(rootless):
+    load(rootless, "contributor", TESTER)

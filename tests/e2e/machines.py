@@ -76,9 +76,9 @@ class Machine:
         )
         # Debian's cloud kernels have NVMe and ext4 built in, so they need no initrd.
         words = f"""qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg
-            -cpu qemu64,+rdrand -m 2048 -device nvme,serial=1
-            -drive file={PREPARED}/root.img,format=raw,if=none,id=root,snapshot=on -device nvme-ns,drive=root,nsid=1
-            -drive file={self.folder}/disk,format=raw,if=none,id=checkout -device nvme-ns,drive=checkout,nsid=2
+            -cpu qemu64,+rdrand -m 2048
+            -drive file={PREPARED}/root.img,format=raw,if=none,id=root,snapshot=on -device nvme,drive=root,serial=1
+            -drive file={self.folder}/disk,format=raw,if=virtio
             -serial file:{self.folder}/console -serial file:{self.folder}/output
             -kernel {PREPARED}/kernel-{kernel} -append""".split()
         self.process = subprocess.Popen(

@@ -207,3 +207,21 @@ def test_the_real_pi_gets_a_providers_key_however_its_variable_is_spelled(op, re
             )
         )
     assert model.keys == {model.KEY} and "HOME=" in model.results[0] and model.KEY not in model.results[0]
+
+
+@pytest.mark.parametrize(
+    ("backend", "file", "login"),
+    [
+        ("muse", ".config/muse/auth.json", {"providers": {"meta": {"access_token": "dummy-token-0123456789"}}}),
+        (
+            "agy",
+            ".gemini/antigravity-cli/antigravity-oauth-token",
+            {"token": {"access_token": "dummy-token-0123456789", "refresh_token": "dummy-token-9876543210"}},
+        ),
+    ],
+)
+def test_the_login_of_a_cli_that_was_never_run_stays_outside_too(op, backend, file, login):
+    op.write(f"home/{file}", json.dumps(login), 0o600)
+    op.tool(backend, f"cat ~/{file}")
+    seen = ok(op.hive("run", backend, "jail"))
+    assert "access_token" in seen and "0123456789" not in seen and "9876543210" not in seen

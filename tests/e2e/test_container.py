@@ -110,7 +110,7 @@ def test_the_image(box):
     assert ok(box.inside(script)).startswith("0 755\n0 644\n")
     assert box.sh(f"{box.env['HIVE_CONTAINER_RUNTIME']} run --rm --network=none $HIVE_CONTRIBUTOR_IMAGE id -un") == "dev\n"
     assert box.plan("claude")["confinement"] == "container"
-    plan = box.plan("copilot", "--image", "localhost/busybox:test", env={"COPILOT_GITHUB_TOKEN": "dummy", "GH_TOKEN": "dummy"})
+    plan = box.plan("copilot", "container", "--image", "localhost/busybox:test", env={"COPILOT_GITHUB_TOKEN": "dummy", "GH_TOKEN": "dummy"})
     assert "GH_TOKEN" not in plan["env"] and any("a GitHub token" in note for note in plan["notes"])
 
 

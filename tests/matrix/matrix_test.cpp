@@ -48,10 +48,10 @@ TEST(Template, Filters) {
 }
 
 TEST(Matrix, HasEveryBackend) {
-  EXPECT_THAT(
-      load_matrix({}).names(),
-      testing::UnorderedElementsAre("claude", "litellm", "codex", "copilot", "muse", "opencode", "goose",
-                                    "agy", "bob", "pi", "aider", "kilo", "omp", "openhands", "gemini"));
+  EXPECT_THAT(load_matrix({}).names(),
+              testing::UnorderedElementsAre("claude", "litellm", "codex", "copilot", "muse", "opencode",
+                                            "goose", "agy", "bob", "pi", "aider", "kilo", "omp", "omnigent",
+                                            "openhands", "gemini"));
   EXPECT_EQ(load_common({}).common.denied_commands, load_matrix({}).common.denied_commands);
 }
 

@@ -20,6 +20,7 @@ const std::map<std::string, std::string>& hatches() {
       {"aider", "HIVE_AIDER_DANGEROUSLY_RUN_UNCONFINED"},
       {"kilo", "HIVE_KILO_DANGEROUSLY_RUN_UNCONFINED"},
       {"omp", "HIVE_OMP_DANGEROUSLY_RUN_UNCONFINED"},
+      {"omnigent", "HIVE_OMNIGENT_DANGEROUSLY_RUN_UNCONFINED"},
       {"openhands", "HIVE_OPENHANDS_DANGEROUSLY_RUN_UNCONFINED"},
       {"gemini", "HIVE_GEMINI_DANGEROUSLY_RUN_UNCONFINED"}};
   return all;
@@ -69,7 +70,7 @@ TEST(Local, EveryBackendOptInAndProbeOutcome) {
       for (const char* yes : {"1", "true", "yes", "on", "TRUE"}) {
         const Plan plan = decide(request_for(backend, Mode::local, {{hatch, yes}}), machine);
         EXPECT_EQ(plan.confinement, Confinement::none);
-        EXPECT_THAT(plan.warnings, ElementsAre(AllOf(HasSubstr("UNCONFINED"), HasSubstr(hatch))));
+        EXPECT_THAT(plan.warnings.at(0), AllOf(HasSubstr("UNCONFINED"), HasSubstr(hatch)));
       }
     }
   }

@@ -77,7 +77,8 @@ void enter_container(const Channel& supervisor, InitMain run_init) {
   const auto prepare_agent = [&] {
     if (!mentions(command.argv[0], "/") && !find_program(command.argv[0], command.env))
       fail(Status::not_found, "{}", plan.container.value().when_not_found);
-    if (const Fd calls = plan.notifies ? watch_ports() : Fd()) handover.second.send(0, 0, {}, {calls.get()});
+    if (const Fd calls = plan.container.value().watches_ports ? watch_ports() : Fd())
+      handover.second.send(0, 0, {}, {calls.get()});
   };
   const auto start_services = [&] {
     handover.second.close();

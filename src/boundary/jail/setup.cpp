@@ -55,7 +55,9 @@ Fd load_best_filter(const JailSpec& jail, const std::string& program) {
   if (auto listener = load_filter(program, jail.has_broker)) return std::move(*listener);
   FilterNeeds needs = FilterNeeds::of(jail);
   if (needs.shares_host)
-    fail(Status::boundary_failed, "load the seccomp filter: another sandbox holds its listener");
+    fail(Status::boundary_failed,
+         "load the seccomp filter: another sandbox holds its listener; if that is a container of ours, start "
+         "it with --no-notifications");
   needs.has_broker = false;
   say(
       text("another sandbox holds the seccomp listener, so only programs that use the proxy variables have a "
