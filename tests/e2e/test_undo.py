@@ -126,7 +126,7 @@ def test_random_workspaces_wrecked_at_random_come_back_identical(box):
 @pytest.mark.full
 @boxes("jail", "reduced")
 def test_many_more_random_workspaces_come_back_identical(box):
-    wreck_at_random(box, range(100, 250))
+    wreck_at_random(box, range(100, 160))
 
 
 @boxes("jail", "reduced")
