@@ -225,3 +225,11 @@ def test_the_login_of_a_cli_that_was_never_run_stays_outside_too(op, backend, fi
     op.tool(backend, f"cat ~/{file}")
     seen = ok(op.hive("run", backend, "jail"))
     assert "access_token" in seen and "0123456789" not in seen and "9876543210" not in seen
+
+
+def test_copilot_names_its_own_variable_when_the_token_is_in_another(op):
+    op.tool("copilot", "env")
+    said = op.hive("run", "copilot", "jail", env={"GH_TOKEN": "dummy-token"})
+    assert "dummy-token" not in ok(said) and "set COPILOT_GITHUB_TOKEN" in said.stderr
+    both = {"GH_TOKEN": "dummy-token", "COPILOT_GITHUB_TOKEN": "dummy-other"}
+    assert op.hive("run", "copilot", "jail", env=both).stderr == ""

@@ -111,7 +111,7 @@ def test_the_image(box):
     assert box.sh(f"{box.env['HIVE_CONTAINER_RUNTIME']} run --rm --network=none $HIVE_CONTRIBUTOR_IMAGE id -un") == "dev\n"
     assert box.plan("claude")["confinement"] == "container"
     plan = box.plan("copilot", "container", "--image", "localhost/busybox:test", env={"COPILOT_GITHUB_TOKEN": "dummy", "GH_TOKEN": "dummy"})
-    assert "GH_TOKEN" not in plan["env"] and any("a GitHub token" in note for note in plan["notes"])
+    assert "GH_TOKEN" not in plan["env"] and any("COPILOT_GITHUB_TOKEN stays outside" in note for note in plan["notes"])
 
 
 @boxes("docker:full")
