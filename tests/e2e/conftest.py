@@ -28,6 +28,12 @@ def skip_at_a_second_owner(event, arguments):
         needs("second user")
 
 
+def pytest_runtest_logreport(report):
+    """A whole run is long, so a failure is shown when it happens, and not only at the end."""
+    if report.failed:
+        print(f"\nFAILED {report.nodeid}\n{report.longreprtext[-3000:]}", flush=True)
+
+
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the tests that are marked `engines`, `root` or `slow`")
     parser.addoption("--full", action="store_true", help="also run the tests that are marked `full`")
