@@ -145,7 +145,7 @@ def test_a_shell_without_a_terminal_saves_only_if_told(box):
 @boxes("rootless", "rootful", "docker")
 def test_a_containers_snapshot_holds_its_system(box):
     def engines_things():
-        return [ok(box.run(box.env["HIVE_CONTAINER_RUNTIME"], kind, "--all", "--quiet", uid=box.runs_as)) for kind in ("images", "ps")]
+        return [set(ok(box.run(box.env["HIVE_CONTAINER_RUNTIME"], kind, "--all", "--quiet", uid=box.runs_as)).split()) for kind in ("images", "ps")]
 
     before = engines_things()
     box.configure(environments={"e": {"provider": "container", "init": "echo installed > /bin/package; mkdir d; chown 123 d"},
