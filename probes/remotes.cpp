@@ -5,6 +5,7 @@
 
 #include "plan/setup_sources.h"
 #include "probes/git.h"
+#include "probes/run_record.h"
 #include "support/store.h"
 
 namespace hive {
@@ -17,7 +18,6 @@ constexpr size_t max_recorded_remotes = 1000;
 constexpr const char* every_remote = "*";
 // A run checks the repositories that lie this far below a work folder.
 constexpr int checked_depth = 2;
-constexpr size_t max_run_record_size = size_t{64} << 20;
 
 std::vector<NamedRemote> remotes_in(const GitSettings& settings, bool is_listed) {
   std::vector<NamedRemote> found;
@@ -60,21 +60,46 @@ std::string doubt_from_depth(const Path& git_folder, const Path& state) {
   return {};
 }
 
-// A run records a new repository's remotes, and a change to .gitmodules, only at its end.
-std::string doubt_from_unfinished_runs(const Path& git_folder, const Path& state,
-                                       std::optional<std::int64_t> changed) {
-  const Path dot_git = outermost_top(git_folder) / ".git";
-  const auto folder = Folder::open(dot_git);
-  for (const auto& name : folder ? names_in(state / "git") : Strings{}) {
-    StringMap record =
-        unpack_map(read_file(state / "git" / name / "record", max_run_record_size).value_or(""));
-    const Strings roots = unpack(record["write_roots"]);
-    if (!is_within_any(dot_git, Paths(roots.begin(), roots.end()))) continue;
-    const bool is_new = lookup(unpack_map(record["ids"]), dot_git.native()) != id_of(*folder);
-    if (is_new || (changed && *changed >= whole_number<std::int64_t>(record["start"]).value_or(0)))
-      return "it may be from an agent that is still running";
+std::vector<NamedRemote> remotes_in_text(std::string_view config, bool is_listed) {
+  return remotes_in(parse_git_config(config).value_or(GitSettings{}), is_listed);
+}
+
+// Returns the remotes that the config had when the run began, or nothing if its agent cannot change them.
+std::optional<Strings> marks_before(const RunRecord& run, const Folder& git_folder) {
+  const auto is_this_one = [&](const SeparateGit& separate) {
+    const auto id = run.ids.find(separate.git_folder);
+    return id != run.ids.end() && id->second == id_of(git_folder);
+  };
+  if (std::ranges::any_of(run.repositories.separate, is_this_one) && has_config_link(git_folder))
+    return std::nullopt;
+  // Without a baseline, the agent has not started, or the run has recorded everything.
+  auto baseline = load_baseline(run.repositories.record);
+  if (!baseline) return std::nullopt;
+  Strings marks;
+  for (const NamedRemote& remote :
+       remotes_in_text((*baseline)[baseline_key(git_folder, "config")].content, false))
+    marks.push_back(remote_mark(remote));
+  return marks;
+}
+
+// A run records a change to a config only a moment after it is made. It records a new repository's remotes,
+// and a change to .gitmodules, only at its end.
+void doubt_what_unfinished_runs_could_add(std::vector<NamedRemote>& remotes, const Folder& git_folder,
+                                          const Path& path, const Path& state, std::int64_t list_changed) {
+  const Path dot_git = outermost_top(path) / ".git";
+  const auto outermost = Folder::open(dot_git);
+  for (const auto& name : names_in(state / "git")) {
+    auto run = RunRecord::load(state / "git" / name);
+    if (!run || !is_within_any(path, run->repositories.write_roots)) continue;
+    const bool is_new = outermost && run->ids[dot_git] != id_of(*outermost);
+    const auto before = marks_before(*run, git_folder);
+    for (NamedRemote& remote : remotes) {
+      const bool may_be_added = remote.kind == RemoteKind::listed
+                                    ? list_changed >= run->start
+                                    : before && !contains(*before, remote_mark(remote));
+      if (is_new || may_be_added) remote.doubt = "it may be from an agent that is still running";
+    }
   }
-  return {};
 }
 
 }  // namespace
@@ -100,22 +125,19 @@ std::vector<NamedRemote> probe_remotes(const Path& git_folder, const Path& top, 
   const auto folder = Folder::open(git_folder);
   if (!folder) return {};
   const auto read = [](const std::optional<Folder>& place, const char* name, bool is_listed) {
-    return remotes_in(parse_git_config(place ? place->read(name).value_or("") : "").value_or(GitSettings{}),
-                      is_listed);
+    return remotes_in_text(place ? place->read(name).value_or("") : "", is_listed);
   };
   std::vector<NamedRemote> remotes = read(config_folder_of(*folder), "config", false);
   const auto tree = top.empty() ? std::nullopt : Folder::open(top);
   append(remotes, read(tree, ".gitmodules", true));
   const auto list = tree ? tree->status(".gitmodules") : std::nullopt;
   // The records are read last, so that they cover a run that ended meanwhile.
-  const std::string of_config = doubt_from_unfinished_runs(git_folder, state, {});
-  const std::string of_list =
-      list ? doubt_from_unfinished_runs(git_folder, state, nanoseconds(list->st_ctim)) : "";
+  doubt_what_unfinished_runs_could_add(remotes, *folder, git_folder, state,
+                                       list ? nanoseconds(list->st_ctim) : 0);
   const std::string of_all = doubt_from_depth(git_folder, state);
   Strings marks;
   for (const Path& record : remote_records(state, *folder, git_folder)) append(marks, marks_in(record));
   for (NamedRemote& remote : remotes) {
-    remote.doubt = remote.kind == RemoteKind::listed ? of_list : of_config;
     if (!of_all.empty()) remote.doubt = of_all;
     if (contains(marks, remote_mark(remote)) || contains(marks, every_remote))
       remote.doubt = "it was added while an agent ran";

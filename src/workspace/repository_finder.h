@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "probes/file_state.h"
 #include "probes/git.h"
-#include "workspace/file_state.h"
 
 namespace hive {
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "probes/file_state.h"
 #include "probes/git.h"
 #include "probes/remotes.h"
 #include "workspace/config_file.h"
-#include "workspace/file_state.h"
 #include "workspace/separate_worktrees.h"
 
 namespace hive {

@@ -4,7 +4,8 @@
 #include <set>
 
 #include "policy/git_config_edit.h"
-#include "workspace/run_record.h"
+#include "probes/run_record.h"
+#include "workspace/repository_finder.h"
 
 namespace hive {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/run_record.h"
+#include "probes/run_record.h"
 
 // These functions look after the files in the work folders that the host runs by itself, or that --protect
 // names.

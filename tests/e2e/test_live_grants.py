@@ -1,6 +1,8 @@
 """`ps`, `allow`, `deny`, `why` and `log --follow`, against a run that is under way."""
 
+import fcntl
 import json
+import os
 import re
 import shlex
 import socket
@@ -236,6 +238,24 @@ def test_a_live_git_grant_does_not_cover_a_remote_that_the_agent_added(box, gite
     live.fails(f"git ls-remote {other}")
     ok(box.hive("allow", "--git-repo", other.removeprefix("https://").removesuffix(".git")))
     live.does(f"git ls-remote {other}")
+
+
+def test_a_remote_is_not_covered_before_its_run_has_recorded_it(op):
+    op.tool("claude", "true")
+    op.repository()
+    op.sh("git remote add origin https://one.test/own/app.git")
+    live = Live(op, "--git-settings", "shared")
+    # While this lock is held, no run can check a config.
+    records = os.open(op.home / ".local/state/hive/git", os.O_RDONLY)
+    try:
+        fcntl.flock(records, fcntl.LOCK_EX)
+        live.does("git remote add other https://one.test/other/app.git")
+        result = op.hive("plan", "claude", "jail", "--git", "read")
+    finally:
+        os.close(records)
+    assert "https://one.test/own/app.git" in ok(result)
+    assert "does not cover one.test/other/app, because it may be from an agent" in result.stdout + result.stderr
+    live.end()
 
 
 @pytest.mark.slow

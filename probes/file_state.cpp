@@ -1,4 +1,4 @@
-#include "workspace/file_state.h"
+#include "probes/file_state.h"
 
 #include <unistd.h>
 

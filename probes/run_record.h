@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "workspace/repository_finder.h"
+#include "probes/file_state.h"
+#include "probes/git.h"
 
 namespace hive {
 

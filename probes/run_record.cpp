@@ -1,4 +1,4 @@
-#include "workspace/run_record.h"
+#include "probes/run_record.h"
 
 #include <set>
 
