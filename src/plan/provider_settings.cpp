@@ -208,7 +208,7 @@ bool is_chosen(const Draft& draft, const ProviderSettings& found, const Provider
 
 Strings plain_variables(const ProviderChoice& choice) {
   Strings names = choice.variables;
-  append(names, choice.when);
+  std::ranges::remove_copy_if(choice.when, std::back_inserter(names), is_credential_name);
   names.push_back(choice.url_variable);
   std::erase_if(names, [&](const std::string& name) {
     return !is_variable_name(name) || lower(name) == name || contains(choice.credentials, name);
