@@ -40,6 +40,8 @@ class Provider(Mock):
             effort = (request.get("reasoning") or request.get("output_config") or {}).get("effort")
             fields = {name: headers[name] for name in COMPARED if headers[name]}
             self.prompts.append({"path": path, "model": request.get("model"), "effort": effort, **fields})
+        if headers["upgrade"]:
+            return 426, {}, b""
         if path == "/page":
             return 200, {}, b"served"
         return 400, {}, {"type": "error", "error": {"type": "invalid_request_error", "message": "recorded"}}
