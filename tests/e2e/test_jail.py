@@ -127,7 +127,8 @@ def test_nothing_can_be_typed_into_the_terminal(op):
     with Tmux(op) as terminal:
         terminal.enter([LAUNCHER, "exec", "--mode", "jail", "--", *inject])
         terminal.expect("PermissionError: [Errno 1] Operation not permitted")
-        if Path("/proc/sys/dev/tty/legacy_tiocsti").read_text() == "1\n":
+        allowed = Path("/proc/sys/dev/tty/legacy_tiocsti")  # Kernels before 6.2 always allow it.
+        if not allowed.exists() or allowed.read_text() == "1\n":
             terminal.enter(inject)
             terminal.enter("echo control-$?")
             terminal.expect("control-0")
