@@ -179,7 +179,8 @@ CoveredPlaces GitProtection::places() const {
     if (found == folders_.end()) continue;
     const Folder& folder = found->second;
     if (has_config_link(folder)) covered.operators_own.insert(baseline_key(folder, "config"));
-    if (has_hooks_covered(separate, folder)) covered.operators_own.insert(baseline_key(folder, "hooks"));
+    if (has_hooks_covered(separate, folder) || holds_hooks(separate, folder))
+      covered.operators_own.insert(baseline_key(folder, "hooks"));
     const Path worktrees = present_path(folder).value_or(separate.git_folder) / "worktrees";
     for (const auto& name : separate.has_worktrees ? names_in(worktrees) : Strings{}) {
       if (!contains(separate.shared_worktrees, name)) covered.operators_folders.push_back(worktrees / name);
@@ -207,6 +208,8 @@ Strings GitProtection::for_each_separate(const Step& step) {
 void GitProtection::follow_operators_changes() {
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
     notice_replaced_config(separate, folder, path);
+  });
+  for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
     follow_operators_hooks(separate, folder, path);
   });
 }
@@ -237,6 +240,8 @@ bool GitProtection::check(Watcher& watcher) {
   share_changes(shared.restored);
   bool is_unfinished = shared.is_unfinished;
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
+    // The operator may have replaced the hooks during this check, which has then left them alone.
+    if (has_new_hooks_folder(separate, folder) && holds_hooks(separate, folder)) is_unfinished = true;
     if (!has_config_link(folder)) {
       // The config may have been rewritten just now, and then passes the next check.
       const auto holder = folder.child(config_holder);

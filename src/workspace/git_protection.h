@@ -42,6 +42,8 @@ class GitProtection {
   Strings for_each_separate(const Step& step);
   [[nodiscard]] bool has_hooks_covered(const SeparateGit& separate, const Folder& git_folder) const;
   [[nodiscard]] bool is_alone_in(const Folder& git_folder) const;
+  [[nodiscard]] bool holds_hooks(const SeparateGit& separate, const Folder& git_folder) const;
+  [[nodiscard]] bool has_new_hooks_folder(const SeparateGit& separate, const Folder& git_folder) const;
   void notice_replaced_config(const SeparateGit& separate, const Folder& git_folder, const Path& path);
   void follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder, const Path& path);
   void follow_operators_changes();

@@ -56,18 +56,30 @@ void GitProtection::notice_replaced_config(const SeparateGit& separate, const Fo
 
 // While the mount is there, all of the real hooks are the operator's. So is the folder that first takes their
 // place.
+bool GitProtection::holds_hooks(const SeparateGit& separate, const Folder& git_folder) const {
+  return held_hooks_.contains(separate.git_folder) && is_alone_in(git_folder);
+}
+
+bool GitProtection::has_new_hooks_folder(const SeparateGit& separate, const Folder& git_folder) const {
+  return !has_hooks_covered(separate, git_folder) && git_folder.status("hooks");
+}
+
 void GitProtection::follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder,
                                            const Path& path) {
-  if (!held_hooks_.contains(separate.git_folder) || !is_alone_in(git_folder)) return;
+  if (!holds_hooks(separate, git_folder)) return;
+  // An error must leave the hooks to be checked. They are read last, so that they are those of the new
+  // folder.
+  held_hooks_.erase(separate.git_folder);
+  const bool is_replaced = has_new_hooks_folder(separate, git_folder);
   FileState now = read_file_state(git_folder, "hooks");
-  FileState& known = baseline_.value()[baseline_key(git_folder, "hooks")];
-  if (!now) return;
-  if (!has_hooks_covered(separate, git_folder)) {
-    held_hooks_.erase(separate.git_folder);
+  if (is_replaced) {
     say(text("you replaced {}, so what is in it now is taken to be yours, and later hooks are set aside",
              path / "hooks"));
+  } else {
+    held_hooks_.insert(separate.git_folder);
   }
-  if (now == known) return;
+  FileState& known = baseline_.value()[baseline_key(git_folder, "hooks")];
+  if (!now || now == known) return;
   known = std::move(now);
   if (record_lock_) save_baseline(record_.repositories.record, *baseline_);
 }

@@ -407,6 +407,20 @@ def test_the_operator_may_replace_the_hooks_and_name_a_worktree_like_us(op):
     op.sh("git status; git -C ../hive-launch status")
 
 
+def test_the_operators_new_hooks_stay_when_they_arrive_during_a_check(op):
+    # Moving the old folder away starts a check, which takes about a millisecond.
+    replace = (
+        "import os, time; os.rename('.git/hooks', '../old{0}'); time.sleep({0}e-6); os.rename('../own', '.git/hooks')"
+    )
+    op.repository()
+    for microseconds in range(0, 2000, 100):
+        op.sh("mkdir ../own; echo : > ../own/pre-push; rm -f .git/hooks/pre-push")
+        agent = Agent(op)
+        ok(op.run("python3", "-c", replace.format(microseconds)))
+        agent.end()
+        assert [path.name for path in (op.ws / ".git/hooks").iterdir()] == ["pre-push"]
+
+
 def test_submodules_on_both_sides(op):
     library = op.repository("home/library")
     op.repository()
