@@ -42,7 +42,7 @@ HIVE_FIELDS(PackageClient, ask, lines, files, key, variable, group);
 HIVE_FIELDS(HostGroup, name, is_default, hosts, downloads, signs);
 HIVE_FIELDS(ProtectedRepositories, work_folders, at_top, write_roots, separate, holds_git_folders,
             holds_links, record, autorun, protected_globs, protected_paths, placeholders, plain_configs);
-HIVE_FIELDS(ProxySpec, mode, allow, deny, listeners, publish, credentials, logins, git, intercepted,
+HIVE_FIELDS(ProxySpec, mode, allow, deny, only, listeners, publish, credentials, logins, git, intercepted,
             intercepted_for_git, intercepted_for_downloads, downloads, has_ca, ca_files, groups,
             denied_groups, clients, engine, image, listener_port, proxy_program, agent_can_replace_proxy,
             known_mirrors, telemetry, access);

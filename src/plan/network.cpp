@@ -80,6 +80,7 @@ void decide_proxy(Draft& draft, const Path& files) {
   }
   ProxySpec spec{.mode = network.mode.value,
                  .deny = expand_groups(network.deny, draft.common().groups),
+                 .only = network.only,
                  .listeners = {.host_ports = network.host_ports, .publishes = !network.publish.empty()},
                  .publish = network.publish,
                  .listener_port = draft.listener_port,

@@ -26,9 +26,11 @@ Denial Rules::forbidden(const Destination& destination) const {
 
 Rules::Verdict Rules::judge(const Destination& destination, ChosenBy chosen_by) const {
   if (Denial denial = forbidden(destination)) return {denial};
+  const bool any_port = destination.port == 0;
+  if (!spec_.only.empty() && find_rule(spec_.only, destination, any_port) == nullptr)
+    return {"this sandbox was created with an allowOut that does not list it; create another"};
   if (chosen_by == ChosenBy::operator_setting) return {{}, Trust::operators_endpoint, destination.show()};
   if (chosen_by == ChosenBy::backend) return {{}, Trust::named, destination.show()};
-  const bool any_port = destination.port == 0;
   const HostRule* rule = find_rule(spec_.allow, destination, any_port);
   if (rule == nullptr && spec_.mode == NetworkMode::open) return {};
   if (rule == nullptr) rule = find_rule(registries_(), destination, any_port);

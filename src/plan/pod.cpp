@@ -32,6 +32,7 @@ Strings check_pod_policy(const Policy& policy) {
             "leave out --host-port and --publish");
   refuse_if(network.mode.value == NetworkMode::open && !unenforceable_rules(network).empty(),
             "a host name denied", "give --deny a CIDR");
+  refuse_if(!network.only.empty(), "its allowed hosts narrowed", "leave out allowOut");
   if (const auto flag = policy.flag_that_needs_proxy())
     fail(Status::refused, "{} needs the proxy, which a Pod does not have; leave it out", *flag);
   Strings warnings = unenforceable_rules(network);

@@ -102,6 +102,7 @@ struct ProxySpec {
   NetworkMode mode = NetworkMode::restricted;
   HostRules allow;
   HostRules deny;
+  HostRules only;
   ListenerSpec listeners;
   std::vector<Port> publish;
   std::vector<Credential> credentials;

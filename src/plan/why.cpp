@@ -184,6 +184,7 @@ Json rules_for_why(const ProxySpec& spec) {
            {{"mode", network_mode_names.name(spec.mode)},
             {"allow", spellings(spec.allow)},
             {"deny", spellings(spec.deny)},
+            {"only", spellings(spec.only)},
             {"host_ports", spec.listeners.host_ports},
             {"publish", spec.publish}}},
           {"access", access}};
@@ -199,6 +200,8 @@ ProxySpec parse_rules_for_why(const Json& fields) {
   spec.mode = network_mode_names.parse(text_at(network, "/mode"));
   for (const std::string rule : network.at("allow")) spec.allow.push_back(HostRule::parse(rule));
   for (const std::string rule : network.at("deny")) spec.deny.push_back(HostRule::parse(rule));
+  for (const std::string rule : network.value("only", Json::array()))
+    spec.only.push_back(HostRule::parse(rule));
   network.at("host_ports").get_to(spec.listeners.host_ports);
   network.at("publish").get_to(spec.publish);
   if (spec.access.confinement == confinement_names.name(Confinement::jail_reduced))

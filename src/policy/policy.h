@@ -52,6 +52,9 @@ struct NetworkPolicy {
   HostRules deny;
   std::vector<Port> host_ports;
   std::vector<Port> publish;
+  // Unless this is empty, a destination must match one of these rules as well as be allowed. It holds what a
+  // client of the API has narrowed its sandbox to.
+  HostRules only;
 };
 
 // A value of zero means that there is no limit.

@@ -115,6 +115,7 @@ std::string Sandbox::fingerprint() const {
   fixed.briefs_agent = fixed.notifies = true;
   Strings words = policy_arguments(fixed);
   append(words, fixed.denied_commands);
+  append(words, spellings(fixed.network.only));
   const Security& security = fixed.security;
   const Account account = security.account.value_or(Account{});
   words.push_back(text("{} {} {} {} {}:{}", security.drop_capabilities, security.no_new_privileges,
@@ -159,6 +160,7 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   if (sandbox.recipe.image) all.emplace("image", Strings{*sandbox.recipe.image});
   sandbox.policy = load_own_policy(config, sandbox.recipe.policy, all, sandbox.variables);
   sandbox.policy.workspace = sandbox.tree() / "workspace";
+  for (const auto& rule : all[only_hosts_flag]) sandbox.policy.network.only.push_back(HostRule::parse(rule));
   // As in a Containerfile, the init script may install system packages.
   if (sandbox.provisions && sandbox.provider == ProviderKind::container && !sandbox.policy.security.asked)
     sandbox.policy.security = {.drop_capabilities = false, .read_only_root = false, .run_as_non_root = false};

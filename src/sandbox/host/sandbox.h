@@ -33,6 +33,9 @@ struct SandboxRecord {
   [[nodiscard]] Path unsaved_mark() const { return folder / "unsaved"; }
 };
 
+// A record's flags hold NetworkPolicy::only under this name. No command line has such a flag.
+inline constexpr const char* only_hosts_flag = "only-hosts";
+
 Path sandboxes_folder();
 std::optional<SandboxRecord> find_sandbox(const std::string& name);
 // Works like find_sandbox(), but checks the name, and throws if there is no such sandbox.
