@@ -47,8 +47,9 @@ hive_layer(sandbox src/sandbox USES hive_run)
 hive_layer(verify src/verify USES hive_probes Threads::Threads)
 hive_layer(mcp src/mcp USES hive_sandbox hive_command_filter)
 hive_layer(kick src/kick USES hive_push hive_run)
+hive_layer(api src/api USES hive_sandbox hive_kick hive::zlib)
 hive_layer(helper src/helper USES hive_ipc LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)
-hive_layer(launcher launcher USES hive_mcp hive_kick hive_verify Boost::program_options)
+hive_layer(launcher launcher USES hive_api hive_mcp hive_kick hive_verify Boost::program_options)
 
 # The launcher is static, because that halves its start and lets it be mounted into any image as init.
 add_executable(hive-launch launcher/main.cpp)

@@ -17,6 +17,7 @@ endfunction()
 hive_static_library(yaml libyaml-cpp.a)
 hive_static_library(crypto libcrypto.a)
 hive_static_library(seccomp libseccomp.a)
+hive_static_library(zlib libz.a)
 
 # Debian ships no static fmt, so we use only its headers, and src/support/text.cpp compiles the rest.
 find_path(HIVE_FMT_HEADERS fmt/core.h REQUIRED)

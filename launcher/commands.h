@@ -31,6 +31,7 @@ Subcommand adopt_command();
 std::vector<Subcommand> proxy_client_commands();
 std::vector<Subcommand> sandbox_secret_commands();
 Subcommand mcp_command();
+Subcommand serve_command();
 Subcommand kick_command();
 Subcommand push_command();
 std::vector<Subcommand> check_commands();

@@ -23,7 +23,7 @@ std::vector<Subcommand> subcommands() {
   all.push_back(sandbox_publish_command());
   append(all, snapshot_commands());
   append(all, sandbox_secret_commands());
-  append(all, std::array{mcp_command(), kick_command(), push_command()});
+  append(all, std::array{mcp_command(), serve_command(), kick_command(), push_command()});
   append(all, check_commands());
   append(all, proxy_client_commands());
   all.push_back({.name = "describe", .max_operands = 1, .run = describe});

@@ -1,4 +1,5 @@
 #include "launcher/commands.h"
+#include "launcher/listen.h"
 #include "net/sockets.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/publish.h"
@@ -18,24 +19,6 @@ Site site_of(const Arguments& arguments, const std::string& name) {
           settings.wake_on_visit && !arguments.has("no-wake")};
 }
 
-Fd listen_as_asked(const Arguments& arguments, Port usual) {
-  const std::string asked = arguments.value("listen").value_or("127.0.0.1");
-  const bool is_port = asked.find_first_not_of("0123456789") == std::string::npos;
-  const auto place = Destination::parse(is_port ? "127.0.0.1:" + asked : asked, usual);
-  const auto address =
-      place ? Address::parse(place->host == "localhost" ? "127.0.0.1" : place->host) : std::nullopt;
-  if (!place || !address || !address->is_v4())
-    fail(Status::usage, "--listen takes a port, an IPv4 address, or ADDRESS:PORT");
-  if (!address->is_loopback())
-    say(text("WARNING: whoever can reach {} can use what is published", place->show()));
-  try {
-    return listen_on(place->port, SOCK_STREAM, address->v4_number());
-  } catch (const Error& error) {
-    fail(Status::usage, "cannot {}; choose another with --listen, or name all the sandboxes in one command",
-         error.what());
-  }
-}
-
 int publish(const Arguments& arguments) {
   std::ignore = arguments.operand(0, "a sandbox");
   std::vector<Site> sites;
@@ -46,7 +29,11 @@ int publish(const Arguments& arguments) {
            site.label);
     sites.push_back(site);
   }
-  const Fd listener = listen_as_asked(arguments, usual_port(sites[0].label));
+  const Destination place = place_to_listen(arguments, usual_port(sites[0].label));
+  if (!place.is_loopback())
+    say(text("WARNING: whoever can reach {} can use what is published", place.show()));
+  const Fd listener =
+      listen_at_place(place, "choose another with --listen, or name all the sandboxes in one command");
   for (const Site& site : sites) {
     if (site.wakes || !find_sandbox(site.sandbox)) Lease::acquire(site.sandbox, arguments.flags);
     print(text("http://{}.localhost:{}/\n", site.label, local_port(listener.get())));

@@ -70,7 +70,7 @@ need_build_packages() {
   need_program git git
   need_program npm nodejs npm ca-certificates
   need_packages libboost-program-options-dev libyaml-cpp-dev libseccomp-dev libssl-dev libtree-sitter-dev libfmt-dev \
-    nlohmann-json3-dev libtomlplusplus-dev libarchive-dev libcurl4-openssl-dev
+    nlohmann-json3-dev libtomlplusplus-dev libarchive-dev libcurl4-openssl-dev zlib1g-dev
 }
 
 need_sanitizer_packages() {
