@@ -16,6 +16,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/ShellGrammar.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
+include(cmake/EmbedFiles.cmake)
+include(cmake/Console.cmake)
 
 hive_layer(support src/support USES hive::fmt hive::yaml nlohmann_json::nlohmann_json Boost::headers)
 # toml++ is slow to compile, and no other source needs it.
@@ -47,7 +49,7 @@ hive_layer(sandbox src/sandbox USES hive_run)
 hive_layer(verify src/verify USES hive_probes Threads::Threads)
 hive_layer(mcp src/mcp USES hive_sandbox hive_command_filter)
 hive_layer(kick src/kick USES hive_push hive_run)
-hive_layer(api src/api USES hive_sandbox hive_kick hive::zlib)
+hive_layer(api src/api USES hive_console hive_sandbox hive_kick hive::zlib)
 hive_layer(helper src/helper USES hive_ipc LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)
 hive_layer(launcher launcher USES hive_api hive_mcp hive_kick hive_verify Boost::program_options)
 

@@ -73,6 +73,13 @@ need_build_packages() {
     nlohmann-json3-dev libtomlplusplus-dev libarchive-dev libcurl4-openssl-dev zlib1g-dev
 }
 
+# Installs the console's packages under build/web, with those that only its linters and its browser tests need.
+need_web_packages() {
+  need_program cmake cmake
+  need_program npm nodejs npm ca-certificates
+  cmake -DFOLDER="$root/build/web" -P "$root/cmake/WebPackages.cmake"
+}
+
 need_sanitizer_packages() {
   local version
   need_program clang++ clang

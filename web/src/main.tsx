@@ -1,0 +1,5 @@
+import { render } from "preact";
+
+import "./styles/base.css";
+
+render(<h1>hive-launch</h1>, document.body);
