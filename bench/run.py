@@ -22,13 +22,14 @@ from harness import CHECKOUT, LAUNCHER, TESTER, Operator, ok, running, wait_for 
 from idle import measure_idle  # noqa: E402
 from large_setup import measure_history, measure_setup  # noqa: E402
 from model_request import measure_model_request  # noqa: E402
+from serve import measure_serve  # noqa: E402
 from start import FORK_AND_WRITE, measure_start, measure_turn  # noqa: E402
 from timing import take_turns  # noqa: E402
 
 Argv = Sequence[str]
 PORT = 8400
 parser = argparse.ArgumentParser(prog="scripts/bench")
-parser.add_argument("--rounds", type=int, default=200, help="of the sections start, turn, setup and history")
+parser.add_argument("--rounds", type=int, default=200, help="of the sections start, turn, setup, history and serve")
 parser.add_argument("sections", nargs="*")
 arguments = parser.parse_intermixed_args()
 ROUNDS = arguments.rounds
@@ -192,7 +193,8 @@ def scanning() -> None:
 SECTIONS: dict[str, Callable[[], None]] = {"start": start_up, "turn": lambda: measure_turn(op, report, ROUNDS), "compile": compiling, "guard": guard,
                                            "container": containers, "network": network, "model": lambda: measure_model_request(op, report),
                                            "setup": lambda: measure_setup(op, report, ROUNDS), "history": lambda: measure_history(op, report, ROUNDS),
-                                           "checkpoint": lambda: measure_checkpoints(op, report), "download": lambda: measure_downloads(report), "idle": lambda: measure_idle(op, report), "sandbox": sandboxes, "scan": scanning}
+                                           "checkpoint": lambda: measure_checkpoints(op, report), "download": lambda: measure_downloads(report), "idle": lambda: measure_idle(op, report), "sandbox": sandboxes,
+                                           "serve": lambda: measure_serve(op, report, ROUNDS), "scan": scanning}
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {min(unknown)}; use {', '.join(SECTIONS)}")
 for section in arguments.sections or SECTIONS:

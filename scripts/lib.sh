@@ -63,6 +63,22 @@ need_conda_package() {
     micromamba create -y -q -p "$root/build/$1" -c conda-forge "${@:2}" >&2
 }
 
+# Puts Node.js 22 on PATH if the system's is older. Without micromamba, it does nothing.
+need_node_22() {
+  (($(node -p 'parseInt(process.versions.node)') < 22)) && command -v micromamba >/dev/null || return 0
+  if [[ ! -x $root/build/node/bin/node ]]; then
+    say "Installing with micromamba, under build/node: Node.js 22"
+    micromamba create -y -q -p "$root/build/node" -c conda-forge nodejs=22 >&2
+  fi
+  PATH=$root/build/node/bin:$PATH
+}
+
+# Installs E2B's client under build/e2b, and beside it one that creates and connects without /v2.
+need_e2b_clients() {
+  [[ -d $root/build/e2b/node_modules/e2b-before-v2 ]] ||
+    npm install --no-audit --no-fund --loglevel=error --prefix "$root/build/e2b" e2b@2.62.1 e2b-before-v2@npm:e2b@2.46.1 >&2
+}
+
 need_build_packages() {
   need_program cmake cmake
   need_program ninja ninja-build

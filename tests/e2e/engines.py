@@ -44,6 +44,20 @@ def podman(name, uid):
     return env
 
 
+def import_bash_image(env):
+    """Gives rootless Podman a small image with busybox and this machine's bash, and returns its name."""
+    script = """
+        cd "$(mktemp -d)"; chmod 755 .; mkdir -p bin run home/dev
+        cp /bin/busybox /bin/bash bin
+        for name in $(/bin/busybox --list | grep -vx busybox); do ln -s busybox bin/$name; done
+        ldd /bin/bash | grep -o '/[^ ]*' | xargs cp -L --parents -t .
+        tar --owner=0 --group=0 -c . | podman import -q - localhost/bash:test; rm -r "$PWD"
+    """
+    full = {"PATH": os.environ["PATH"], "HOME": "/home/tester", **env}
+    subprocess.run(["sh", "-ec", script], env=full, user=TESTER, group=TESTER, extra_groups=[], cwd="/", check=True, stdout=subprocess.DEVNULL)
+    return "localhost/bash:test"
+
+
 def start_docker(*images):
     unpacked = PREPARED / "docker/usr"
     if not (unpacked / "sbin/dockerd").exists():

@@ -53,6 +53,10 @@ class Server:
     def __exit__(self, *_):
         self.stop()
 
+    def e2b_variables(self):
+        """Aims E2B's client at this server. Without them, it would call a public service."""
+        return {"E2B_API_URL": self.url, "E2B_SANDBOX_URL": self.url, "E2B_API_KEY": self.token}
+
     def open(self, method, path, body=None, headers=None, token=True):
         """Returns the response unread. A `body` that is a dict goes as JSON. `token` may be another one, or False."""
         fields = {"X-API-Key": self.token if token is True else token} if token else {}
