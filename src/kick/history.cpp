@@ -1,5 +1,6 @@
 #include "kick/history.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "push/mirror.h"
@@ -116,11 +117,32 @@ void prune_kick(const Path& folder, const Json& entry) {
   remove_tree(folder);
 }
 
+// Unlike the folder's lock, this kind is not shared with children.
+Fd lock_as_process(const Path& path) {
+  Fd file(check(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "create {}", path));
+  check(::lockf(file.get(), F_TLOCK, 0), "lock {}", path);
+  return file;
+}
+
+std::optional<Json> shown_entry(const Path& folder) {
+  auto entry = read_entry(folder);
+  if (!entry) return entry;
+  entry->erase("format");
+  // Only a busy kick's entry has a list here.
+  if (Json& commits = (*entry)["commits"]; commits.is_array()) commits = commits.size();
+  return entry;
+}
+
+Strings agents_meant(const std::optional<std::string>& agent) {
+  return agent ? Strings{check_name(*agent, "an agent")} : names_in(kicks_folder() / "agents");
+}
+
 }  // namespace
 
 KickRecord::KickRecord(const Json& result)
     : folder_(kicks_folder() / "agents" / text_at(result, "/agent") / text_at(result, "/id")),
-      lock_(lock_folder(folder_)) {
+      lock_(lock_folder(folder_)),
+      process_lock_(lock_as_process(folder_ / kick_files::process)) {
   update(result);
 }
 
@@ -130,6 +152,10 @@ void KickRecord::update(const Json& result) const {
 
 void KickRecord::store_cloned_refs(const std::string& refs) const {
   replace_file(folder_ / cloned_refs_file, refs);
+}
+
+void KickRecord::finish_transcript() const {
+  move_path(live_transcript(), folder_ / kick_files::finished_transcript);
 }
 
 Json KickRecord::inspect_workspace(const Json& result, const Strings& held) const {
@@ -154,15 +180,42 @@ void KickRecord::close(Json result) {
   lock_.reset();
 }
 
+std::optional<StoredKick> find_kick(const std::string& id) {
+  for (const auto& agent : agents_meant(std::nullopt)) {
+    const Path kicks = kicks_folder() / "agents" / agent;
+    if (!contains(names_in(kicks), id)) continue;
+    if (auto entry = shown_entry(kicks / id)) return StoredKick{kicks / id, std::move(*entry)};
+  }
+  return std::nullopt;
+}
+
+StoredKick stored_kick(const std::string& id) {
+  if (auto kick = find_kick(id)) return std::move(*kick);
+  fail(Status::usage, "there is no kick '{}'; `hive-launch kick --history` lists their ids",
+       id.substr(0, 100));
+}
+
+Json kick_history(const std::optional<std::string>& agent) {
+  std::multimap<std::string, Json, std::greater<>> by_id;
+  for (const auto& name : agents_meant(agent)) {
+    const Path kicks = kicks_folder() / "agents" / name;
+    for (const auto& id : names_in(kicks)) {
+      if (auto entry = shown_entry(kicks / id)) by_id.emplace(id, std::move(*entry));
+    }
+  }
+  Json all = Json::array();
+  for (auto& [id, entry] : by_id) all.push_back(std::move(entry));
+  return all;
+}
+
 Json agent_statuses(const std::optional<std::string>& agent) {
   Json all = Json::array();
   const Path agents = kicks_folder() / "agents";
-  for (const auto& name : agent ? Strings{check_name(*agent, "an agent")} : names_in(agents)) {
+  for (const auto& name : agents_meant(agent)) {
     Json status{{"agent", name}, {"status", "idle"}, {"busy", Json::array()}, {"last", nullptr}};
     for (const auto& id : names_in(agents / name)) {
-      auto entry = read_entry(agents / name / id);
+      auto entry = shown_entry(agents / name / id);
       if (!entry) continue;
-      entry->erase("format");
       if ((*entry)["status"] == "busy") status["busy"].push_back(id);
       if ((*entry)["status"] != "busy") status["last"] = *entry;
     }

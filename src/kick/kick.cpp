@@ -15,8 +15,6 @@
 namespace hive {
 namespace {
 
-constexpr const char* transcript_name = "sandbox-transcript.log";
-
 // The repository or the agent may have put a symlink or a file in the place of .hive, or made it read-only.
 Folder hive_folder(const Folder& workspace) {
   ::chmod(fd_path(workspace.fd()).c_str(), 0700);
@@ -35,6 +33,7 @@ void put_in_hive(const Path& workspace, const char* name, std::string_view conte
 Json initial_result(const KickRequest& kick) {
   return {{"id", kick.id},
           {"agent", kick.agent.name},
+          {"run", kick.request.run_id},
           {"status", "busy"},
           {"outcome", nullptr},
           {"exit_code", nullptr},
@@ -184,10 +183,10 @@ class Kick {
     try {
       run = run_confined(kick_, interruption_, [&](std::string_view more) { transcript.add(more); });
     } catch (const Error&) {
-      store_output(transcript.show());
+      store_output(transcript.finish());
       throw;
     }
-    store_output(transcript.show());
+    store_output(transcript.finish());
     // If the signal went to the agent as well, the agent's failure is only its consequence.
     interruption_.throw_if_signalled();
     refuse_failed_run(run);
@@ -197,7 +196,7 @@ class Kick {
     put_in_hive(workspace_, transcript_name, transcript);
     result_["transcript"] = (workspace_ / ".hive" / transcript_name).native();
     record_.update(result_);
-    remove_tree(record_.live_transcript());
+    record_.finish_transcript();
     result_["reports"] = collect_reports(Folder::at(workspace_), held_forms(secrets_));
     for (const Json& report : result_["reports"]) {
       if (report["valid"] == false)
@@ -328,6 +327,36 @@ class Kick {
 Json run_kick(const KickRequest& kick) {
   // The preview throws any refusal before anything has started.
   return Kick(kick, preview(kick).warnings).run();
+}
+
+std::string start_kick(const KickRequest& kick) {
+  const Strings warnings = preview(kick).warnings;
+  // This pipe closes once the record exists. If that cannot be made, it carries the reason.
+  Pipe start = make_pipe();
+  const auto carry_out = [&] {
+    enter_own_session({.dies_with_parent = false});
+    close_all_except({start.write.get()});
+    try {
+      Kick started(kick, warnings);
+      start.write.reset();
+      return started.run()["exit_code"].get<int>();
+    } catch (const std::exception& error) {
+      if (start.write) write_all(start.write.get(), error.what());
+      throw;
+    }
+  };
+  // The process in between ends at once, so that the caller has no child to wait for.
+  fork_child([&] {
+    start.read.reset();
+    fork_child(carry_out).release();
+    return 0;
+  }).wait();
+  start.write.reset();
+  const std::string reason = read_all(start.read.get(), max_file_size);
+  if (!find_kick(kick.id))
+    fail(Status::boundary_failed, "the kick could not start: {}", reason.empty() ? "it was killed" : reason);
+  for (const auto& warning : warnings) say(warning);
+  return kick.id;
 }
 
 }  // namespace hive

@@ -3,6 +3,7 @@
 #include <array>
 #include <ctime>
 
+#include "kick/prompt.h"
 #include "policy/git_location.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
@@ -51,6 +52,7 @@ void choose_backend(KickRequest& kick, const Flags& flags) {
   request.backend = &kick.matrix->at(name);
   if (!request.backend->one_shot)
     fail(Status::usage, "{} has no one-shot form, so it cannot be kicked; name another backend", name);
+  check_prompt_fits_argument(kick.prompt);
   request.prompt = kick.prompt;
   request.model = last_value(flags, "model");
   if (!request.model && name == kick.agent.backend && !kick.agent.model.empty() && request.backend->model)
@@ -80,8 +82,7 @@ KickRequest make_kick_request(const std::string& agent, const Flags& flags, cons
   if (!url) fail(Status::usage, "name the repository with --repo URL");
   kick.remote = Remote::parse(*url);
   kick.ref = last_value(flags, "ref");
-  kick.prompt = last_value(flags, "prompt").value_or("");
-  if (trim(kick.prompt).empty()) fail(Status::usage, "say what the agent should do, with --prompt TEXT");
+  kick.prompt = read_kick_prompt(flags);
 
   Policy policy = kick_policy(config, kick.agent, flags);
   leave_out_credentials(policy, env);

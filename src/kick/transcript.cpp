@@ -8,53 +8,101 @@
 namespace hive {
 namespace {
 
-constexpr size_t max_transcript_size = size_t{16} << 20;
+constexpr size_t last_lines_size = size_t{1} << 20;
+
+std::string without_colours(std::string_view lines) {
+  std::string plain;
+  for (size_t start = lines.find("\x1b["); start != std::string_view::npos; start = lines.find("\x1b[")) {
+    const size_t end = std::min(lines.find_first_not_of("0123456789;:", start + 2), lines.size());
+    const bool is_colour = lines.substr(end).starts_with('m');
+    plain += lines.substr(0, is_colour ? start : end);
+    lines.remove_prefix(is_colour ? end + 1 : end);
+  }
+  return plain.append(lines);
+}
 
 }  // namespace
 
-Transcript::Transcript(const Path& live_copy, const Strings& held)
-    : kept_(max_transcript_size),
-      live_copy_(check(::open(live_copy.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "create {}",
-                       live_copy)) {
+SecretLineFilter::SecretLineFilter(const Strings& held) {
   // The output is judged line by line, so each line of a longer secret must count as a secret.
   for (const auto& secret : held)
     append(held_, mentions(secret, "\n") ? held_forms(split(secret, '\n')) : Strings{secret});
 }
 
-void Transcript::add(std::string_view more) {
-  kept_.sink()(more);
-  if (!live_copy_) return;
-  copied_ += more.size();
-  try {
-    if (copied_ > max_transcript_size) {
-      write_all(live_copy_.get(), "[output truncated: the rest was not copied here]\n");
-      return live_copy_.reset();
-    }
-    // An unfinished line is held back, because it may end in the first half of a secret.
-    const size_t finished = more.rfind('\n') + 1;
-    if (finished > 0)
-      write_all(live_copy_.get(),
-                without_secrets(std::exchange(unfinished_line_, {}).append(more, 0, finished)));
-    unfinished_line_ += more.substr(finished);
-  } catch (const Error& error) {
-    say(text("the transcript would not survive if this kick were killed: {}", error.what()));
-    live_copy_.reset();
+std::string SecretLineFilter::add(std::string_view more) {
+  std::string safe;
+  if (is_line_too_long_) {
+    if (!mentions(more, "\n")) return safe;
+    more.remove_prefix(more.find('\n') + 1);
+    is_line_too_long_ = false;
   }
+  const size_t finished = more.rfind('\n') + 1;
+  if (finished > 0) safe = without_secrets(std::exchange(unfinished_line_, {}).append(more, 0, finished));
+  unfinished_line_ += more.substr(finished);
+  if (unfinished_line_.size() <= max_transcript_size) return safe;
+  unfinished_line_.clear();
+  is_line_too_long_ = true;
+  return safe + "[a line of over 16 MiB was left out]\n";
 }
 
-std::string Transcript::without_secrets(std::string_view lines) {
-  if (!is_in_private_key_ && !holds_secret(lines, held_)) return std::string(lines);
+std::string SecretLineFilter::finish() {
+  return unfinished_line_.empty() ? "" : add("\n");
+}
+
+std::string SecretLineFilter::without_secrets(std::string_view lines) {
+  // A colour can split a secret, or be all that parts it from the word before, so both forms are searched.
+  const auto is_found_in = [&](std::string_view part) {
+    return holds_secret(part, held_) ||
+           (mentions(part, "\x1b[") && holds_secret(without_colours(part), held_));
+  };
+  if (!is_in_private_key_ && !is_found_in(lines)) return without_colours(lines);
   std::string safe;
   while (!lines.empty()) {
     const std::string_view line = lines.substr(0, lines.find('\n') + 1);
     lines.remove_prefix(line.size());
-    const bool is_secret = is_in_private_key_ || holds_secret(line, held_);
-    safe += is_secret ? "[a line that holds a secret was left out]\n" : line;
+    const bool is_secret = is_in_private_key_ || is_found_in(line);
+    const std::string plain = without_colours(line);
+    safe += is_secret ? "[a line that holds a secret was left out]\n" : plain;
     // Only the heading of a private key can be recognised, so all is left out until its last line.
     is_in_private_key_ =
-        is_secret && (is_in_private_key_ || mentions(line, "-----BEGIN ")) && !mentions(line, "-----END ");
+        is_secret && (is_in_private_key_ || mentions(plain, "-----BEGIN ")) && !mentions(plain, "-----END ");
   }
   return safe;
+}
+
+Transcript::Transcript(const Path& live_copy, const Strings& held)
+    : kept_(max_transcript_size),
+      filter_(held),
+      live_copy_(check(::open(live_copy.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "create {}",
+                       live_copy)) {}
+
+void Transcript::add(std::string_view more) {
+  kept_.sink()(more);
+  if (live_copy_) copy(filter_.add(more));
+}
+
+std::string Transcript::finish() {
+  copy(filter_.finish());
+  write(last_lines_);
+  live_copy_.reset();
+  return kept_.show();
+}
+
+void Transcript::copy(std::string_view lines) {
+  const bool had_room = copied_ <= max_transcript_size;
+  copied_ += lines.size();
+  if (copied_ <= max_transcript_size) return write(lines);
+  if (had_room) write("[output truncated: of the rest, only the last lines follow, when the agent ends]\n");
+  last_lines_ += lines;
+  if (last_lines_.size() > 2 * last_lines_size)
+    last_lines_.erase(0, last_lines_.find('\n', last_lines_.size() - last_lines_size) + 1);
+}
+
+void Transcript::write(std::string_view lines) {
+  if (!live_copy_ || try_write_all(live_copy_.get(), lines)) return;
+  say(text("the transcript cannot be followed, and would not survive if this kick were killed: {}",
+           errno_text()));
+  live_copy_.reset();
 }
 
 }  // namespace hive
