@@ -2,6 +2,7 @@
 #include "launcher/commands.h"
 #include "launcher/listen.h"
 #include "net/sockets.h"
+#include "run/servers.h"
 #include "sandbox/host/sandbox.h"
 #include "support/files.h"
 #include "support/units.h"
@@ -50,7 +51,13 @@ ServerSettings server_settings(const Arguments& arguments) {
   for (const char* own : {"listen", "token-file", "hostname", "site-domain", "max-sandboxes"})
     settings.flags.erase(own);
   // A mistake in the config or the flags is reported now, and not to the first client.
-  describe_sandbox(SandboxRecord{"serve", sandboxes_folder() / ".none"}, settings.flags);
+  const Sandbox sample =
+      describe_sandbox(SandboxRecord{"serve", sandboxes_folder() / ".none"}, settings.flags);
+  for (const auto& [name, value] : sample.command_variables()) {
+    if (mentions(value, settings.token))
+      fail(Status::refused,
+           "{} holds the server's token, and every sandbox would get it; leave it out of --env", name);
+  }
   return settings;
 }
 
@@ -58,6 +65,7 @@ int serve_api(const Arguments& arguments) {
   ServerSettings settings = server_settings(arguments);
   Destination place = place_to_listen(arguments, usual_server_port);
   const Fd listener = listen_at_place(place, "choose another port with --listen");
+  const Fd registration = register_server(listener, arguments.path("token-file"));
   settings.port = place.port = local_port(listener.get());
   if (settings.site_domain.empty()) settings.site_domain = text("localhost:{}", settings.port);
   if (!place.is_loopback() || place.host == "0.0.0.0")

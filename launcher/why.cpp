@@ -3,6 +3,7 @@
 #include "launcher/choose_run.h"
 #include "launcher/commands.h"
 #include "launcher/proxy_clients.h"
+#include "net/server_ports.h"
 #include "plan/show.h"
 #include "probes/host.h"
 #include "probes/registries.h"
@@ -73,7 +74,8 @@ std::string answer_outside(const Arguments& arguments, Question question) {
       question.subject = real;
   }
   Registries registries(spec, request.own_env);
-  return explain(question, spec, [&]() -> const HostRules& { return registries.ask(); });
+  return explain(
+      question, spec, [&]() -> const HostRules& { return registries.ask(); }, is_server_destination);
 }
 
 int why(const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #include "plan/draft.h"
 #include "plan/placeholders.h"
+#include "plan/server_tokens.h"
 #include "support/files.h"
 
 namespace hive {
@@ -14,6 +15,7 @@ void describe_access(Draft& draft) {
             .home = draft.folders.home,
             .own_paths = {draft.folders.state, draft.folders.config},
             .hide = draft.policy().hide};
+  append(access.own_paths, server_token_files(draft.machine, draft.folders));
   for (const Path folder : draft.variables["work_folders"])
     access.work_folders.push_back(inside_path(draft, folder));
   for (const Path& root : plan.write_roots) access.writable.push_back(inside_path(draft, root));

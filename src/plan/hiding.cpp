@@ -213,6 +213,12 @@ void hide_with_landlock(Draft& draft, std::vector<Mount>& grants) {
            "runs; move XDG_STATE_HOME out of the write roots",
            writable[0]);
     }
+    if (secret.is_server_token && !writable.empty()) {
+      fail(Status::refused,
+           "jail-reduced cannot hide {} inside a write root, and it holds the token of `hive-launch serve`; "
+           "move it to {}",
+           secret.real, draft.folders.config);
+    }
     for (const Path& path : writable) add_outermost(exposed, path);
     if (secret.is_readable || contains(writable, secret.real)) continue;
     const HostAccess access = host_access(grants, secret.real);

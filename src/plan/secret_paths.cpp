@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "plan/server_tokens.h"
 #include "support/files.h"
 
 namespace hive {
@@ -26,6 +27,7 @@ class SecretFinder {
     add_own_folders();
     add_config_files();
     add_token_files();
+    add_server_tokens();
     std::ranges::stable_sort(found_, {},
                              [](const SecretPath& path) -> const std::string& { return path.real.native(); });
     return std::move(found_);
@@ -79,6 +81,18 @@ class SecretFinder {
     for (const Path& path : draft_.untracked_around) add_untracked(path);
     if (plan_.mode == Mode::local || machine_.account().uid != 0) return;
     for (const auto& path : draft_.common().jail.root_secrets) add(path, Role::token);
+  }
+
+  // Unlike other secrets, these cannot be granted by name.
+  void add_server_tokens() {
+    for (const Path& file : server_token_files(machine_, draft_.folders)) {
+      if (!is_there(file)) continue;
+      auto [real, links] = resolve(file);
+      if (contains(plan_.write_roots, real) || contains(plan_.read_roots, real))
+        fail(Status::refused,
+             "{} holds the token of `hive-launch serve`, which no agent may read; leave it out", real);
+      found_.push_back({real, Role::token, true, false, std::move(links), true});
+    }
   }
 
   // An engine would follow a link, which shows nothing by itself.

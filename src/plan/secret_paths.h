@@ -24,6 +24,8 @@ struct SecretPath {
   bool is_readable = false;
   // These are the symlinks through which the launcher finds it, each by its own real location.
   Paths links;
+  // It opens `hive-launch serve`, so a boundary that would show it must not start.
+  bool is_server_token = false;
 };
 
 // This is the one list that every boundary works from. A folder comes before the paths inside it. A path that

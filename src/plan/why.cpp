@@ -1,5 +1,6 @@
 #include "plan/why.h"
 
+#include "net/server_ports.h"
 #include "plan/fields.h"
 #include "support/files.h"
 #include "support/glob.h"
@@ -105,7 +106,7 @@ std::string explain_port(Port port, const ProxySpec& spec) {
 }
 
 std::string explain_host(const std::string& spelling, const ProxySpec& spec,
-                         const std::function<const HostRules&()>& registries) {
+                         const std::function<const HostRules&()>& registries, IsServer is_server) {
   const HostRule asked = HostRule::parse(spelling);
   const Destination destination{asked.range ? asked.range->first.show() : asked.name, asked.port.value_or(0)};
   if (is_local_mode(spec.access))
@@ -113,6 +114,7 @@ std::string explain_host(const std::string& spelling, const ProxySpec& spec,
         "In local mode the CLI's own sandbox decides on {0}. Where it takes rules, start again with --allow "
         "{0}.",
         spelling);
+  if (is_server(destination)) return text("{} is denied: {}.", spelling, server_port_denial);
   if (destination.is_loopback() && asked.port) return explain_port(*asked.port, spec);
   const Rules rules(spec, registries);
   const Rules::Verdict verdict = rules.judge(destination);
@@ -169,8 +171,9 @@ std::optional<std::string> command_to_lift(std::string_view denial, const std::s
 }
 
 std::string explain(const Question& question, const ProxySpec& spec,
-                    const std::function<const HostRules&()>& registries) {
-  if (question.kind == Question::Kind::host) return explain_host(question.subject, spec, registries);
+                    const std::function<const HostRules&()>& registries, IsServer is_server) {
+  if (question.kind == Question::Kind::host)
+    return explain_host(question.subject, spec, registries, is_server);
   return question.kind == Question::Kind::path ? explain_path(question.subject, spec.access)
                                                : explain_variable(question.subject, spec.access);
 }

@@ -17,10 +17,13 @@ inline constexpr Names<Question::Kind, 3> question_kind_names{"kind of question"
                                                                 {Question::Kind::host, "host"},
                                                                 {Question::Kind::variable, "variable"}}}};
 
+// Tells whether `hive-launch serve` listens at a destination.
+using IsServer = bool (*)(const Destination&);
+
 // Returns the rule that applies, and the command that would lift it. `spec.access.run` is empty for a run
 // that is not under way, and then the command saves the grant for the next one.
 std::string explain(const Question& question, const ProxySpec& spec,
-                    const std::function<const HostRules&()>& registries);
+                    const std::function<const HostRules&()>& registries, IsServer is_server);
 
 // Returns the command with which the operator lifts this denial of a host during a run, if there is one.
 std::optional<std::string> command_to_lift(std::string_view denial, const std::string& run);

@@ -1,5 +1,6 @@
 #include "proxy/dialer.h"
 
+#include "net/server_ports.h"
 #include "net/sockets.h"
 #include "plan/why.h"
 #include "proxy/addresses.h"
@@ -38,6 +39,8 @@ Destination Dialer::named(Destination destination) const {
 
 Approval Dialer::authorise(Destination destination, ChosenBy chosen_by, std::string_view user_agent) const {
   if (chosen_by == ChosenBy::agent) destination = named(std::move(destination));
+  // This comes before the rules, whose denial would advise a flag that does not help.
+  if (is_server_destination(destination)) deny(destination, server_port_denial);
   auto rule_set = rules_.current();
   Rules::Verdict verdict = rule_set->rules().judge(destination, chosen_by);
   if (verdict.denial && user_agent.starts_with("git") && mentions(*verdict.denial, "--allow"))
@@ -61,6 +64,7 @@ std::unique_ptr<Connection> Dialer::dial(const Approval& approval, Payload paylo
   const Destination& destination = approval.destination;
   const Rules rules = approval.rule_set->rules();
   Permit permit{destination, approval.chosen_by, resolve(destination)};
+  if (std::ranges::any_of(permit.endpoints, is_server_endpoint)) deny(destination, server_port_denial);
   std::vector<Endpoint> passed;
   Denial denial;
   for (const Endpoint& endpoint : permit.endpoints) {
@@ -79,6 +83,8 @@ std::unique_ptr<Connection> Dialer::dial(const Approval& approval, Payload paylo
   Traffic& traffic = record(approval);
   auto [socket, dialled] = proxy ? connect_to_any(resolve(proxy->destination), proxy->destination)
                                  : connect_to_any(passed, destination);
+  // A server may have started since the first check.
+  if (is_server_endpoint(dialled)) deny(destination, server_port_denial);
   if (!proxy) permit.endpoints = {dialled};
   auto connection =
       std::make_unique<Connection>(std::move(socket), traffic, rules_, *approval.rule_set, std::move(permit));

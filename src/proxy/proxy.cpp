@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "net/server_ports.h"
 #include "net/sockets.h"
 #include "plan/why.h"
 #include "proxy/http_session.h"
@@ -115,8 +116,9 @@ void Proxy::answer_why(Call& call) {
   const Json request = parse_json(call.read_body(max_question_size));
   const auto rules = rules_.current();
   const Question question{question_kind_names.parse(text_at(request, "/kind")), text_at(request, "/subject")};
-  const std::string answer =
-      explain(question, rules->spec, [&]() -> const HostRules& { return rules->registries->ask(); });
+  const std::string answer = explain(
+      question, rules->spec, [&]() -> const HostRules& { return rules->registries->ask(); },
+      is_server_destination);
   call.take_over().send(answer, deadline_after(head_timeout));
 }
 
@@ -236,7 +238,13 @@ void Proxy::serve_host_port(Stream& client, Port port) {
     if (keyring_.intercepts({host, port}) || keyring_.intercepts_for_git({host, port}))
       return intercept(client, {host, port});
   }
-  Fd socket = connect_to_loopback(port, connect_timeout);
+  const Destination place{"127.0.0.1", port};
+  Fd socket = is_server_destination(place) ? Fd() : connect_to_loopback(port, connect_timeout);
+  // This is asked again, because a server may have started meanwhile.
+  if (is_server_destination(place)) {
+    journal_.denied(place.show(), server_port_denial);
+    return client.reset_on_close();
+  }
   if (!socket) return client.reset_on_close();
   Stream server(std::move(socket));
   const std::string name = text("host port {}", port);

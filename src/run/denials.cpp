@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "net/server_ports.h"
 #include "net/socket_table.h"
 #include "plan/why.h"
 #include "support/json.h"
@@ -19,7 +20,8 @@ constexpr Port first_ephemeral_port = 32768;
 // An agent that waits for its own server to start is refused too, and that is no news.
 HostReport Denials::refused_port(Port port) {
   return {.host = text("127.0.0.1:{}", port),
-          .reason = text("{}{}", port_advice, port),
+          .reason = is_server_destination({"127.0.0.1", port}) ? server_port_denial
+                                                               : text("{}{}", port_advice, port),
           .count = 1,
           .is_quiet = tcp_listeners(port).empty()};
 }

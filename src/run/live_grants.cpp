@@ -1,6 +1,7 @@
 #include "run/live_grants.h"
 
 #include "boundary/jail/live_mounts.h"
+#include "net/server_ports.h"
 #include "policy/load.h"
 #include "probes/host.h"
 #include "run/copy_in.h"
@@ -13,6 +14,14 @@ constexpr std::chrono::seconds init_answer_timeout{10};
 std::vector<Port> ports_without(std::vector<Port> ports, const std::vector<Port>& others) {
   std::erase_if(ports, [&](Port port) { return contains(others, port); });
   return ports;
+}
+
+void refuse_grant_of_server(const Grant& grant) {
+  if (!grant.allows || grant.kind == Grant::Kind::publish) return;
+  const auto place =
+      Destination::parse(grant.kind == Grant::Kind::host ? grant.value : "127.0.0.1:" + grant.value);
+  if (place && is_server_destination(*place))
+    fail(Status::refused, "{} cannot be allowed: {}", place->show(), server_port_denial);
 }
 
 }  // namespace
@@ -48,6 +57,7 @@ std::string LiveGrants::change_proxy(ProxySpec wanted) {
 }
 
 Strings LiveGrants::change_network(const Grant& grant) {
+  refuse_grant_of_server(grant);
   const bool was_off = proxy_.spec().mode == NetworkMode::none;
   change_proxy(with_network_grant(proxy_.spec(), grant));
   if (grant.kind == Grant::Kind::host) std::erase(hosts_for_git_, grant.value);

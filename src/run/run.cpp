@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "net/server_ports.h"
 #include "plan/why.h"
 #include "run/control_client.h"
 #include "support/files.h"
@@ -48,6 +49,10 @@ std::optional<std::string> Run::await_certificate() {
 
 void Run::announce_warnings() {
   for (const auto& warning : plan_.warnings) notify(warning);
+  for (const Port port : plan_.proxy ? plan_.proxy->listeners.host_ports : std::vector<Port>{}) {
+    if (is_server_destination({"127.0.0.1", port}))
+      notify(text("the host's port {} stays closed: {}", port, server_port_denial));
+  }
   for (const auto& reminder : plan_.reminders) {
     const Path record = reminder_record(plan_, reminder);
     if (read_file(record)) continue;
