@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "api/server.h"
 #include "launcher/commands.h"
 #include "launcher/listen.h"
@@ -5,6 +7,7 @@
 #include "run/servers.h"
 #include "sandbox/host/sandbox.h"
 #include "support/files.h"
+#include "support/process.h"
 #include "support/units.h"
 
 namespace hive {
@@ -71,6 +74,8 @@ int serve_api(const Arguments& arguments) {
   if (!place.is_loopback() || place.host == "0.0.0.0")
     say(text("WARNING: {} has no TLS, so the token can be read on the way; see docs/api.md", place.show()));
   if (place.host == "0.0.0.0") place.host = "127.0.0.1";
+  // Whoever has read the link may stop us at once, and that signal must wait for the server's loop.
+  const SignalReader held({SIGINT, SIGTERM});
   print(text("http://{}/{}\n", place.show(), arguments.has("token-file") ? "" : "#token=" + settings.token));
   run_server(listener, settings);
   return 0;

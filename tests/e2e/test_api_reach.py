@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+
 from harness import TESTER, boxes, ok, one_error, wait_for
 from served import Server
 
@@ -82,7 +83,9 @@ def test_a_forwarded_port_does_not_lead_to_the_server(box, plain, flags):
         granted = [*flags.format(plain.server_port).split(), *flags.format(server.port).split()]
         result = box.inside(f"{direct(plain.server_port)}; {direct(server.port)}", *granted)
         assert ok(result).splitlines() == ["HTTP/1.0 200 OK"]
-        assert f"port {server.port} stays closed" in result.stderr and f"denied 127.0.0.1:{server.port}" in result.stderr
+        assert (
+            f"port {server.port} stays closed" in result.stderr and f"denied 127.0.0.1:{server.port}" in result.stderr
+        )
         assert box.sh(direct(server.port)).startswith("HTTP/1.")
 
 
@@ -95,8 +98,14 @@ def test_no_name_or_address_of_this_machine_leads_to_the_server(box, plain, own_
         result = box.inside(script, *flags)
         lines = ok(result).splitlines()
         assert lines[::2] == ["reached"] * len(hosts) and all("403" in line for line in lines[1::2]), result
-        events = [json.loads(line) for log in box.home.glob(".local/state/hive/logs/*") for line in log.read_text().splitlines()]
-        assert {event["host"] for event in events if REASON in event.get("reason", "")} == {f"{host}:{server.port}" for host in hosts}
+        events = [
+            json.loads(line)
+            for log in box.home.glob(".local/state/hive/logs/*")
+            for line in log.read_text().splitlines()
+        ]
+        assert {event["host"] for event in events if REASON in event.get("reason", "")} == {
+            f"{host}:{server.port}" for host in hosts
+        }
         assert box.sh(direct(server.port, OWN)).startswith("HTTP/1.")
 
 
@@ -104,7 +113,11 @@ def test_no_name_or_address_of_this_machine_leads_to_the_server(box, plain, own_
 def test_tunnels_and_programs_that_use_no_proxy_do_not_reach_the_server(box, plain, own_address):
     ways = ['--proxytunnel --proxy "$HTTP_PROXY"', '--proxy "$SOCKS_PROXY"', "--noproxy '*'"]
     with server_at(box, "0.0.0.0:0") as server:
-        script = "; ".join(f"curl -s -o /dev/null -w '%{{http_code}} ' {way} machine.test:{port} || true" for way in ways for port in (plain.server_port, server.port))
+        script = "; ".join(
+            f"curl -s -o /dev/null -w '%{{http_code}} ' {way} machine.test:{port} || true"
+            for way in ways
+            for port in (plain.server_port, server.port)
+        )
         assert ok(box.inside(script, "--allow", "machine.test")).split() == ["200", "000"] * len(ways)
 
 
@@ -214,7 +227,9 @@ def test_the_server_refuses_a_token_that_cannot_be_kept_from_others(op):
     one_error(serve(op, file), 77, "hard link")
     (op.ws / "link").unlink()
     one_error(serve(op, token_file(op, "home/.cache/hive/workspaces/token")), 77, "agents' own files")
-    one_error(serve(op, file, "--env", "E2B_API_KEY", env={"E2B_API_KEY": TOKEN}), 77, "E2B_API_KEY holds the server's token")
+    one_error(
+        serve(op, file, "--env", "E2B_API_KEY", env={"E2B_API_KEY": TOKEN}), 77, "E2B_API_KEY holds the server's token"
+    )
     register(op, file)
     op.folder("closed").chmod(0o700)
     register(op, token_file(op, "closed/token", 0o644))
