@@ -50,6 +50,8 @@ hive_layer(verify src/verify USES hive_probes Threads::Threads)
 hive_layer(mcp src/mcp USES hive_sandbox hive_command_filter)
 hive_layer(kick src/kick USES hive_push hive_run)
 hive_layer(api src/api USES hive_console hive_sandbox hive_kick hive::zlib)
+# OpenSSL's newer interface for hashes loads providers, which a static program cannot do.
+target_compile_definitions(hive_api PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
 hive_layer(helper src/helper USES hive_ipc LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto)
 hive_layer(launcher launcher USES hive_api hive_mcp hive_kick hive_verify Boost::program_options)
 

@@ -41,8 +41,7 @@ int open_shell(const Arguments& arguments) {
   if (arguments.has("save") && !can_save)
     fail(Status::usage, "--save needs an --environment on the jail or a container");
   Lease lease = Lease::acquire(name, arguments.flags);
-  const auto [kind, status] = run_in_foreground(
-      lease, {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"});
+  const auto [kind, status] = run_in_foreground(lease, interactive_shell());
   // An interactive shell exits with the status of its last command, so a nonzero status is no failure there.
   if (kind == Outcome::Kind::timed_out || (status != 0 && own_terminal_size().empty())) {
     if (arguments.has("save")) say("the shell failed, so nothing was saved");

@@ -12,6 +12,7 @@
 #include "api/errors.h"
 #include "api/routes.h"
 #include "api/said.h"
+#include "api/sites.h"
 #include "sandbox/exec_stream.h"
 #include "support/process.h"
 
@@ -92,6 +93,8 @@ void serve_requests(int socket, const ServerSettings& settings) {
   std::string pending;
   for (Duration timeout = first_head_timeout; auto request = await_request(socket, pending, timeout);
        timeout = keep_alive_timeout) {
+    if (const auto site = site_name(request->head, settings))
+      return serve_site(socket, std::move(request->head), pending, *site);
     Exchange exchange(socket, std::move(*request), pending, settings);
     const bool goes_on = answer_request(exchange);
     flush_said();

@@ -29,10 +29,10 @@ HostRules expand_groups(const HostRules& rules, const std::vector<HostGroup>& gr
   return expanded;
 }
 
-HostRules default_hosts(const Draft& draft) {
-  Strings hosts = draft.common().hosts;
-  for (const HostGroup& group : draft.common().groups) {
-    if (group.is_default && !names_group(draft.policy().network.deny, group.name)) append(hosts, group.hosts);
+HostRules default_hosts(const Common& common, const NetworkPolicy& network) {
+  Strings hosts = common.hosts;
+  for (const HostGroup& group : common.groups) {
+    if (group.is_default && !names_group(network.deny, group.name)) append(hosts, group.hosts);
   }
   HostRules rules;
   for (const auto& host : hosts) rules.push_back(HostRule::parse(host));

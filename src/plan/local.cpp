@@ -48,7 +48,7 @@ void pass_network_rules(Draft& draft) {
     draft.plan.notes.emplace_back("The network rules bound the agent's commands, and not the CLI itself");
   if (network.mode.value == NetworkMode::open) draft.variables["open_network"] = {"yes"};
   if (network.mode.value == NetworkMode::none) return;
-  draft.variables["allowed_hosts"] = spellings(default_hosts(draft));
+  draft.variables["allowed_hosts"] = spellings(default_hosts(draft.common(), draft.policy().network));
   append(draft.variables["allowed_hosts"], spellings(expand_groups(network.allow, draft.common().groups)));
   draft.variables["denied_hosts"] = spellings(expand_groups(network.deny, draft.common().groups));
 }

@@ -95,7 +95,7 @@ void decide_proxy(Draft& draft, const Path& files) {
     spec.allow = asked;
     for (const auto& host : draft.request.backend != nullptr ? draft.backend().hosts : Strings{})
       spec.allow.push_back(HostRule::parse(host));
-    if (!draft.is_read_only) append(spec.allow, default_hosts(draft));
+    if (!draft.is_read_only) append(spec.allow, default_hosts(draft.common(), draft.policy().network));
     if (!draft.is_read_only) spec.clients = draft.common().clients;
   }
   draft.plan.run_files = files;

@@ -6,9 +6,18 @@ namespace hive {
 
 // One thing for an exec worker to do. Its paths are resolved inside the sandbox, starting at the workspace.
 struct ExecRequest {
-  // Every kind but `command` has a single operand, which is stored as `command.argv[0]`. The order of the
-  // kinds is part of the packed form.
-  enum class Kind { command, send_tree, receive_tree, read_file, write_file, list_folder, dial };
+  // The operands are stored in `command.argv`, and every kind but the first and the last has a single one.
+  // The order of the kinds is part of the packed form.
+  enum class Kind {
+    command,
+    send_tree,
+    receive_tree,
+    read_file,
+    write_file,
+    list_folder,
+    dial,
+    file_operation
+  };
   Kind kind = Kind::command;
   Command command{.cwd = "."};  // The command's variables override the sandbox's own.
   std::optional<Duration> timeout;
@@ -18,6 +27,11 @@ struct ExecRequest {
 
   static ExecRequest of(Kind kind, Strings words) { return {kind, {std::move(words), {}, "."}}; }
 };
+
+// Returns the command that gives a person a shell, in any image.
+inline Strings interactive_shell() {
+  return {"sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"};
+}
 
 // A worker may belong to an earlier version of this program, so new parts may only be added at the end.
 std::string pack_exec_request(const ExecRequest& request);

@@ -23,7 +23,7 @@ enum class ExecMessageType : char {
   resize = 'R',  // This holds a `winsize`.
 
   // The worker sends these.
-  started = 's',
+  started = 's',  // This holds the command's pid in decimal digits, except from the first release.
   taken = 't',
   out = 'o',
   err = 'e',

@@ -10,6 +10,7 @@
 #include "sandbox/host/daemon_client.h"
 #include "sandbox/host/evolution.h"
 #include "sandbox/host/exec_client.h"
+#include "sandbox/host/expiry.h"
 #include "sandbox/host/setup.h"
 #include "sandbox/messages.h"
 #include "sandbox/providers/provider.h"
@@ -67,6 +68,7 @@ class Daemon {
       throw;
     }
     const Ending ending = serve_until_end();
+    const bool expires = ending.status == Status::timed_out && mark_expired(sandbox_);
     // From here on, new callers wait for the run folder's lock, and then start the sandbox afresh.
     ::unlink(sandbox_.socket().c_str());
     listener_.reset();
@@ -75,6 +77,10 @@ class Daemon {
     callers_.clear();  // The callers may have used up the descriptors that the stop and the save need.
     provider_->stop(sandbox_);
     if (ending.saves) save_unsaved_work(sandbox_);
+    if (!expires) return;
+    // Callers lock the sandbox's folder before the run folder, so holding on to this one could deadlock.
+    ::close(lock_fd);
+    destroy_if_expired(sandbox_);
   }
 
  private:

@@ -14,9 +14,6 @@
 namespace hive {
 namespace {
 
-// The worker enforces the time limit. It cannot be trusted to, so we stop waiting for it this much later.
-constexpr std::chrono::seconds worker_grace{5};
-
 // Signals are blocked while a request runs, so a plain write to a reader that has stalled could never be
 // interrupted. This sink looks for a signal whenever it has had to wait.
 Sink interruptibly_into(int fd) {

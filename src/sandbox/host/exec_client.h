@@ -6,6 +6,9 @@
 
 namespace hive {
 
+// The worker enforces the time limit. It cannot be trusted to, so we stop waiting for it this much later.
+inline constexpr std::chrono::seconds worker_grace{5};
+
 // Where a request's input comes from and where its output goes, on the host.
 struct Streams {
   int in = -1;  // With -1, the input is empty.

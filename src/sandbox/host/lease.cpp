@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <ctime>
-
 #include "net/sockets.h"
 #include "sandbox/host/daemon.h"
 #include "sandbox/host/daemon_client.h"
 #include "sandbox/host/evolution.h"
+#include "sandbox/host/expiry.h"
 #include "sandbox/host/lifecycle.h"
 #include "sandbox/host/snapshots.h"
 #include "sandbox/messages.h"
@@ -150,6 +149,7 @@ Lease Lease::acquire_again(const SandboxRecord& known) {
 
 Lease Lease::start(Sandbox sandbox, Use use) {
   Fd running = lock_folder(sandbox.run_folder());
+  forget_expiry(sandbox);
   const auto before = find_sandbox(sandbox.name);
   const auto provider = provider_for(sandbox.provider);
   bool is_stored = false;
@@ -211,17 +211,27 @@ Outcome Lease::run(const ExecRequest& request, const Streams& streams) {
   }
 }
 
-Outcome Lease::run_command(ExecRequest request, const Streams& streams, const std::string& title) {
+ExecRequest Lease::with_policy(ExecRequest request) const {
   request.command.env.merge(sandbox_.command_variables());
   if (const auto limit = sandbox_.policy.timeout)
     request.timeout = std::min(*limit, request.timeout.value_or(*limit));
+  return request;
+}
+
+Outcome Lease::run_command(ExecRequest request, const Streams& streams, const std::string& title) {
+  request = with_policy(std::move(request));
   const auto terminal = lookup(current_environment(), "TERM");
   if (terminal && !request.terminal_size.empty()) request.command.env.emplace("TERM", *terminal);
-  Json note{{"time", std::time(nullptr)},
-            {"command",
-             title.empty() ? shell_line(request.command.argv).substr(0, max_noted_command_size) : title}};
+  const std::time_t began = std::time(nullptr);
   const Outcome outcome = run(request, streams);
-  note["status"] = outcome.status;
+  note_command(request, title, began, outcome);
+  return outcome;
+}
+
+void Lease::note_command(const ExecRequest& request, const std::string& title, std::time_t began,
+                         const Outcome& outcome) const {
+  const std::string line = title.empty() ? shell_line(request.command.argv) : title;
+  Json note{{"time", began}, {"command", line.substr(0, max_noted_command_size)}, {"status", outcome.status}};
   if (outcome.kind == Outcome::Kind::timed_out) note["timed_out"] = true;
   try {
     append_record(sandbox_.history(), note, max_history_size);
@@ -229,7 +239,6 @@ Outcome Lease::run_command(ExecRequest request, const Streams& streams, const st
     // The command's own status matters more than its history, and a full disk must not keep anyone from
     // making room.
   }
-  return outcome;
 }
 
 }  // namespace hive

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "sandbox/host/exec_client.h"
 #include "sandbox/providers/provider.h"
 
@@ -32,6 +34,10 @@ class Lease {
   // Does the same for a command of the caller's, which gets the policy's variables and time limit, and is
   // noted in the history. If there is a `title`, the history has that in place of the command line.
   Outcome run_command(ExecRequest request, const Streams& streams, const std::string& title = {});
+  // These are the steps before and after, for a caller that runs the command itself.
+  [[nodiscard]] ExecRequest with_policy(ExecRequest request) const;
+  void note_command(const ExecRequest& request, const std::string& title, std::time_t began,
+                    const Outcome& outcome) const;
 
  private:
   Lease(Sandbox sandbox, Channel daemon) : sandbox_(std::move(sandbox)), daemon_(std::move(daemon)) {}

@@ -57,28 +57,7 @@ void serve_visitor(int visitor, const std::vector<Site>& sites) {
   const std::string host = lower(host_of(head));
   const auto site = std::ranges::find(sites, host.substr(0, host.find_first_of(".:")), &Site::label);
   if (site == sites.end()) throw Rejection(404, "no sandbox is published under this host name");
-  Lease lease = lease_for_visit(*site);
-  Pipe request = make_pipe();
-  const Child uploader = fork_child([&] {
-    die_with_parent();
-    close_all_except({visitor, request.write.get()});
-    upload(visitor, head, pending, request.write.get());
-    return 0;
-  });
-  request.write.reset();
-  std::string response_head;
-  bool has_answered = false;
-  const auto answer = [&](std::string_view more) {
-    if (has_answered) return write_all(visitor, more);
-    response_head += more;
-    if (!mentions(response_head, "\r\n\r\n") && response_head.size() < largest_head) return;
-    announce_close(response_head);
-    has_answered = true;
-    write_all(visitor, response_head);
-  };
-  lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", site->port)}),
-            {request.read.get(), answer, [](std::string_view) {}});
-  if (!has_answered) throw Rejection(502, text("nothing in the sandbox answers on port {}", site->port));
+  visit_site(visitor, head, pending, *site);
 }
 
 int run_visitor_process(const Fd& visitor, const std::vector<Site>& sites) {
@@ -123,6 +102,35 @@ std::string site_label(const Sandbox& sandbox) {
 
 Port usual_port(const std::string& label) {
   return static_cast<Port>(20000 + std::stoul(digest(label).substr(0, 6), nullptr, 16) % 10000);
+}
+
+void visit_port(int visitor, const RequestHead& head, const std::string& pending, Lease& lease, Port port) {
+  Pipe request = make_pipe();
+  const Child uploader = fork_child([&] {
+    die_with_parent();
+    close_all_except({visitor, request.write.get()});
+    upload(visitor, head, pending, request.write.get());
+    return 0;
+  });
+  request.write.reset();
+  std::string response_head;
+  bool has_answered = false;
+  const auto answer = [&](std::string_view more) {
+    if (has_answered) return write_all(visitor, more);
+    response_head += more;
+    if (!mentions(response_head, "\r\n\r\n") && response_head.size() < largest_head) return;
+    announce_close(response_head);
+    has_answered = true;
+    write_all(visitor, response_head);
+  };
+  lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", port)}),
+            {request.read.get(), answer, [](std::string_view) {}});
+  if (!has_answered) throw Rejection(502, text("nothing in the sandbox answers on port {}", port));
+}
+
+void visit_site(int visitor, const RequestHead& head, const std::string& pending, const Site& site) {
+  Lease lease = lease_for_visit(site);
+  visit_port(visitor, head, pending, lease, site.port);
 }
 
 void serve_sites(const Fd& listener, const std::vector<Site>& sites) {

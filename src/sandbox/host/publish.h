@@ -1,7 +1,8 @@
 #pragma once
 
+#include "net/http.h"
 #include "net/url.h"
-#include "sandbox/host/sandbox.h"
+#include "sandbox/host/lease.h"
 
 namespace hive {
 
@@ -21,6 +22,11 @@ std::string site_owner(const SandboxRecord& record);
 std::string site_label(const Sandbox& sandbox);
 // Returns the default port, which depends only on the label.
 Port usual_port(const std::string& label);
+
+// These pass one request on to a server in a sandbox, and its answer back. `pending` holds what was read
+// after the head. Without an answer, they throw.
+void visit_port(int visitor, const RequestHead& head, const std::string& pending, Lease& lease, Port port);
+void visit_site(int visitor, const RequestHead& head, const std::string& pending, const Site& site);
 
 // Serves until the process is killed. Each request goes to the site whose label starts its Host header.
 [[noreturn]] void serve_sites(const Fd& listener, const std::vector<Site>& sites);

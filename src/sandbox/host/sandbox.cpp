@@ -155,7 +155,7 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   if (is_new) choose_identity(sandbox, flags, env);
   sandbox.evolving = sandbox.recipe.evolving && !sandbox.provisions;
 
-  Flags all = only_flags(flags, {"env", "timeout"});
+  Flags all = command_flags(flags);
   all.insert(sandbox.flags.begin(), sandbox.flags.end());
   if (sandbox.recipe.image) all.emplace("image", Strings{*sandbox.recipe.image});
   sandbox.policy = load_own_policy(config, sandbox.recipe.policy, all, sandbox.variables);
@@ -168,6 +168,10 @@ Sandbox describe_sandbox(SandboxRecord record, const Flags& flags) {
   // This checks the values now, so that a bad one is reported before anything starts.
   with_flags({}, sandbox.lifetime_flags);
   return sandbox;
+}
+
+Flags command_flags(const Flags& flags) {
+  return only_flags(flags, {"env", "timeout"});
 }
 
 Lifetime with_flags(Lifetime lifetime, const Flags& flags) {

@@ -59,6 +59,9 @@ struct Sandbox : SandboxRecord {
 Sandbox describe_sandbox(const std::string& name, const Flags& flags);
 Sandbox describe_sandbox(SandboxRecord record, const Flags& flags);
 
+// Returns the flags that apply to one command, and are not stored.
+Flags command_flags(const Flags& flags);
+
 Lifetime with_flags(Lifetime lifetime, const Flags& flags);
 
 }  // namespace hive

@@ -9,6 +9,7 @@
 #include "ipc/tree_stream.h"
 #include "net/host_rule.h"
 #include "net/sockets.h"
+#include "sandbox/inside/file_operations.h"
 #include "support/error.h"
 #include "support/store.h"
 
@@ -114,6 +115,9 @@ void execute_request(const ExecRequest& request) {
       break;
     case ExecRequest::Kind::dial:
       relay_to_server(parse_port(operand));
+      break;
+    case ExecRequest::Kind::file_operation:
+      run_file_operation(request.command.argv);
       break;
   }
 }

@@ -31,7 +31,7 @@ class ExecWorker {
 
   void run() {
     start();
-    stream_.send(ExecMessageType::started);
+    stream_.send(ExecMessageType::started, text("{}", command_));
     while (!status_ && !stream_.is_closed()) step();
     if (!status_ || timed_out_) end_descendants();
     pass_last_output();
