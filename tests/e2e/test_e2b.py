@@ -120,6 +120,13 @@ def test_further_case(client, case):
     client.run(case)
 
 
+@pytest.mark.full
+@cases("longTest")
+@pytest.mark.parametrize("client", PROVIDERS[:1], indirect=True)
+def test_long_case(client, case):
+    client.run(case)
+
+
 def test_the_token_that_the_server_makes_suits_an_older_client(op):
     with Server(op) as server:
         Client(op, server).run("a client from before the /v2 routes works too")

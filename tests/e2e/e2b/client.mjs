@@ -16,13 +16,15 @@ const require = createRequire(`${settings.packages}/`);
 export const e2b = require("e2b");
 export const loadOlderClient = () => require("e2b-before-v2");
 
-// test_e2b.py finds the cases by these two names. Kubernetes runs only the main ones.
+// test_e2b.py finds the cases by these three names. Kubernetes runs only the main ones, and only the full size
+// runs the long ones.
 export const cases = new Map();
 export function test(name, body) {
   assert.ok(!cases.has(name), `two cases are named "${name}"`);
   cases.set(name, body);
 }
 export const mainTest = test;
+export const longTest = test;
 
 export const ODD = "a b 'q' \"d\" [x]* $HOME %41+&=?#; é☃";
 export const MINUTE = 60_000;

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { afterCase, create, e2b, mainTest, output, rejection, request, settings, shared, test, until } from "./client.mjs";
+import { afterCase, create, e2b, longTest, mainTest, output, rejection, request, settings, shared, test, until } from "./client.mjs";
 
 const { ALL_TRAFFIC, Sandbox, SandboxError } = e2b;
 const visit = (sandbox, port, headers) => request("/", { headers: { Host: sandbox.getHost(port), ...headers } });
@@ -16,7 +16,11 @@ mainTest("getHost names a port of one sandbox", async () => {
   await serve(sandbox, 8001, "first");
   await serve(sandbox, 8002, "second");
   assert.deepEqual([(await visit(sandbox, 8001)).text, (await visit(sandbox, 8002)).text], ["first", "second"]);
-  assert.equal((await visit(sandbox, 8003)).status, 502);
+});
+
+// The server waits half a minute for the port to open.
+longTest("a port that stays closed is a bad gateway", async () => {
+  assert.equal((await visit((await shared()).sandbox, 8003)).status, 502);
 });
 
 test("without public traffic, a port needs its own sandbox's traffic token", async () => {
@@ -26,7 +30,8 @@ test("without public traffic, a port needs its own sandbox's traffic token", asy
   await serve(sandbox, 8001, "private", token(sandbox.trafficAccessToken));
   assert.equal((await visit(sandbox, 8001, token(sandbox.trafficAccessToken))).text, "private");
   for (const headers of [{}, token("wrong"), token(other.trafficAccessToken)]) assert.equal((await visit(sandbox, 8001, headers)).status, 403);
-  assert.equal((await visit(other, 8001, token(other.trafficAccessToken))).status, 502);
+  await serve(other, 8001, "the other's", token(other.trafficAccessToken));
+  assert.equal((await visit(other, 8001, token(other.trafficAccessToken))).text, "the other's");
   assert.equal((await Sandbox.connect(sandbox.sandboxId)).trafficAccessToken, sandbox.trafficAccessToken);
   assert.equal((await sandbox.getInfo()).network.allowPublicTraffic, false);
 
@@ -67,6 +72,7 @@ test("allowOut leaves only what it lists, also after a pause", async () => {
   assert.deepEqual({ allowOut, denyOut }, network);
   await sandbox.pause();
   assert.deepEqual(await reached(await sandbox.connect()), ["one.test"]);
+  assert.deepEqual(await reached(await create({ network: { allowOut: ["127.0.0.1"] } })), ["127.0.0.1"]);
 });
 
 test("denyOut takes away a name or a range", async () => {

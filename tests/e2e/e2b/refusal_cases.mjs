@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { create, e2b, listed, mainTest, output, rejection, request, shared, test } from "./client.mjs";
+import { create, e2b, listed, mainTest, output, rejection, request, settings, shared, test } from "./client.mjs";
 
-const { AuthenticationError, BuildError, Sandbox, SandboxError, Secret, SecretError, Template, Volume, VolumeError } = e2b;
+const { AuthenticationError, BuildError, InvalidArgumentError, Sandbox, SandboxError, Secret, SecretError, Template, Volume, VolumeError } = e2b;
 const UNSUPPORTED = /not support/;
 
 mainTest("a wrong key opens nothing", async () => {
@@ -36,11 +36,11 @@ test("a sandbox's token opens only that sandbox", async () => {
 test("another user is refused, and nothing is done in its name", async () => {
   const { commands, files, pty, folder } = await shared();
   const user = "root";
-  await rejection(commands.run(`touch ${folder}/made`, { user }), Error, /root/, UNSUPPORTED);
-  await rejection(pty.create({ cols: 80, rows: 24, onData: () => {}, user }), Error, /root/, UNSUPPORTED);
-  await rejection(files.write(`${folder}/made`, "", { user }), Error, /root/, UNSUPPORTED);
-  await rejection(files.read("/proc/version", { user }), Error, /root/, UNSUPPORTED);
-  await rejection(files.makeDir(`${folder}/made`, { user }), Error, /root/, UNSUPPORTED);
+  await rejection(commands.run(`touch ${folder}/made`, { user }), InvalidArgumentError, /root/, /one user/);
+  await rejection(pty.create({ cols: 80, rows: 24, onData: () => {}, user }), InvalidArgumentError, /root/, /one user/);
+  await rejection(files.write(`${folder}/made`, "", { user }), InvalidArgumentError, /root/, /one user/);
+  await rejection(files.read("/proc/version", { user }), InvalidArgumentError, /root/, /one user/);
+  await rejection(files.makeDir(`${folder}/made`, { user }), InvalidArgumentError, /root/, /one user/);
   assert.deepEqual(await files.list(folder), []);
   assert.equal((await commands.run("echo served", { user: "user" })).stdout, "served\n"); // That is E2B's default user.
 });
@@ -55,8 +55,7 @@ test("an option of create that we lack is refused by name", async () => {
     [/egressProxy/, { network: { egressProxy: { address: "one.test:1080" } } }],
     [/maskRequestHost/, { network: { maskRequestHost: "one.test" } }],
     [/httpsPorts/, { network: { httpsPorts: [8443] } }],
-    [/autoResume/, { lifecycle: { onTimeout: "pause", autoResume: true } }],
-    [/memory/i, { lifecycle: { onTimeout: { action: "pause", mode: "full" } } }],
+    [/dnsServers/, { network: { dnsServers: [settings.range.split("/")[0]] } }],
   ];
   for (const [name, options] of refused) await rejection(create(options), SandboxError, name, UNSUPPORTED);
   assert.equal((await listed()).length, before);
@@ -73,6 +72,5 @@ test("a call that we lack is refused by name", async () => {
   await rejection(sandbox.listSnapshots().nextItems(), SandboxError, /snapshot/i, UNSUPPORTED);
   await rejection(sandbox.updateNetwork({ allowOut: ["gitea.test"] }), SandboxError, /network/i, UNSUPPORTED);
   await rejection(files.write(`${folder}/file`, "", { metadata: { colour: "red" } }), SandboxError, /metadata/i, UNSUPPORTED);
-  await rejection(sandbox.pause({ mode: "full" }), SandboxError, /memory/i, UNSUPPORTED);
   assert.equal(await sandbox.isRunning(), true);
 });

@@ -156,6 +156,18 @@ test("at its time-out a sandbox is paused, if its lifecycle says so", async () =
   assert.equal(await sandbox.files.read("note"), "kept");
 });
 
+test("with autoResume, a command or a file wakes a paused sandbox", async () => {
+  const sandbox = await create({ lifecycle: { onTimeout: "pause", autoResume: true } });
+  await sandbox.files.write("note", "kept");
+  for (const read of [() => output(sandbox, "cat note"), () => sandbox.files.read("note")]) {
+    await sandbox.pause();
+    assert.equal((await sandbox.getInfo()).state, "paused");
+    assert.equal(await read(), "kept");
+  }
+  const { state, lifecycle } = await sandbox.getInfo();
+  assert.deepEqual([state, lifecycle], ["running", { onTimeout: "pause", autoResume: true }]);
+});
+
 mainTest("a pause keeps files and variables, and not processes", async () => {
   const sandbox = await create({ envs: { GIVEN: "still" }, metadata: { kept: "too" } });
   await sandbox.commands.run("echo one > note; echo two > ~/note");
@@ -163,7 +175,8 @@ mainTest("a pause keeps files and variables, and not processes", async () => {
   const sleepers = "cat /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -c 'sleep 760[1]' || true";
   assert.equal(await output(sandbox, sleepers), "1\n");
 
-  assert.deepEqual([await sandbox.pause(), await sandbox.pause()], [true, false]);
+  // Older clients ask for memory in every pause, so the server cannot refuse that.
+  assert.deepEqual([await sandbox.pause({ mode: "full" }), await sandbox.pause()], [true, false]);
   assert.equal(await sandbox.isRunning(), false);
   await rejection(sandbox.commands.run("true"), SandboxNotRunningError);
   const { state, metadata } = await sandbox.getInfo();
@@ -235,5 +248,5 @@ test("a client from before the /v2 routes works too", async () => {
   assert.equal(seen.text, "keptold\n");
   assert.deepEqual(ids(await older.Sandbox.list({ query: { metadata: { client: "older" } } }).nextItems()), [sandbox.sandboxId]);
   assert.equal(await again.kill(), true);
-  await rejection(again.commands.run("true"), older.TimeoutError);
+  await rejection(again.commands.run("true"), older.SandboxNotFoundError);
 });
