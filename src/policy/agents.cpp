@@ -1,6 +1,7 @@
 #include "policy/agents.h"
 
 #include "net/url.h"
+#include "policy/gate.h"
 #include "policy/load.h"
 #include "support/files.h"
 #include "support/units.h"
@@ -71,31 +72,8 @@ void read_sandbox(const Config& config, const Node& node, AgentSettings& agent) 
 }
 
 Strings faults_of(const AgentSettings& agent) {
-  const std::string own = text("agents.{}.sandbox", agent.name);
-  if (!agent.enabled)
-    return {text(
-        "agent {} is not opted in to the sandbox, though agent_sandbox.enabled is on; set {}.enabled: true",
-        agent.name, own)};
-  if (!contains(runtime_names.all(), agent.runtime)) {
-    return {text("agent {} has the unknown runtime '{}'; set {}.runtime to one of {}", agent.name,
-                 agent.runtime, own, join(runtime_names.all(), ", "))};
-  }
-  const Runtime runtime = runtime_names.parse(agent.runtime);
   Strings faults;
-  if (runtime != Runtime::jail && !agent.image)
-    faults.push_back(
-        text("agent {} has no image, which the {} runtime needs; set agent_sandbox.image or {}.image",
-             agent.name, agent.runtime, own));
-  if (runtime != Runtime::job) return faults;
-  if (agent.job.workspace_claim.empty())
-    faults.push_back(
-        text("agent {} runs as a job but has no claim; set agent_sandbox.job.workspace_claim", agent.name));
-  if (agent.workspace_dir && !is_within(*agent.workspace_dir, agent.job.claim_mount)) {
-    faults.push_back(
-        text("agent {} has its workspace_dir {} outside the claim's mount; move it below "
-             "workspace_claim_mount, {}",
-             agent.name, *agent.workspace_dir, agent.job.claim_mount));
-  }
+  for (const GateWarning& warning : gate_warnings(agent)) faults.push_back(warning.message);
   return faults;
 }
 
@@ -139,9 +117,7 @@ Strings posture_warnings(const Fleet& fleet) {
 
 const AgentSettings& kickable_agent(const Fleet& fleet, const std::string& name) {
   const auto agent = std::ranges::find(fleet.agents, name, &AgentSettings::name);
-  if (!fleet.enabled)
-    fail(Status::refused,
-         "the agent sandbox is off, and a kick never runs unconfined; set agent_sandbox.enabled: true");
+  if (!fleet.enabled) fail(Status::refused, "{}", sandbox_is_off().message);
   const Strings faults = faults_of(agent == fleet.agents.end() ? AgentSettings{name} : *agent);
   if (!faults.empty()) fail(Status::refused, "{}", join(faults, ". And "));
   return *agent;

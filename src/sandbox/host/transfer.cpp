@@ -88,6 +88,11 @@ int copy_out(Lease& lease, const std::string& inside, const Path& outside, std::
   });
 }
 
+int export_zip(Lease& lease, const std::string& inside, const Fd& archive, std::uint64_t max_bytes) {
+  return stream_out_of_sandbox(lease, inside + "/.",
+                               [&](int fd) { return run_helper("zip", max_bytes, fd, archive.get()); });
+}
+
 int export_zip(Lease& lease, const std::string& inside, const Path& archive, std::uint64_t max_bytes) {
   // The file has no name until it is complete, so that an interruption leaves nothing behind. On a filesystem
   // that cannot do that, it is built in memory.
@@ -95,9 +100,7 @@ int export_zip(Lease& lease, const std::string& inside, const Path& archive, std
   Fd file(::open(whole.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666));
   if (!file && errno == EOPNOTSUPP) file = memory_file("");
   if (!file) fail(Status::usage, "cannot write {}: {}", archive, errno_text());
-  const int status = stream_out_of_sandbox(
-      lease, inside + "/.", [&](int fd) { return run_helper("zip", max_bytes, fd, file.get()); });
-  if (status != 0) return status;
+  if (const int status = export_zip(lease, inside, file, max_bytes); status != 0) return status;
   const Path draft = text("{}.{}", whole, random_hex(4));
   if (::linkat(AT_FDCWD, fd_path(file.get()).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) < 0)
     std::filesystem::copy_file(fd_path(file.get()), draft);

@@ -9,6 +9,7 @@ namespace hive {
 int copy_in(Lease& lease, const Path& outside, const std::string& inside);
 int copy_out(Lease& lease, const std::string& inside, const Path& outside, std::uint64_t max_bytes);
 int export_zip(Lease& lease, const std::string& inside, const Path& archive, std::uint64_t max_bytes);
+int export_zip(Lease& lease, const std::string& inside, const Fd& archive, std::uint64_t max_bytes);
 
 // Checks the whole archive, so that a bad one is refused before anything is written. Returns the open file
 // for import_zip().

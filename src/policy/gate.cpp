@@ -1,0 +1,43 @@
+#include "policy/gate.h"
+
+#include "support/files.h"
+
+namespace hive {
+
+GateWarning sandbox_is_off() {
+  return {"agent_sandbox.enabled",
+          "the agent sandbox is off, and a kick never runs unconfined; set agent_sandbox.enabled: true"};
+}
+
+std::vector<GateWarning> gate_warnings(const AgentSettings& agent) {
+  const std::string own = text("agents.{}.sandbox", agent.name);
+  if (!agent.enabled)
+    return {{own + ".enabled", text("agent {} is not opted in to the sandbox, though agent_sandbox.enabled "
+                                    "is on; set {}.enabled: true",
+                                    agent.name, own)}};
+  if (!contains(runtime_names.all(), agent.runtime)) {
+    return {{own + ".runtime", text("agent {} has the unknown runtime '{}'; set {}.runtime to one of {}",
+                                    agent.name, agent.runtime, own, join(runtime_names.all(), ", "))}};
+  }
+  const Runtime runtime = runtime_names.parse(agent.runtime);
+  std::vector<GateWarning> warnings;
+  if (runtime != Runtime::jail && !agent.image)
+    warnings.push_back(
+        {own + ".image",
+         text("agent {} has no image, which the {} runtime needs; set agent_sandbox.image or {}.image",
+              agent.name, agent.runtime, own)});
+  if (runtime != Runtime::job) return warnings;
+  if (agent.job.workspace_claim.empty())
+    warnings.push_back(
+        {"agent_sandbox.job.workspace_claim",
+         text("agent {} runs as a job but has no claim; set agent_sandbox.job.workspace_claim", agent.name)});
+  if (agent.workspace_dir && !is_within(*agent.workspace_dir, agent.job.claim_mount)) {
+    warnings.push_back({own + ".workspace_dir",
+                        text("agent {} has its workspace_dir {} outside the claim's mount; move it below "
+                             "workspace_claim_mount, {}",
+                             agent.name, *agent.workspace_dir, agent.job.claim_mount)});
+  }
+  return warnings;
+}
+
+}  // namespace hive
