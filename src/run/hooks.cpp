@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "checkpoint/run_checkpoint.h"
+#include "run/build_caches.h"
 #include "support/files.h"
 #include "workspace/git_protection.h"
 
@@ -121,6 +122,7 @@ RunHooks hooks_for(const Plan& plan, Boundary& boundary) {
   add_home_hooks(plan, hooks);
   if (checkpoint) hooks.push_back(std::make_unique<CheckpointEndHook>(checkpoint));
   hooks.push_back(std::make_unique<RemovalHook>(plan, boundary));
+  add_build_cache_hook(plan, hooks);
   return hooks;
 }
 
