@@ -58,6 +58,7 @@ class McpServer {
  private:
   struct Call {
     Json id;
+    bool is_stateless;
     Fd answer;
     Child process;
   };
@@ -85,10 +86,11 @@ class McpServer {
     if (!step.call) return;
     if (calls_.size() == max_calls_at_once)
       return reply(mcp_result(
-          step.id, tool_text(text("{} calls are running; wait for one to end.", max_calls_at_once), true)));
+          step.id, tool_text(text("{} calls are running; wait for one to end.", max_calls_at_once), true),
+          step.is_stateless));
     Pipe answer = make_pipe();
     Child process = fork_child([&] { return answer_call(*step.call, answer.write.get()); });
-    calls_.push_back({step.id, std::move(answer.read), std::move(process)});
+    calls_.push_back({step.id, step.is_stateless, std::move(answer.read), std::move(process)});
   }
 
   [[nodiscard]] int answer_call(const SandboxCall& call, int answer) const {
@@ -114,7 +116,8 @@ class McpServer {
     const auto call = std::ranges::find(calls_, answer, [](const Call& known) { return known.answer.get(); });
     const Json result = parse_json(read_all(answer, SIZE_MAX));
     reply(mcp_result(call->id,
-                     result.is_object() ? result : tool_text("The call's process was killed.", true)));
+                     result.is_object() ? result : tool_text("The call's process was killed.", true),
+                     call->is_stateless));
     calls_.erase(call);
   }
 

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import CHECKOUT, LAUNCHER, REAL_CLIS, boxes, ok, one_error, running, wait_for
+from harness import CHECKOUT, LAUNCHER, REAL_CLIS, boxes, needs, ok, one_error, running, wait_for
 from mocks import Model
 
 jail = boxes("jail")
@@ -79,6 +79,37 @@ def test_commands_files_and_the_shell_share_one_sandbox(box):
     assert "thrown" in cancelled and wait_for(lambda: not running("^sleep 718[123]"))
     assert not shell["isError"] and denied["isError"] and "deny list" in words(denied)
     assert words(listed) == "begun\nd/\nword\n" and outside["isError"]
+
+
+@jail
+def test_a_client_that_speaks_only_the_stateless_version_is_served(box):
+    needs("newer MCP client")
+    token = "ghp_" + "a1B2" * 9
+    calls = [
+        call(command="sh", args=["-c", "echo $0 | wc -c", token]),
+        {**call(command="sh", args=["-c", "touch begun; sleep 7184"]), "abortWhen": "begun"},
+        call(command="rm"),
+    ]
+    client = ["node", CHECKOUT / "tests/e2e/mcp_client.mjs", CHECKOUT / "build/mcp", json.dumps(calls), LAUNCHER, "mcp", "s", "--commands", "sh", "--files"]
+    seen = json.loads(ok(box.run(*client, env={"ONLY_VERSION": "2026-07-28"})))
+    counted, cancelled, refused = seen["results"]
+    assert seen["tools"][0]["name"] == "sandbox_exec" and counted["structuredContent"]["stdout"] == "41\n"
+    assert "thrown" in cancelled and wait_for(lambda: not running("^sleep 7184"))
+    assert refused["isError"] and "not allowed" in words(refused)
+    history = (box.home / ".local/state/hive/sandboxes/s/commands.jsonl").read_text()
+    assert "wc -c" in history and token not in history
+
+
+@jail
+def test_each_request_may_name_its_version(box):
+    def ask(method, version):
+        return json.dumps({"id": 1, "method": method, "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": version}}})
+
+    lines = [ask("tools/list", "2026-07-28"), ask("tools/list", None), ask("server/discover", "2099-01-01"), ask("tools/list", 7)]
+    new, old, unknown, bad = map(json.loads, ok(box.hive("mcp", "s", "--commands", "sh", input="\n".join(lines))).splitlines())
+    assert new["result"]["resultType"] == "complete" and old["result"] == {"tools": new["result"]["tools"]}
+    assert unknown["error"]["code"] == -32022 and "2026-07-28" in unknown["error"]["data"]["supported"]
+    assert bad["error"]["code"] == -32602
 
 
 @jail
