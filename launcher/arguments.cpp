@@ -30,7 +30,7 @@ std::vector<po::option> split_options(const Subcommand& command, const Strings& 
   for (const FlagSpec& flag : command.flags) {
     const std::string& name = names.emplace_back(flag.name);
     if (flag.value.empty()) {
-      known.add_options()(name.c_str(), "");
+      known.add_options()(name == "no-stdin" ? "no-stdin,n" : name.c_str(), "");
     } else {
       known.add_options()(name.c_str(), po::value<std::string>());
     }

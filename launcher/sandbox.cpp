@@ -12,10 +12,19 @@
 namespace hive {
 namespace {
 
-Outcome run_in_foreground(Lease& lease, Strings argv) {
-  ExecRequest request = ExecRequest::of(ExecRequest::Kind::command, std::move(argv));
-  request.terminal_size = own_terminal_size();
-  const Outcome outcome = lease.run_command(request, Streams::standard());
+constexpr FlagSpec cwd_flag{"cwd", "DIR", "start in this folder of the sandbox (default: its workspace)"};
+
+ExecRequest request_as_asked(const Arguments& arguments, Strings argv) {
+  const std::string folder = arguments.value("cwd").value_or(".");
+  if (folder.empty()) fail(Status::usage, "--cwd is empty; name a folder in the sandbox, or leave it out");
+  return {.command = {std::move(argv), {}, folder}};
+}
+
+Outcome run_in_foreground(Lease& lease, ExecRequest request, bool has_input) {
+  Streams streams = Streams::standard();
+  if (has_input) request.terminal_size = own_terminal_size();
+  if (!has_input) streams.in = -1;
+  const Outcome outcome = lease.run_command(std::move(request), streams);
   if (outcome.kind == Outcome::Kind::timed_out)
     say(text("timed out after {}; raise --timeout to allow more",
              show_duration(lease.sandbox().policy.timeout.value_or(Duration{}))));
@@ -26,8 +35,9 @@ int exec_in_sandbox(const Arguments& arguments) {
   const std::string& name = arguments.operand(0, "a sandbox");
   if (arguments.rest.empty())
     fail(Status::usage, "name a command after --, as in `hive-launch sandbox exec {} -- make test`", name);
+  const ExecRequest request = request_as_asked(arguments, arguments.rest);
   Lease lease = Lease::acquire(name, arguments.flags);
-  return run_in_foreground(lease, arguments.rest).status;
+  return run_in_foreground(lease, request, !arguments.has("no-stdin")).status;
 }
 
 bool agrees_to_save(const Sandbox& sandbox) {
@@ -40,8 +50,15 @@ int open_shell(const Arguments& arguments) {
   const bool can_save = !wanted.environment.empty() && provider_for(wanted.provider)->uses_tree();
   if (arguments.has("save") && !can_save)
     fail(Status::usage, "--save needs an --environment on the jail or a container");
+  const ExecRequest request = request_as_asked(arguments, interactive_shell());
   Lease lease = Lease::acquire(name, arguments.flags);
-  const auto [kind, status] = run_in_foreground(lease, interactive_shell());
+  if (arguments.has("cwd")) {
+    // Later on, a folder that cannot be entered would pass for the status of the shell's last command.
+    const ExecRequest trial = request_as_asked(arguments, {"sh", "-c", ":"});
+    if (const int status = lease.run(trial, {-1, into(STDERR_FILENO), into(STDERR_FILENO)}).status)
+      return status;
+  }
+  const auto [kind, status] = run_in_foreground(lease, request, true);
   // An interactive shell exits with the status of its last command, so a nonzero status is no failure there.
   if (kind == Outcome::Kind::timed_out || (status != 0 && own_terminal_size().empty())) {
     if (arguments.has("save")) say("the shell failed, so nothing was saved");
@@ -91,10 +108,13 @@ std::vector<FlagSpec> acquiring_flags() {
 
 std::vector<Subcommand> sandbox_commands() {
   std::vector<FlagSpec> shell_flags{
-      {"save", "", "on close, make it its environment's snapshot without asking"}};
+      {"save", "", "on close, make it its environment's snapshot without asking"}, cwd_flag};
+  std::vector<FlagSpec> exec_flags{
+      cwd_flag, {"no-stdin", "", "give the command no input and no terminal; -n is short for this"}};
+  append(exec_flags, acquiring_flags());
   append(shell_flags, acquiring_flags());
   return {{"sandbox exec", "NAME [OPTIONS] -- COMMAND...",
-           "run a command in a named sandbox, which is made or started as needed", 1, true, acquiring_flags(),
+           "run a command in a named sandbox, which is made or started as needed", 1, true, exec_flags,
            exec_in_sandbox},
           {"sandbox shell", "NAME [OPTIONS]", "open a shell in it", 1, false, shell_flags, open_shell},
           {"sandbox release",

@@ -14,9 +14,12 @@ Site site_of(const Arguments& arguments, const std::string& name) {
   if (!port && !settings.port)
     fail(Status::usage, "name the port that {} serves on, with --port or its environment's `port`", name);
   const auto slug = arguments.value("slug");
-  return {name, site_owner(sandbox), slug ? parse_label(*slug) : site_label(sandbox),
+  return {name,
+          site_owner(sandbox),
+          slug ? parse_label(*slug) : site_label(sandbox),
           port ? parse_port(*port) : settings.port.value_or(0),
-          settings.wake_on_visit && !arguments.has("no-wake")};
+          settings.wake_on_visit && !arguments.has("no-wake"),
+          slug.has_value()};
 }
 
 int publish(const Arguments& arguments) {

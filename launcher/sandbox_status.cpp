@@ -13,13 +13,19 @@ std::string show_seconds(const Json& seconds) {
   return all < 3600 ? text("{}m{:02}s", all / 60, all % 60) : text("{}h{:02}m", all / 3600, all / 60 % 60);
 }
 
+std::string show_state(const Json& status) {
+  std::string state = words_of(status["state"]);
+  if (status.value("unsaved", false)) state += ", unsaved";
+  if (status.contains("start_status")) state += text(", start failed ({})", words_of(status["start_status"]));
+  return state;
+}
+
 int list_sandboxes(const Arguments& arguments) {
   Json all = all_sandboxes();
   std::vector<Strings> rows{{"NAME", "STATE", "PROVIDER", "ENVIRONMENT", "TENANT", "TIME LEFT"}};
   for (const Json& one : all) {
-    rows.push_back({one["name"], words_of(one["state"]) + (one.value("unsaved", false) ? ", unsaved" : ""),
-                    one["provider"], or_dash(one["environment"]), or_dash(one["tenant"]),
-                    show_seconds(one["time_left_s"])});
+    rows.push_back({one["name"], show_state(one), one["provider"], or_dash(one["environment"]),
+                    or_dash(one["tenant"]), show_seconds(one["time_left_s"])});
   }
   print(arguments.has("json") ? show_json(all) + "\n" : columns(rows));
   return 0;
@@ -28,7 +34,7 @@ int list_sandboxes(const Arguments& arguments) {
 int show_status(const Arguments& arguments, Json status) {
   std::vector<Strings> rows;
   for (const auto& [key, value] : status.items()) {
-    if (key == "commands" || words_of(value).empty()) continue;
+    if (key == "commands" || key == "start_status" || words_of(value).empty()) continue;
     const bool is_seconds = key.ends_with("_s");
     rows.push_back({replace_all(key.substr(0, key.size() - (is_seconds ? 2 : 0)), "_", " "),
                     is_seconds ? show_seconds(value) : words_of(value)});

@@ -88,6 +88,8 @@ void pass_file(const Archive& zip, const TreeEntry& file, int out) {
 void zip(int in, int out, std::uint64_t max_bytes) {
   const Archive zip(::archive_write_new(), ::archive_free);
   checked(zip, ::archive_write_set_format_zip(zip.get()));
+  // Otherwise an archive that goes to a pipe is padded with zeros.
+  checked(zip, ::archive_write_set_bytes_in_last_block(zip.get(), 1));
   checked(zip, ::archive_write_open_fd(zip.get(), out));
   TreeStreamReader tree(in, max_bytes, ".");
   while (const auto entry = tree.next()) {

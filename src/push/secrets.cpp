@@ -245,6 +245,20 @@ Strings secrets_in(const Environment& env) {
   return secrets;
 }
 
+std::vector<std::string_view> tokens_in(std::string_view content) {
+  std::vector<std::string_view> tokens;
+  Matcher matcher(content);
+  for (size_t at = 0; at + 1 < content.size(); ++at) {
+    const auto match = first_pairs()[pair_at(content, at)] ? matcher.at(at) : std::nullopt;
+    if (!match) continue;
+    // A key's body has no fixed form, so it is taken to last up to its closing line.
+    const bool is_key = match->first == "private-key";
+    tokens.push_back(is_key ? content.substr(at, content.find("-----END ", at) - at) : match->second);
+    at += tokens.back().size() - 1;
+  }
+  return tokens;
+}
+
 bool holds_secret(std::string_view content, const Strings& held) {
   SecretFinder finder(held);
   finder.feed(content);

@@ -41,5 +41,7 @@ Strings held_forms(const Strings& secrets);
 // Returns the values of the variables that look like credentials.
 Strings secrets_in(const Environment& env);
 bool holds_secret(std::string_view content, const Strings& held);
+// Returns the parts of `content` that are tokens in a known format, or private keys.
+std::vector<std::string_view> tokens_in(std::string_view content);
 
 }  // namespace hive

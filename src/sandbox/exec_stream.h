@@ -21,6 +21,9 @@ enum class ExecMessageType : char {
   input = 'I',
   signal = 'S',  // This holds the signal's number in decimal digits.
   resize = 'R',  // This holds a `winsize`.
+  // This may follow the request, for a client that is a job of someone's shell. The worker then sends
+  // `stopped` and `used`, and `taken` waits until the command has read the input.
+  job = 'J',
 
   // The worker sends these.
   started = 's',  // This holds the command's pid in decimal digits, except from the first release.
@@ -29,6 +32,8 @@ enum class ExecMessageType : char {
   err = 'e',
   exited = 'x',  // This holds the exit status in decimal digits.
   timed_out = 'l',
+  stopped = 'z',  // The command stays stopped until the client sends SIGCONT.
+  used = 'u',     // The command has ended, and had read only this many bytes of the last `input`.
 };
 
 // Bytes that are added at the back and removed from the front, both in amortised constant time per byte.

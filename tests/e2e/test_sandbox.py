@@ -322,6 +322,50 @@ def test_a_published_sandbox_wakes_for_a_visit(box):
 
 
 @jail
+def test_an_address_belongs_to_the_environment(box):
+    site = {"start": "python3 -m http.server 8000", "port": 8000}
+    box.configure(environments={"web": {**site, "slug": "app"}, "other": site})
+    ok(box.within("site", "echo first > index.html", "--environment", "web"))
+    ok(box.within("stranger", "echo stranger > index.html", "--environment", "other"))
+    box.started += [box.start(LAUNCHER, "sandbox", "publish", "site", *flags) for flags in ([], ["--slug", "pinned"])]
+    url, pinned = (server.stdout.readline().strip() for server in box.started)
+    ok(box.within("site2", "echo second > index.html", "--environment", "web"))
+    assert visit(box, url) == "first\n 200"
+    ok(box.sandbox("release", "site"))
+    assert visit(box, url) == "second\n 200" and status(box, "site")["state"] == "stopped"
+    assert visit(box, pinned) == "first\n 200"
+    ok(box.sandbox("destroy", "site"))
+    ok(box.sandbox("release", "site2"))
+    assert visit(box, url) == "second\n 200"
+    ok(box.sandbox("destroy", "site2"))
+    assert visit(box, url).endswith(" 404")
+
+
+@boxes("jail", "reduced", "rootless")
+def test_a_failed_start_command_is_shown(box):
+    serve = "httpd -p 8000" if box.kind == "rootless" else "python3 -m http.server 8000 &"
+    start = f"if [ -e index.html ]; then {serve}\nelse until [ -e go ]; do sleep 0.1; done; echo no page, TOKEN=dummy; exit 3; fi"
+    box.configure(environments={"web": {"start": start, "port": 8000}})
+    box.started.append(box.start(LAUNCHER, "sandbox", "publish", "s", "--environment", "web", "--provider", box.provider, **box.options))
+    url = box.started[0].stdout.readline().strip()
+    assert "start_status" not in status(box)
+    waiting = box.start("curl", "-sS", "--max-time", "25", url)
+    wait_for(lambda: status(box)["callers"] == 1)
+    ok(box.within("s", "touch go"))
+    assert "start command failed with status 3" in waiting.communicate()[0]
+    answer = visit(box, url, "--max-time", "25")
+    assert "status 3" in answer and answer.endswith(" 502") and "no page" not in answer
+    assert (status(box)["start_status"], status(box)["start_error"]) == (3, "the start command failed with status 3: no page, TOKEN=[hidden]")
+    assert "status 3: no page" in ok(box.sandbox("status", "s")) and "running, start failed (3)" in ok(box.sandbox("ls"))
+
+    # A server that is started by hand is still served. A command that leaves one running and exits with 0 has not failed.
+    ok(box.within("s", f"echo mended > index.html; {serve}"))
+    wait_for(lambda: visit(box, url) == "mended\n 200")
+    ok(box.sandbox("release", "s"))
+    assert visit(box, url) == "mended\n 200" and "start_status" not in status(box)
+
+
+@jail
 def test_a_websocket_passes_and_an_environment_can_refuse_waking(box):
     echo = """import socket
 visitor = socket.create_server(("", 80)).accept()[0]

@@ -95,6 +95,62 @@ def test_an_evolving_snapshot_takes_each_release_and_loses_no_race(box):
     assert new(box, "ls") == f"{loser}\n"
 
 
+def work(box, name, script, *flags):
+    """Runs a script in a sandbox of `e`, and releases it. Returns the output, and what the release said."""
+    output = ok(box.within(name, script, "--environment", "e", *flags))
+    return output.split(), box.sandbox("release", name).stderr
+
+
+@jail
+@pytest.mark.parametrize("flags", [[], ["--tenant", "t"]], ids=["shared", "tenant"])
+def test_a_released_sandbox_starts_where_the_latest_left_off(box, flags):
+    box.configure(environments={"e": {"snapshot": "evolving", "per_tenant": True, **({"init": "true"} if flags else {})}})
+    assert work(box, "reader", "ls", *flags) == ([], "")
+    work(box, "a", "touch a gone", *flags)
+    work(box, "b", "touch b ~/b; rm gone", *flags)
+    files, said = work(box, "a", "ls; test -e ~/b; touch again", *flags)
+    assert files == ["a", "b"] and "saved" in said and "conflict" not in said
+    assert work(box, "reader", "ls", *flags) == (["a", "again", "b"], "")
+    assert sorted(os.listdir(box.home / ".local/state/hive/sandboxes")) == ["a", "b", "reader"]
+
+
+@jail
+def test_a_newer_snapshot_never_replaces_a_sandboxs_own_work(box):
+    box.configure(environments={"e": {}})
+    work(box, "fixed", "touch fixed")
+    box.configure(environments={"e": {"snapshot": "evolving"}})
+    work(box, "edited", "true")
+    box.write("home/.local/state/hive/sandboxes/edited/tree/workspace/edited", "")
+    for name in ("loser", "crashed"):
+        ok(box.within(name, f"touch {name}", "--environment", "e"))
+    box.sh("kill -9 $(pgrep -f '^[^ ]*hive-launch sandbox-holder crashed')")
+    work(box, "winner", "touch winner")
+    assert "conflict" in box.sandbox("release", "loser").stderr
+    for name in ("fixed", "edited", "crashed", "loser"):
+        assert work(box, name, "ls")[0] == [name]
+
+    # Once its work has become the snapshot, a sandbox follows that again.
+    ok(snapshot(box, "restore", "e", "--generation", json.loads(ok(box.sandbox("status", "loser", "--json")))["set_aside_as"]))
+    work(box, "next", "touch next")
+    assert work(box, "loser", "ls")[0] == ["loser", "next"]
+
+    # After a `snapshot rm`, its files are the only copy.
+    ok(snapshot(box, "rm", "e"))
+    work(box, "unrelated", "touch unrelated")
+    assert work(box, "next", "ls")[0] == ["loser", "next"]
+
+
+@boxes("rootless")
+def test_a_released_container_gets_the_newer_system_too(box):
+    writable = {"security": {"read_only_root": False, "run_as_non_root": False, "drop_capabilities": False}}
+    box.configure(environments={"e": {"provider": "container", "snapshot": "evolving", "policy": writable}})
+    work(box, "a", "echo a > /bin/note")
+    work(box, "b", "echo b >> /bin/note")
+    files, said = work(box, "a", "cat /bin/note")
+    assert files == ["a", "b"] and "conflict" not in said
+    ok(snapshot(box, "rm", "e"))
+
+
 @jail
 def test_a_sandbox_that_only_looked_saves_nothing(box):
     box.configure(environments={"e": {"snapshot": "evolving", "init": "touch f"}})

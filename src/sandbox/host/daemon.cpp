@@ -12,6 +12,7 @@
 #include "sandbox/host/exec_client.h"
 #include "sandbox/host/expiry.h"
 #include "sandbox/host/setup.h"
+#include "sandbox/host/start_command.h"
 #include "sandbox/messages.h"
 #include "sandbox/providers/provider.h"
 #include "support/files.h"
@@ -103,8 +104,7 @@ class Daemon {
       run_setup(sandbox_, run);
       write_file(sandbox_.setup_mark(), "");
     }
-    if (!sandbox_.provisions && !sandbox_.recipe.start.empty() && run(start_request(sandbox_)).status != 0)
-      fail(Status::boundary_failed, "the start command of {} could not be run", sandbox_.environment);
+    start_command_.begin(*provider_);
     deadline_ = deadline_after(lifetime_.deadline);
     last_active_ = Clock::now();
   }
@@ -133,7 +133,7 @@ class Daemon {
                                   {signals.fd(), POLLIN, 0},
                                   {accept_again_at_ ? -1 : listener_.get(), POLLIN, 0}};
       for (const Caller& caller : callers_) watched.push_back({caller.channel.fd(), POLLIN, 0});
-      wait_for_events(watched, earlier_of(earlier_of(idle_at(), deadline_), accept_again_at_));
+      start_command_.wait(watched, earlier_of(earlier_of(idle_at(), deadline_), accept_again_at_));
       if (watched[0].revents != 0) return {"its first process ended", Status::boundary_failed, false};
       if (watched[1].revents != 0) return {"its daemon was told to end"};
       if (auto ending = serve_callers(watched.begin() + 3)) return *ending;
@@ -267,6 +267,7 @@ class Daemon {
   Sandbox sandbox_;
   std::string fingerprint_ = sandbox_.fingerprint();
   std::unique_ptr<Provider> provider_;
+  StartCommand start_command_{sandbox_};
   Lifetime lifetime_;
   Fd listener_{listener_fd};
   std::list<Caller> callers_;

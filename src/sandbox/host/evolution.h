@@ -4,10 +4,11 @@
 
 namespace hive {
 
-// These functions get an evolving sandbox's work into its environment's snapshot.
+// These functions carry work between an evolving sandbox and its environment's snapshot.
 
-// Records the time from which changes count as unsaved. Call it before the sandbox starts.
-void mark_unsaved(const Sandbox& sandbox);
+// Call this before any sandbox starts, with its run folder locked. An evolving one gets the current snapshot
+// if that is newer and it has no work of its own to lose. From then on, its changes count as unsaved.
+void prepare_evolution(const Sandbox& sandbox);
 // Tells whether anything has changed since that time. A sandbox that only read its files must not displace
 // another sandbox's work.
 bool has_unsaved_work(const SandboxRecord& record);

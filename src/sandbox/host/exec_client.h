@@ -14,6 +14,8 @@ struct Streams {
   int in = -1;  // With -1, the input is empty.
   Sink out;
   Sink err;
+  // The command then acts as a job of our caller's shell: it gets our signals, stops with us, and leaves the
+  // input that it does not read.
   bool passes_signals = false;
 
   // Uses this process's standard descriptors, and passes on the signals that it gets.

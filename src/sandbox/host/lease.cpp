@@ -9,6 +9,7 @@
 #include "sandbox/host/evolution.h"
 #include "sandbox/host/expiry.h"
 #include "sandbox/host/lifecycle.h"
+#include "sandbox/host/masking.h"
 #include "sandbox/host/snapshots.h"
 #include "sandbox/messages.h"
 #include "support/json.h"
@@ -160,7 +161,7 @@ Lease Lease::start(Sandbox sandbox, Use use) {
     repeat_save_warnings(sandbox);
     const auto origin =
         provider->uses_tree() && !Folder::open(sandbox.tree()) ? give_first_tree(sandbox) : std::nullopt;
-    if (sandbox.evolving) mark_unsaved(sandbox);
+    prepare_evolution(sandbox);
     Channel daemon = start_daemon(sandbox, std::move(running), use);
     if (origin) origin->make_spare_in_background();
     return {std::move(sandbox), std::move(daemon)};
@@ -230,7 +231,10 @@ Outcome Lease::run_command(ExecRequest request, const Streams& streams, const st
 
 void Lease::note_command(const ExecRequest& request, const std::string& title, std::time_t began,
                          const Outcome& outcome) const {
-  const std::string line = title.empty() ? shell_line(request.command.argv) : title;
+  Environment known = request.command.env;
+  known.merge(current_environment());
+  const std::string line =
+      title.empty() ? shell_line(mask_command(request.command.argv, known)) : mask_text(title, known);
   Json note{{"time", began}, {"command", line.substr(0, max_noted_command_size)}, {"status", outcome.status}};
   if (outcome.kind == Outcome::Kind::timed_out) note["timed_out"] = true;
   try {

@@ -6,6 +6,7 @@
 
 #include "net/http.h"
 #include "sandbox/host/lease.h"
+#include "sandbox/host/start_command.h"
 #include "support/store.h"
 
 namespace hive {
@@ -29,11 +30,26 @@ std::string host_of(const RequestHead& head) {
   return field == head.fields.end() ? "" : field->second;
 }
 
+// The daemon starts its log afresh at each start.
+std::int64_t last_used(const SandboxRecord& record) {
+  struct stat info {};
+  return ::stat(record.log().c_str(), &info) == 0 ? nanoseconds(info.st_mtim) : 0;
+}
+
+std::optional<SandboxRecord> find_owned(const std::string& name, const Site& site) {
+  try {
+    auto record = name.starts_with('.') ? std::nullopt : find_sandbox(name);
+    if (record && site_owner(*record) == site.owner) return record;
+  } catch (const Error&) {
+    if (name == site.sandbox) throw;  // Another sandbox's damaged record must not take the site down.
+  }
+  return std::nullopt;
+}
+
 Lease lease_for_visit(const Site& site) {
-  // A visit must neither bring back a sandbox that was destroyed, nor lease_for_visit another tenant's of
-  // that name.
-  auto record = find_sandbox(site.sandbox);
-  if (!record || site_owner(*record) != site.owner) throw Rejection(404, "this sandbox is gone");
+  // A visit never makes a sandbox, so it cannot bring back one that was destroyed.
+  const auto record = sandbox_for_site(site);
+  if (!record) throw Rejection(404, "this address has no sandbox at present");
   if (auto lease = Lease::attach(describe_sandbox(*record, {}))) return std::move(*lease);
   if (!site.wakes) throw Rejection(503, "this sandbox is stopped, and a visit does not wake it");
   return Lease::acquire_again(*record);
@@ -49,6 +65,18 @@ void upload(int visitor, const RequestHead& head, const std::string& pending, in
     write_all(to, body);
     left -= body.size();
   }
+}
+
+// The start command's output may hold anything, so only the operator gets to see it.
+std::string why_unanswered(const SandboxRecord& record, Port port, const Outcome& dial) {
+  auto failure = start_failure(record);
+  // The daemon may hear of the failure a moment after the dial did.
+  for (const Deadline last = deadline_after(std::chrono::seconds(2));
+       !failure && dial.status == exit_code(Status::refused) && !has_passed(last);
+       failure = start_failure(record))
+    ::usleep(10'000);
+  const std::string silence = text("nothing in the sandbox answers on port {}", port);
+  return failure ? text("{}: its start command failed with status {}", silence, failure->status) : silence;
 }
 
 void serve_visitor(int visitor, const std::vector<Site>& sites) {
@@ -87,6 +115,19 @@ std::string site_owner(const SandboxRecord& record) {
   return pack(record.environment.empty() ? Strings{record.name} : Strings{record.environment, record.tenant});
 }
 
+std::optional<SandboxRecord> sandbox_for_site(const Site& site) {
+  auto best = find_owned(site.sandbox, site);
+  if (best && (site.is_pinned || best->environment.empty() || is_locked(best->run_folder()))) return best;
+  const auto rank = [&](const SandboxRecord& record) {
+    return std::tuple(is_locked(record.run_folder()), record.name == site.sandbox, last_used(record));
+  };
+  for (const auto& name : names_in(sandboxes_folder())) {
+    auto other = find_owned(name, site);
+    if (other && (!best || rank(*other) > rank(*best))) best = std::move(other);
+  }
+  return best;
+}
+
 std::string site_label(const Sandbox& sandbox) {
   const std::string& slug = sandbox.recipe.publishing.slug;
   if (!slug.empty() && sandbox.tenant.empty()) return slug;
@@ -123,9 +164,9 @@ void visit_port(int visitor, const RequestHead& head, const std::string& pending
     has_answered = true;
     write_all(visitor, response_head);
   };
-  lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", port)}),
-            {request.read.get(), answer, [](std::string_view) {}});
-  if (!has_answered) throw Rejection(502, text("nothing in the sandbox answers on port {}", port));
+  const Outcome outcome = lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", port)}),
+                                    {request.read.get(), answer, [](std::string_view) {}});
+  if (!has_answered) throw Rejection(502, why_unanswered(lease.sandbox(), port, outcome));
 }
 
 void visit_site(int visitor, const RequestHead& head, const std::string& pending, const Site& site) {

@@ -6,17 +6,20 @@
 
 namespace hive {
 
-// A site is one port of one sandbox, published under a host name.
+// A site is one port of its owner's sandboxes, published under a host name.
 struct Site {
-  std::string sandbox;
+  std::string sandbox;  // This one is preferred to the owner's others.
   std::string owner;
   std::string label;
   Port port = 0;
   bool wakes = true;
+  bool is_pinned = false;  // No other sandbox serves the site for as long as the preferred one exists.
 };
 
 // Identifies who owns the address: an environment, one of its tenants, or a sandbox without an environment.
 std::string site_owner(const SandboxRecord& record);
+// Chooses among the owner's sandboxes: a running one first, then the preferred one, then the last one used.
+std::optional<SandboxRecord> sandbox_for_site(const Site& site);
 // Returns the first label of the host name. That is the slug, or else an opaque label that stays the same for
 // the same owner.
 std::string site_label(const Sandbox& sandbox);

@@ -46,11 +46,4 @@ void run_setup(const Sandbox& sandbox, const std::function<Outcome(const ExecReq
          {"sh", "-ec", sandbox.recipe.init});
 }
 
-ExecRequest start_request(const Sandbox& sandbox) {
-  return {
-      .command = {{"sh", "-c", R"(sh -c "$0" >"$TMPDIR/start.log" 2>&1 </dev/null &)", sandbox.recipe.start},
-                  sandbox.command_variables(),
-                  "."}};
-}
-
 }  // namespace hive

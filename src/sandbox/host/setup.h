@@ -7,7 +7,7 @@
 
 namespace hive {
 
-// These functions cover the commands that an environment itself runs in its sandboxes.
+// These functions cover an environment's set-up.
 
 [[nodiscard]] inline bool needs_setup(const Recipe& recipe) {
   return !recipe.init.empty() || !recipe.clis.empty();
@@ -18,8 +18,5 @@ Strings cli_packages(const Sandbox& sandbox);
 
 // Installs the environment's CLIs and runs its init script, each through `run`, and announces each step.
 void run_setup(const Sandbox& sandbox, const std::function<Outcome(const ExecRequest&)>& run);
-
-// Returns a request that begins the start command and leaves it running.
-ExecRequest start_request(const Sandbox& sandbox);
 
 }  // namespace hive

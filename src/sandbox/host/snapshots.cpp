@@ -1,5 +1,7 @@
 #include "sandbox/host/snapshots.h"
 
+#include <fcntl.h>
+
 #include <ctime>
 
 #include "sandbox/host/daemon_client.h"
@@ -12,7 +14,8 @@ namespace {
 
 constexpr const char* index_file = "index.json";
 // This file records where a tree came from. It lies beside the folders that the sandbox sees, out of its
-// reach.
+// reach. It is written after the rest of the tree. Its `line` is shared by the generations that grew from the
+// same first one, so a `snapshot init` or a `snapshot rm` ends a line.
 constexpr const char* origin_file = "origin.json";
 
 Json origin_of(const Path& tree) {
@@ -51,6 +54,20 @@ std::string aside_key(const SandboxRecord& sandbox) {
 std::string recipe_digest(const Sandbox& sandbox) {
   return digest(pack({sandbox.recipe.init, pack(sandbox.recipe.clis), sandbox.recipe.image.value_or(""),
                       sandbox.policy.config_file.value_or("")}));
+}
+
+std::optional<std::int64_t> time_of_last_copy(const SandboxRecord& sandbox) {
+  struct stat info {};
+  if (::stat((sandbox.tree() / origin_file).c_str(), &info) < 0 ||
+      origin_of(sandbox.tree()).contains("writable_root"))
+    return std::nullopt;
+  return nanoseconds(info.st_ctim);
+}
+
+void note_writable_root(const SandboxRecord& sandbox) {
+  Json origin = origin_of(sandbox.tree());
+  origin["writable_root"] = true;
+  store_record(sandbox.tree() / origin_file, origin);
 }
 
 void give_empty_tree(const Sandbox& sandbox) {
@@ -121,7 +138,20 @@ bool Snapshots::give_copy(const Sandbox& sandbox) const {
   }
   if (::rename((generation / "spare/tree").c_str(), sandbox.tree().c_str()) < 0)
     copy_whole(generation / "tree", sandbox.tree());
+  ::utimensat(AT_FDCWD, (sandbox.tree() / origin_file).c_str(), nullptr, 0);
   return true;
+}
+
+bool Snapshots::supersedes(const SandboxRecord& sandbox) const {
+  const Index now = index();
+  const Json own = origin_of(sandbox.tree());
+  const bool started_empty = !own.contains("generation");
+  if (now.current.empty() || now.current == own.value("generation", "") ||
+      now.set_aside.contains(aside_key(sandbox)))
+    return false;
+  // A tree that started empty, or as a tenant's copy of the shared snapshot, holds nobody's work yet.
+  if (started_empty || own.value("tenant", record_.tenant) != record_.tenant) return true;
+  return own.value("line", "") == origin_of(folder_ / now.current / "tree").value("line", "");
 }
 
 void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
@@ -130,13 +160,17 @@ void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
   Fd series_lock = lock_folder(folder_);
   collect_garbage();
   Fd writing = lock_folder(folder_ / id);
+  const std::string before = index().current;
+  const std::string line =
+      before.empty() || how == Save::by_moving ? id : origin_of(folder_ / before / "tree").value("line", "");
   series_lock.reset();
 
   Json origin = origin_of(sandbox.tree());
   const std::string based_on = origin.value("generation", "");
   try {
     how == Save::by_moving ? move_path(sandbox.tree(), tree) : duplicate_tree(sandbox.tree(), tree);
-    origin["generation"] = id;
+    origin.update({{"generation", id}, {"line", line}, {"tenant", record_.tenant}});
+    for (const char* outdated : {"set_aside_as", "writable_root"}) origin.erase(outdated);
     origin["has_system"] = provider_for(sandbox.provider)->copy_system(sandbox, sandbox.id, id);
     flush_filesystem(tree);
     store_record(tree / origin_file, origin);
@@ -159,7 +193,8 @@ void Snapshots::save(const SandboxRecord& sandbox, Save how) const {
   }
   store(now);
   writing.reset();
-  if (!is_overtaken && how != Save::by_moving) store_record(sandbox.tree() / origin_file, origin);
+  if (is_overtaken) origin.update({{"generation", based_on}, {"set_aside_as", id}});
+  if (how != Save::by_moving) store_record(sandbox.tree() / origin_file, origin);
   collect_garbage();
   if (!is_overtaken) return say(text("saved the snapshot of {} as {}", record_.environment, id));
   say(

@@ -28,6 +28,9 @@ class Snapshots {
 
   // Gives the sandbox a copy of the current generation as its tree. Returns false if there is none.
   bool give_copy(const Sandbox& sandbox) const;
+  // Tells whether another generation has become current, and has taken over from the one that the sandbox's
+  // tree was copied from or saved as. Changes to the tree since then are not looked at.
+  [[nodiscard]] bool supersedes(const SandboxRecord& sandbox) const;
   enum class Save {
     // If another sandbox has saved since this tree was copied, the new generation is set aside.
     unless_overtaken,
@@ -58,6 +61,10 @@ inline constexpr const char* spare_command = "sandbox-spare";
 std::string aside_key(const SandboxRecord& sandbox);
 // Returns a digest of the settings that the set-up's result depends on.
 std::string recipe_digest(const Sandbox& sandbox);
+// Returns the time at which the sandbox's tree was last made, copied or saved. Returns nothing if its root
+// filesystem may have changed since.
+std::optional<std::int64_t> time_of_last_copy(const SandboxRecord& sandbox);
+void note_writable_root(const SandboxRecord& sandbox);
 // Gives the sandbox an empty workspace and an empty home folder.
 void give_empty_tree(const Sandbox& sandbox);
 

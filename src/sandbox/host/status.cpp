@@ -4,6 +4,7 @@
 #include "sandbox/host/daemon_client.h"
 #include "sandbox/host/evolution.h"
 #include "sandbox/host/snapshots.h"
+#include "sandbox/host/start_command.h"
 #include "sandbox/messages.h"
 #include "support/json.h"
 #include "support/store.h"
@@ -40,6 +41,8 @@ Json sandbox_status(const SandboxRecord& record) {
   Json status = status_after(record, SandboxMessageType::report, "");
   if (record.environment.empty()) return status;
   status["unsaved"] = status["state"] == "stopped" && has_unsaved_work(record);
+  if (const auto failure = start_failure(record))
+    status.update({{"start_status", failure->status}, {"start_error", failure->show()}});
   const StringMap set_aside = Snapshots(record).index().set_aside;
   if (const auto generation = lookup(set_aside, aside_key(record))) status["set_aside_as"] = *generation;
   return status;

@@ -6,8 +6,11 @@
 #include <csignal>
 
 #include "ipc/tree_stream.h"
+#include "sandbox/file_operation.h"
+#include "support/capped_text.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/json.h"
 #include "support/store.h"
 
 namespace hive {
@@ -70,7 +73,51 @@ Child run_helper(const char* job, std::uint64_t max_bytes, int in, int out) {
                {.stdio = {in, out, STDERR_FILENO}});
 }
 
+Fd check_zip(Fd file, const Path& name, std::uint64_t max_bytes) {
+  if (const int status = run_helper("unzip", max_bytes, file.get(), -1).wait(); status != 0)
+    throw AlreadySaid(static_cast<Status>(status));
+  if (::lseek(file.get(), 0, SEEK_SET) < 0)
+    fail(Status::usage, "{} cannot be read twice; save it to a file first, or pipe it in as -", name);
+  return file;
+}
+
+// Passes on at most `max_bytes`, and throws if there is more.
+Sink limited(Sink sink, std::uint64_t max_bytes, const std::string& what) {
+  return [sink = std::move(sink), max_bytes, what, left = max_bytes](std::string_view more) mutable {
+    if (more.size() > left) {
+      errno = 0;
+      fail(Status::usage, "{} is over {} bytes; raise --max-size to allow more", what, max_bytes);
+    }
+    left -= more.size();
+    sink(more);
+  };
+}
+
 }  // namespace
+
+int copy_from_input(Lease& lease, const std::string& inside) {
+  CappedText answer(max_file_size);
+  const int status =
+      lease
+          .run(file_request(FileOperation::write, inside), {STDIN_FILENO, answer.sink(), into(STDERR_FILENO)})
+          .status;
+  const Json result = parse_json(answer.show());
+  if (result.is_object() && result.contains("errno"))
+    fail(Status::no, "cannot write {}", printable(text_at(result, "/message")));
+  return status;
+}
+
+int copy_to_output(Lease& lease, const std::string& inside, std::uint64_t max_bytes) {
+  return lease
+      .run(ExecRequest::of(ExecRequest::Kind::read_file, {inside}),
+           {-1, limited(into(STDOUT_FILENO), max_bytes, inside), into(STDERR_FILENO)})
+      .status;
+}
+
+int export_zip_to_output(Lease& lease, const std::string& inside, std::uint64_t max_bytes) {
+  return stream_out_of_sandbox(lease, inside + "/.",
+                               [&](int fd) { return run_helper("zip", max_bytes, fd, STDOUT_FILENO); });
+}
 
 int copy_in(Lease& lease, const Path& outside, const std::string& inside) {
   return stream_into_sandbox(
@@ -113,11 +160,20 @@ int export_zip(Lease& lease, const std::string& inside, const Path& archive, std
 Fd checked_zip(const Path& archive, std::uint64_t max_bytes) {
   Fd file(::open(archive.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) fail(Status::usage, "cannot read {}: {}", archive, errno_text());
-  if (const int status = run_helper("unzip", max_bytes, file.get(), -1).wait(); status != 0)
-    throw AlreadySaid(static_cast<Status>(status));
-  if (::lseek(file.get(), 0, SEEK_SET) < 0)
-    fail(Status::usage, "{} cannot be read twice; save it to a file first", archive);
-  return file;
+  return check_zip(std::move(file), archive, max_bytes);
+}
+
+// An archive is read from its end, and twice, so it is first saved in a file that has no name.
+Fd checked_zip_from_input(std::uint64_t max_bytes) {
+  constexpr std::uint64_t room_for_headers = std::uint64_t{256} << 20;
+  make_private_folder(sandboxes_folder());
+  Fd file(::open(sandboxes_folder().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600));
+  if (!file && errno == EOPNOTSUPP) file = memory_file("");
+  if (!file) fail_to_write(sandboxes_folder());
+  pass_all(STDIN_FILENO,
+           limited(into(file.get()), std::max(max_bytes, max_bytes + room_for_headers), "the archive"));
+  check(::lseek(file.get(), 0, SEEK_SET), "read the archive again");
+  return check_zip(std::move(file), "the archive", max_bytes);
 }
 
 int import_zip(Lease& lease, const Fd& archive, const std::string& inside, std::uint64_t max_bytes) {

@@ -11,9 +11,15 @@ int copy_out(Lease& lease, const std::string& inside, const Path& outside, std::
 int export_zip(Lease& lease, const std::string& inside, const Path& archive, std::uint64_t max_bytes);
 int export_zip(Lease& lease, const std::string& inside, const Fd& archive, std::uint64_t max_bytes);
 
+// These take one file from standard input, or put a file or a ZIP archive on standard output.
+int copy_from_input(Lease& lease, const std::string& inside);
+int copy_to_output(Lease& lease, const std::string& inside, std::uint64_t max_bytes);
+int export_zip_to_output(Lease& lease, const std::string& inside, std::uint64_t max_bytes);
+
 // Checks the whole archive, so that a bad one is refused before anything is written. Returns the open file
 // for import_zip().
 Fd checked_zip(const Path& archive, std::uint64_t max_bytes);
+Fd checked_zip_from_input(std::uint64_t max_bytes);
 int import_zip(Lease& lease, const Fd& archive, const std::string& inside, std::uint64_t max_bytes);
 
 }  // namespace hive

@@ -10,6 +10,7 @@
 #include "net/host_rule.h"
 #include "net/sockets.h"
 #include "sandbox/inside/file_operations.h"
+#include "sandbox/start_files.h"
 #include "support/error.h"
 #include "support/store.h"
 
@@ -18,6 +19,10 @@ namespace {
 
 // A visit waits this long, because the start command may only just have begun the server.
 constexpr std::chrono::seconds server_timeout{30};
+
+Path with_home(const std::string& path) {
+  return path == "~" || path.starts_with("~/") ? current_environment()["HOME"] + path.substr(1) : path;
+}
 
 [[noreturn]] void run_command(const ExecRequest& request) {
   for (const auto& [path, content] : request.files) {
@@ -31,8 +36,11 @@ constexpr std::chrono::seconds server_timeout{30};
   if (const auto more = lookup(command.env, "PATH"); more && more->starts_with(':'))
     command.env["PATH"] = own["PATH"] + *more;
   command.env.merge(own);
-  const auto folder = real_path(command.cwd);
-  if (!folder) fail(Status::not_executable, "cannot enter {}: {}", command.cwd, errno_text());
+  const auto folder = real_path(with_home(command.cwd));
+  if (!folder || ::chdir(folder->c_str()) < 0) {
+    fail(Status::not_executable, "cannot enter {}: {}; name a folder in the sandbox, or make it first",
+         command.cwd, errno_text());
+  }
   command.env["PWD"] = command.cwd = *folder;
   exec(command);
 }
@@ -61,9 +69,11 @@ void list_folder(const Path& path) {
 }
 
 void relay_to_server(Port port) {
+  const Path failure_mark = Path(current_environment()["TMPDIR"]) / start_failure_mark;
   Fd server;
   for (const Deadline last = deadline_after(server_timeout);
        !(server = connect_to_loopback(port, server_timeout));) {
+    if (::access(failure_mark.c_str(), F_OK) == 0) fail(Status::refused, "the start command failed");
     if (has_passed(last))
       fail(Status::no, "nothing listens on port {}; check the environment's start command", port);
     ::usleep(20'000);
@@ -91,8 +101,7 @@ void relay_to_server(Port port) {
 
 void execute_request(const ExecRequest& request) {
   const std::string& operand = request.command.argv.at(0);
-  const bool is_in_home = operand == "~" || operand.starts_with("~/");
-  const Path path = is_in_home ? current_environment()["HOME"] + operand.substr(1) : operand;
+  const Path path = with_home(operand);
   switch (request.kind) {
     case ExecRequest::Kind::command:
       run_command(request);

@@ -45,7 +45,7 @@ void answer_request(Channel::Packet& packet) {
 // Processes get SIGTERM and a moment before they are killed, so that a database can close its files.
 void end_all_processes(const SignalReader& children) {
   for (const pid_t pid : all_processes()) {
-    if (is_descendant(parent_of(pid)) && pid != ::getpid()) ::kill(pid, SIGTERM);
+    if (is_descendant(pid)) ::kill(pid, SIGTERM);  // The exec workers have it blocked.
   }
   for (const Deadline last = deadline_after(kill_grace); reap_orphans(children) && !has_passed(last);)
     wait_readable({children.fd()}, last);

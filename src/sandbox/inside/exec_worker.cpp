@@ -20,6 +20,15 @@ namespace {
 
 // The command's output is not read while this much is waiting to be sent, so a slow caller slows it down.
 constexpr size_t max_backlog = size_t{256} << 10;
+// A job's input pipe holds one page, because only then does poll() tell when the command has read all of it.
+// That is slower, so it ends once the command has read this much.
+constexpr size_t max_counted_input = size_t{1} << 20;
+constexpr int usual_pipe_size = 1 << 16;
+
+// A command must not inherit what was ignored by whoever started the sandbox, for example under nohup.
+void restore_default_signals() {
+  for (int signal = 1; signal < NSIG; ++signal) std::ignore = std::signal(signal, SIG_DFL);
+}
 
 class ExecWorker {
  public:
@@ -36,6 +45,8 @@ class ExecWorker {
     if (!status_ || timed_out_) end_descendants();
     pass_last_output();
     if (status_ != 0) name_limits();
+    if (counts_input_ && owes_taken_)
+      stream_.send(ExecMessageType::used, text("{}", written_ - std::min(written_, unread_input())));
     stream_.send(timed_out_ ? ExecMessageType::timed_out : ExecMessageType::exited,
                  text("{}", status_.value_or(0)));
     stream_.flush();
@@ -58,7 +69,7 @@ class ExecWorker {
   }
 
   std::array<Fd, 3> open_streams() {
-    if (request_.terminal_size.empty()) {
+    if (!has_terminal()) {
       std::array pipes{make_pipe(), make_pipe(), make_pipe()};
       input_ = std::move(pipes[0].write);
       outputs_ = {std::move(pipes[1].read), std::move(pipes[2].read)};
@@ -78,14 +89,53 @@ class ExecWorker {
     for (const int ours : {input_.get(), outputs_[0].get(), outputs_[1].get()}) {
       if (ours >= 0) never_block(ours);
     }
-    command_ = fork_child([&] {
-                 enter_own_session({.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()}});
-                 close_all_except({});
-                 unblock_all_signals();
-                 execute_request(request_);
-                 return 0;
-               }).release();
+    // We lead the session and the command only a process group, or the kernel would not let Ctrl-Z stop it.
+    if (::getsid(0) != ::getpid()) check(::setsid(), "start a session");
+    if (has_terminal()) check(::ioctl(theirs[0].get(), TIOCSCTTY, 0), "take the terminal");
+    command_ = fork_child([&] { return become_command(theirs); }).release();
+    ::setpgid(command_, command_);  // A signal may be due before the child has done this itself.
   }
+
+  [[nodiscard]] int become_command(const std::array<Fd, 3>& streams) const {
+    die_with_parent();
+    check(::setpgid(0, 0), "start a process group");
+    if (has_terminal()) check(::tcsetpgrp(streams[0].get(), ::getpid()), "take the terminal");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
+      check(::dup2(streams.at(fd).get(), fd), "set up the command's streams");
+    close_all_except({});
+    restore_default_signals();
+    unblock_all_signals();
+    execute_request(request_);
+    return 0;
+  }
+
+  [[nodiscard]] bool has_terminal() const { return !request_.terminal_size.empty(); }
+
+  [[nodiscard]] size_t unread_input() const {
+    int count = 0;
+    return ::ioctl(input_.get(), FIONREAD, &count) == 0 ? count : 0;
+  }
+
+  void pass_input(int events) {
+    const size_t before = pending_input_.view().size();
+    if ((events & POLLERR) != 0 || !write_now(input_.get(), pending_input_)) {
+      // The command has closed its input. Since no `taken` is sent, the client sends no more.
+      is_input_refused_ = true;
+      return;
+    }
+    // A command that has enlarged its pipe would otherwise keep poll() from ever waiting.
+    if (before == 0 && (events & POLLOUT) != 0 && unread_input() > 0) counts_input_ = false;
+    written_ += before - pending_input_.view().size();
+    if (!pending_input_.empty() || (counts_input_ && unread_input() > 0)) return;
+    stream_.send(ExecMessageType::taken);
+    owes_taken_ = false;
+    all_taken_ += std::exchange(written_, 0);
+    if (!counts_input_ || all_taken_ < max_counted_input) return;
+    counts_input_ = false;
+    ::fcntl(input_.get(), F_SETPIPE_SZ, usual_pipe_size);
+  }
+
+  [[nodiscard]] bool has_input_to_pass() const { return owes_taken_ && !is_input_refused_; }
 
   void resize(const std::string& size) const {
     if (size.size() == sizeof(winsize)) ::ioctl(outputs_[0].get(), TIOCSWINSZ, size.data());
@@ -94,18 +144,11 @@ class ExecWorker {
   void step() {
     const bool has_room = stream_.unsent() < max_backlog;
     std::vector<pollfd> watched{{children_.fd(), POLLIN, 0},
-                                {pending_input_.empty() ? -1 : input_.get(), POLLOUT, 0}};
+                                {has_input_to_pass() ? input_.get() : -1, POLLOUT, 0}};
     for (const Fd& output : outputs_) watched.push_back({has_room ? output.get() : -1, POLLIN, 0});
     stream_.exchange(watched, deadline_);
     while (const auto frame = stream_.take()) handle_frame(*frame);
-    if (!pending_input_.empty()) {
-      if (!write_now(input_.get(), pending_input_)) {
-        // The command has closed its input. Since no `taken` is sent, the client sends no more.
-        pending_input_.clear();
-      } else if (pending_input_.empty()) {
-        stream_.send(ExecMessageType::taken);
-      }
-    }
+    if (has_input_to_pass()) pass_input(watched[1].revents);
     if (has_room) pass_output();
     reap();
     if (status_ || !has_passed(deadline_)) return;
@@ -116,7 +159,14 @@ class ExecWorker {
 
   void handle_frame(const ExecStream::Frame& frame) {
     if (frame.type == ExecMessageType::input && frame.data.empty()) input_.reset();
-    if (frame.type == ExecMessageType::input) pending_input_.push(frame.data);
+    if (frame.type == ExecMessageType::input && !frame.data.empty() && !is_input_refused_) {
+      pending_input_.push(frame.data);
+      owes_taken_ = true;
+    }
+    if (frame.type == ExecMessageType::job) {
+      is_job_ = true;
+      counts_input_ = !has_terminal() && ::fcntl(input_.get(), F_SETPIPE_SZ, 1) > 0;
+    }
     if (frame.type == ExecMessageType::signal)
       ::kill(-command_, static_cast<int>(parse_whole(frame.data, 1, NSIG)));
     if (frame.type == ExecMessageType::resize) resize(frame.data);
@@ -148,7 +198,9 @@ class ExecWorker {
     int status = 0;
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
       if (pid != command_) continue;
-      if (WIFSTOPPED(status)) {
+      if (WIFSTOPPED(status) && is_job_) {
+        stream_.send(ExecMessageType::stopped);
+      } else if (WIFSTOPPED(status)) {
         ::kill(-command_, SIGCONT);  // There is no shell above the command that could continue it.
       } else {
         status_ = shell_status(status);
@@ -167,6 +219,12 @@ class ExecWorker {
   ByteQueue pending_input_;
   std::optional<int> status_;
   bool timed_out_ = false;
+  bool is_job_ = false;
+  bool counts_input_ = false;
+  bool owes_taken_ = false;
+  bool is_input_refused_ = false;
+  size_t written_ = 0;  // This much has been written to the command since the last `taken`.
+  size_t all_taken_ = 0;
 };
 
 }  // namespace
