@@ -26,7 +26,10 @@ OPERATIONS = {
 }
 COVERED = set()
 # The prompt is this backend's shell script.
-ROW = "  scripted: {<<: *unconfinable, binary: scripted, mechanism: None., escape_hatch: SCRIPTED, postures: *plain, one_shot: {last: [--task, <prompt>]}}\n"
+ROW = """
+  scripted: {<<: *unconfinable, binary: scripted, mechanism: None., escape_hatch: SCRIPTED, postures: *plain,
+             one_shot: {last: [--task, <prompt>]}}
+"""
 IN_JAIL = {"enabled": True, "runtime": "jail"}
 
 
@@ -171,7 +174,9 @@ def test_a_sandbox_goes_through_its_life_as_the_command_line_sees_it(op, api):
         == ["one", "two"]
     )
     assert "echo kept" in api("getSandbox", "one")["commands"][-1]["command"]
-    assert api("renewSandbox", "one", body={"duration": "3h"})["time_left_s"] > 7200
+    assert api("renewSandbox", "one", body={"duration": "20m"})["time_left_s"] <= 1200
+    assert api("renewSandbox", "two", body={"duration": "3h"})["time_left_s"] > 7200
+    api.refuses(403, "1h at most", "renewSandbox", "one", body={"duration": "3h"})
     api.refuses(400, "soon", "renewSandbox", "one", body={"duration": "soon"})
     api.refuses(400, "no environment", "saveSandbox", "one")
     assert api("releaseSandbox", "one")["state"] == "stopped"
@@ -186,6 +191,9 @@ def test_a_sandbox_goes_through_its_life_as_the_command_line_sees_it(op, api):
     api("openTerminal", "one", headers=upgrade, cols=100, rows=30)
     api("destroySandbox", "one")
     assert [one["name"] for one in api("listSandboxes")] == ["two"]
+    theirs = api.server.call("POST", "/sandboxes", {"templateID": "base"}).json
+    assert api("getSandbox", theirs["sandboxID"])["destroyed_at_deadline"] and not made["destroyed_at_deadline"]
+    api.refuses(401, "token", "getSandbox", theirs["sandboxID"], token=theirs["envdAccessToken"])
 
 
 def test_a_new_sandbox_has_the_operators_policy_and_bad_requests_leave_nothing(op, api):

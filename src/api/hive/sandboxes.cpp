@@ -4,6 +4,7 @@
 #include "api/hive/messages.h"
 #include "api/hive/routes.h"
 #include "api/sandbox_limit.h"
+#include "sandbox/host/expiry.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/lifecycle.h"
 #include "sandbox/host/publish.h"
@@ -17,6 +18,7 @@ namespace {
 Json with_environment(const Exchange& exchange, const SandboxRecord& record, Json status) {
   const Json kind = snapshot_kind(record);
   status.update({{"snapshot", kind}, {"can_save", !kind.is_null()}, {"address", nullptr}});
+  if (status["state"] == "running") status["destroyed_at_deadline"] = is_destroyed_at_deadline(record);
   try {
     if (!record.environment.empty())
       status["address"] = published_address(exchange, describe_sandbox(record, {}));
@@ -65,6 +67,16 @@ void start_sandbox(Exchange& exchange) {
   reply_with_sandbox(exchange, record);
 }
 
+void refuse_longer_than_operators(const SandboxRecord& record, Duration term) {
+  const Sandbox sandbox = describe_sandbox(record, {});
+  if (const auto longest = with_flags(sandbox.recipe.lifetime, sandbox.flags).deadline;
+      longest && term > *longest)
+    fail(Status::refused,
+         "the sandbox {} may be renewed for {} at most, which is the deadline that its operator set; "
+         "`hive-launch sandbox renew` gives it more",
+         record.name, show_duration(*longest));
+}
+
 void renew_deadline(Exchange& exchange) {
   const auto spelling = Body(exchange, {"duration"}).optional_text("duration");
   const auto term = spelling ? std::optional(parse_duration(*spelling)) : std::nullopt;
@@ -72,6 +84,7 @@ void renew_deadline(Exchange& exchange) {
   if (sandbox_status(record)["state"] != "running")
     throw Rejection(409,
                     text("the sandbox {} is not running; starting it gives it a new deadline", record.name));
+  if (term) refuse_longer_than_operators(record, *term);
   renew_sandbox(record, term);
   reply_with_sandbox(exchange, record);
 }

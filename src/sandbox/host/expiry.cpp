@@ -24,6 +24,10 @@ void destroy_at_deadline(const SandboxRecord& record) {
   write_file(temporary_mark(record), "");
 }
 
+bool is_destroyed_at_deadline(const SandboxRecord& record) {
+  return ::access(temporary_mark(record).c_str(), F_OK) == 0;
+}
+
 void forget_expiry(const SandboxRecord& record) {
   for (const Path& mark : {temporary_mark(record), expired_mark(record)})
     is_found(::unlink(mark.c_str()), mark);

@@ -8,6 +8,7 @@ namespace hive {
 
 // The sandbox must be running.
 void destroy_at_deadline(const SandboxRecord& record);
+bool is_destroyed_at_deadline(const SandboxRecord& record);
 // Call it before the sandbox starts, with its folder locked.
 void forget_expiry(const SandboxRecord& record);
 
