@@ -48,7 +48,8 @@ def measure_commands(server: Server, report: Report, rounds: int) -> None:
 
 
 def measure_many(server: Server, report: Report) -> None:
-    result = through_client(server, "many", SANDBOXES)
+    # Each running command takes one of the client's 200 connections, which would leave none for the input.
+    result = through_client(server, "many", SANDBOXES, env={"E2B_ENVD_RPC_CONNECTIONS": str(2 * SANDBOXES)})
     beside = "; ".join([f"{result['seconds']:.1f} s in all", *result["errors"][:1]])
     report(f"failures of {SANDBOXES} sandboxes with a command at once", len(result["errors"]), "", beside, ("<=", 0))
 
