@@ -288,8 +288,8 @@ def test_environments_snapshots_and_tenants_come_from_the_servers_config(op, api
     api("destroySandbox", "shared")
 
 
-def test_a_release_reports_a_conflict_and_the_losers_work_can_be_restored(op, api):
-    op.configure(environments={"notes": {"snapshot": "evolving"}})
+def test_a_conflict_and_a_failed_start_are_reported_and_the_losers_work_can_be_restored(op, api):
+    op.configure(environments={"notes": {"snapshot": "evolving"}, "faulty": {"start": "exit 3"}})
     api.serve()
     for name in ("winner", "loser"):
         assert api("createSandbox", body={"name": name, "environment": "notes"})["snapshot"] == "evolving"
@@ -299,6 +299,8 @@ def test_a_release_reports_a_conflict_and_the_losers_work_can_be_restored(op, ap
     assert "conflict" in said(loser) and list(api("listSnapshots")[0]["set_aside"].values()) == [loser["set_aside_as"]]
     api("restoreSnapshot", "notes", body={"generation": loser["set_aside_as"]})
     assert ok(op.within("next", "cat page", "--environment", "notes")) == "loser\n"
+    api("createSandbox", body={"name": "faulty", "environment": "faulty"})
+    assert wait_for(lambda: api("getSandbox", "faulty").get("start_status")) == 3
 
 
 @covers("listRuns", "getRun", "allowInRun")
