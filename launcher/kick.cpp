@@ -66,9 +66,9 @@ std::string chosen_kick_action(const Arguments& arguments) {
   Strings given{"status", "history", "follow", "cancel", "detach", "dry-run"};
   std::erase_if(given, [&](const std::string& name) { return !arguments.has(name); });
   if (given.empty()) return "";
-  const std::string action = given[0];
+  std::string action = std::move(given[0]);
   // --status has always ignored the flags of a kick, and a dry run shows what would be detached.
-  if (given.size() > 1 && given != Strings{"status", "dry-run"} && action != "detach")
+  if (given.size() > 1 && action != "detach" && (action != "status" || given[1] != "dry-run"))
     fail(Status::usage, "give --{} or --{}, not both", action, given[1]);
   if (!contains(Strings{"history", "follow", "cancel"}, action)) return action;
   for (const auto& [name, values] : arguments.flags) {
@@ -92,6 +92,7 @@ int kick_agent(const Arguments& arguments) {
   if (arguments.has("dry-run")) {
     const Preview shown = preview(kick);
     for (const auto& warning : shown.warnings) say(warning);
+    if (shown.missing_credential) say("without --dry-run, this is refused: " + *shown.missing_credential);
     print(shown.plan);
     return 0;
   }
@@ -113,6 +114,7 @@ Subcommand kick_command() {
       {"branch", "NAME", "the branch to push, or to go on with (default: hive/AGENT/ID)"},
       {"backend", "B", "the CLI to run (default: the agent's own)"},
       {"prompt-file", "FILE", "read the prompt from this file, or from standard input if it is -"},
+      {"without-credential", "", "start the backend even if it seems to have no credential"},
       {"detach", "", "print the kick's id, and leave it running in the background"},
       {"dry-run", "", "print the plan or the Job's manifest, and start nothing"},
       {"status", "", "print whether the agent is busy, idle or failed"},

@@ -1,9 +1,12 @@
 #include "run/log.h"
 #include <fcntl.h>
+#include "kick/follow.h"
+#include "kick/history.h"
 #include "launcher/choose_run.h"
 #include "launcher/commands.h"
 #include "launcher/show.h"
 #include "run/control_client.h"
+#include "sandbox/host/sandbox.h"
 #include "support/files.h"
 
 namespace hive {
@@ -108,7 +111,8 @@ void follow_log(const Path& log, bool as_json) {
 std::string as_text(Json run) {
   Json& plan = run["plan"];
   std::vector<Strings> rows{{"started", utc_time(plan["time"])}};
-  for (const char* key : {"run", "backend", "mode", "confinement", "program", "cwd", "write_roots"}) {
+  for (const char* key :
+       {"run", "sandbox", "backend", "mode", "confinement", "program", "cwd", "write_roots"}) {
     if (!words_of(plan[key]).empty()) rows.push_back({replace_all(key, "_", " "), words_of(plan[key])});
   }
   if (plan["network"].is_object()) rows.push_back({"network", words_of(plan["network"]["mode"])});
@@ -134,14 +138,44 @@ std::string as_text(Json run) {
   return columns(rows);
 }
 
+// Waits until the kick's run can be followed, which is after the clone, or until the kick has ended.
+void await_run_of_kick(const std::string& id) {
+  const auto kick = find_kick(id);
+  if (!kick || text_at(kick->entry, "/runtime") == "job") return;
+  const UserFolders folders = user_folders(current_environment());
+  const std::string run = text_at(kick->entry, "/run");
+  if (run.empty()) return;
+  for (TranscriptPiece piece; !piece.result && !ControlClient::connect(folders, run);)
+    piece = read_transcript(id, piece.next, deadline_after(std::chrono::milliseconds(200)));
+}
+
+void explain_missing_log(const std::string& name) {
+  if (const auto kick = find_kick(name)) {
+    std::string cause = "the last 100 runs are kept";
+    if (text_at(kick->entry, "/transcript").empty() || kick->is_busy()) cause = "its agent has not started";
+    if (text_at(kick->entry, "/runtime") == "job") cause = "a Job has no proxy that could keep one";
+    fail(Status::usage, "there is no log of the kick {0}: {1}; see `hive-launch kick --follow {0}`", name,
+         cause);
+  }
+  const auto sandbox = is_command_name(name) ? find_sandbox(name) : std::nullopt;
+  if (sandbox && sandbox->provider == ProviderKind::kubernetes)
+    fail(Status::usage,
+         "there is no log of the sandbox {0}: a Pod has no proxy that could keep one; see `hive-launch "
+         "sandbox "
+         "status {0}`",
+         name);
+}
+
 int show_log(const Arguments& given) {
   Arguments arguments = given;
   const Path folder = log_folder(user_folders(current_environment()));
   if (!arguments.operands.empty()) arguments.flags["run"] = arguments.operands;
   const auto named = arguments.value("run");
-  auto log = named ? find_log(folder, *named) : std::nullopt;
+  if (named && arguments.has("follow")) await_run_of_kick(*named);
+  auto log = named ? named_log(*named) : std::nullopt;
   if (!log && (named || arguments.has("follow"))) log = chosen_log(arguments);
   if (!log && !named) log = find_log(folder, "");
+  if (!log && named) explain_missing_log(*named);
   if (!log)
     fail(Status::usage, "there is no log of {} in {}; the last 100 runs are kept",
          named ? "the run " + *named : "any run", folder);
@@ -158,7 +192,7 @@ int show_log(const Arguments& given) {
 
 Subcommand log_command() {
   return {.name = "log",
-          .usage = "[RUN] [OPTIONS]",
+          .usage = "[RUN | KICK | SANDBOX] [OPTIONS]",
           .summary = "show the last run: its plan, the hosts and credentials it used, its exit",
           .max_operands = 1,
           .flags = {json_flag, run_flag, {"follow", "", "show each event as it happens, until the run ends"}},

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "kick/events.h"
 #include "kick/history.h"
 #include "kick/report.h"
 #include "kick/runtime.h"
@@ -179,17 +180,23 @@ class Kick {
     Transcript transcript(record_.live_transcript(), held_forms(secrets_));
     result_["transcript"] = record_.live_transcript().native();
     record_.update(result_);
+    EventPrinter events(kick_.rules.events);
+    const auto keep_output = [&] {
+      transcript.add(events.finish());
+      store_output(transcript.finish());
+    };
     RunResult run;
     try {
-      run = run_confined(kick_, interruption_, [&](std::string_view more) { transcript.add(more); });
+      run = run_confined(kick_, interruption_,
+                         [&](std::string_view more) { transcript.add(events.add(more)); });
     } catch (const Error&) {
-      store_output(transcript.finish());
+      keep_output();
       throw;
     }
-    store_output(transcript.finish());
+    keep_output();
     // If the signal went to the agent as well, the agent's failure is only its consequence.
     interruption_.throw_if_signalled();
-    refuse_failed_run(run);
+    refuse_failed_run(run, events.saw_failure());
   }
 
   void store_output(const std::string& transcript) {
@@ -206,8 +213,9 @@ class Kick {
     repeat_launcher_messages(transcript);
   }
 
-  void refuse_failed_run(const RunResult& run) {
-    const int status = exit_status(run);
+  void refuse_failed_run(const RunResult& run, bool reported_failure) {
+    // Some CLIs exit with 1 after a failure only when they print text, and not when they print events.
+    const int status = exit_status(run) == 0 && reported_failure ? 1 : exit_status(run);
     if (status == 0) return;
     std::string cause = text("the agent ended with status {}", status);
     result_["outcome"] = "agent-failed";
@@ -322,15 +330,21 @@ class Kick {
   bool is_pushing_ = false;
 };
 
+// Throws any refusal before anything has started, and returns the warnings.
+Strings check_kick(const KickRequest& kick) {
+  const Preview seen = preview(kick);
+  if (seen.missing_credential) throw Error(Status::refused, *seen.missing_credential);
+  return seen.warnings;
+}
+
 }  // namespace
 
 Json run_kick(const KickRequest& kick) {
-  // The preview throws any refusal before anything has started.
-  return Kick(kick, preview(kick).warnings).run();
+  return Kick(kick, check_kick(kick)).run();
 }
 
 std::string start_kick(const KickRequest& kick) {
-  const Strings warnings = preview(kick).warnings;
+  const Strings warnings = check_kick(kick);
   // This pipe closes once the record exists. If that cannot be made, it carries the reason.
   Pipe start = make_pipe();
   const auto carry_out = [&] {

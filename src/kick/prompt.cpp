@@ -28,7 +28,7 @@ std::optional<std::string> from_utf16(std::string_view bytes, bool is_little_end
 std::optional<std::string> decode_prompt(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
     return from_utf16(bytes.substr(2), bytes[0] == '\xff');
-  const std::string plain(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::string plain(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
   // Bytes that are not UTF-8 do not survive the way through JSON.
   return parse_json(show_json(plain)) == plain ? std::optional(plain) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "kick/prompt.h"
+#include "policy/config_variables.h"
 #include "policy/git_location.h"
 #include "policy/load.h"
 #include "policy/secrets.h"
@@ -42,11 +43,32 @@ void leave_out_credentials(Policy& policy, const Environment& env) {
   if (!left_out.empty()) say(text("these look like credentials, and stay outside: {}", join(left_out, ", ")));
 }
 
+const std::string& agents_own(const KickRequest& kick, const char* key, const std::string& value) {
+  if (const auto name = first_variable_in(value))
+    fail(Status::usage, "agents.{0}.{1} has ${{{2}}}, but {2} is not set; set it, or give --{1}",
+         kick.agent.name, key, *name);
+  return value;
+}
+
+void follow_kick_rules(KickRequest& kick, const Flags& flags) {
+  Request& request = kick.request;
+  KickRules& rules = kick.rules = load_kick_rules(request.policy.matrix_file, request.backend->name);
+  if (flags.contains("without-credential")) rules.needs_credential = false;
+  const auto chooses_format = [&](const std::string& word) {
+    return !rules.args.empty() && word.substr(0, word.find('=')) == rules.args.front();
+  };
+  if (std::ranges::any_of(request.args, chooses_format)) {
+    rules.events.clear();
+  } else {
+    request.args.insert(request.args.begin(), rules.args.begin(), rules.args.end());
+  }
+}
+
 void choose_backend(KickRequest& kick, const Flags& flags) {
   Request& request = kick.request;
   const auto named = last_value(flags, "backend");
   if (!named && !request.args.empty()) return;
-  const std::string name = named.value_or(kick.agent.backend);
+  const std::string name = named ? *named : agents_own(kick, "backend", kick.agent.backend);
   if (name.empty())
     fail(Status::usage, "name a --backend, or a command after --, or set agents.{}.backend", kick.agent.name);
   request.backend = &kick.matrix->at(name);
@@ -56,7 +78,8 @@ void choose_backend(KickRequest& kick, const Flags& flags) {
   request.prompt = kick.prompt;
   request.model = last_value(flags, "model");
   if (!request.model && name == kick.agent.backend && !kick.agent.model.empty() && request.backend->model)
-    request.model = kick.agent.model;
+    request.model = agents_own(kick, "model", kick.agent.model);
+  follow_kick_rules(kick, flags);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matrix/kicks.h"
 #include "plan/plan.h"
 #include "push/github.h"
 
@@ -17,6 +18,8 @@ struct KickRequest {
   std::unique_ptr<Matrix> matrix;
   Request request;
   std::optional<GitHub> github;
+  // These are the backend's, without what the user has turned off. A plain command has none.
+  KickRules rules;
 };
 
 // If `command` is given without a --backend, it runs in place of a backend.

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "kick/credential.h"
 #include "plan/show.h"
 #include "probes/host.h"
 #include "run/cluster_job.h"
@@ -94,7 +95,8 @@ RunResult run_here(const Request& request, const Interruption& interruption, con
 Preview preview(const KickRequest& kick) {
   if (kick.runtime == Runtime::job) {
     const ClusterPlan plan = job_plan(kick);
-    return {text("{}\n---\n{}\n", show_json(plan.workload), show_json(plan.network_policy)), plan.warnings};
+    return {text("{}\n---\n{}\n", show_json(plan.workload), show_json(plan.network_policy)), plan.warnings,
+            missing_job_credential(kick)};
   }
   const TempFolder stand_in(temp_folder(kick.request.env));
   Request request = kick.request;
@@ -105,7 +107,7 @@ Preview preview(const KickRequest& kick) {
   const Plan plan = decide(request, host);
   return {replace_all(plan_as_json(plan), stand_in.path().native(),
                       kick.request.policy.workspace.parent_path().native()),
-          plan.warnings};
+          plan.warnings, missing_credential(kick, plan)};
 }
 
 RunResult run_confined(const KickRequest& kick, const Interruption& interruption, const Sink& transcript) {

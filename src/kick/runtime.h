@@ -10,6 +10,8 @@ namespace hive {
 struct Preview {
   std::string plan;  // This holds a Job's manifests, or else the boundary's plan.
   Strings warnings;
+  // This refuses a real kick, but not a dry run, which may be tried where the keys are not.
+  std::optional<std::string> missing_credential;
 };
 // Starts nothing. Throws the error for which the kick would be refused.
 Preview preview(const KickRequest& kick);

@@ -9,6 +9,17 @@ namespace hive {
 namespace {
 
 constexpr size_t last_lines_size = size_t{1} << 20;
+// Output may hold only the start of a key. That must not hide all that follows.
+constexpr int max_lines_between_key_lines = 10;
+
+bool has_base64_run(std::string_view line) {
+  constexpr size_t long_run = 32;
+  size_t run = 0;
+  return std::ranges::any_of(line, [&](unsigned char c) {
+    run = std::isalnum(c) != 0 || c == '+' || c == '/' ? run + 1 : 0;
+    return run == long_run;
+  });
+}
 
 std::string without_colours(std::string_view lines) {
   std::string plain;
@@ -55,17 +66,19 @@ std::string SecretLineFilter::without_secrets(std::string_view lines) {
     return holds_secret(part, held_) ||
            (mentions(part, "\x1b[") && holds_secret(without_colours(part), held_));
   };
-  if (!is_in_private_key_ && !is_found_in(lines)) return without_colours(lines);
+  if (key_lines_left_ == 0 && !is_found_in(lines)) return without_colours(lines);
   std::string safe;
   while (!lines.empty()) {
     const std::string_view line = lines.substr(0, lines.find('\n') + 1);
     lines.remove_prefix(line.size());
-    const bool is_secret = is_in_private_key_ || is_found_in(line);
+    const bool is_secret = key_lines_left_ > 0 || is_found_in(line);
     const std::string plain = without_colours(line);
     safe += is_secret ? "[a line that holds a secret was left out]\n" : plain;
     // Only the heading of a private key can be recognised, so all is left out until its last line.
-    is_in_private_key_ =
-        is_secret && (is_in_private_key_ || mentions(plain, "-----BEGIN ")) && !mentions(plain, "-----END ");
+    if (!is_secret) continue;
+    const bool goes_on = mentions(plain, "-----BEGIN ") || (key_lines_left_ > 0 && has_base64_run(plain));
+    key_lines_left_ = goes_on ? max_lines_between_key_lines : std::max(key_lines_left_ - 1, 0);
+    if (mentions(plain, "-----END ")) key_lines_left_ = 0;
   }
   return safe;
 }

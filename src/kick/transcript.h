@@ -26,7 +26,8 @@ class SecretLineFilter {
   Strings held_;
   std::string unfinished_line_;
   bool is_line_too_long_ = false;
-  bool is_in_private_key_ = false;
+  // A private key is under way while this many more lines without base64 may still belong to it.
+  int key_lines_left_ = 0;
 };
 
 // Collects an agent's output in memory. Its lines also go through a SecretLineFilter to a file as they come,

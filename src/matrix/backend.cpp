@@ -1,5 +1,6 @@
 #include "matrix/backend.h"
 
+#include "matrix/kicks.h"
 #include "support/files.h"
 
 namespace hive {
@@ -223,7 +224,7 @@ Backend parse_backend(const Node& row) {
                   "hosts",          "state",       "logins",       "endpoints",        "redirect",
                   "guard_files",    "moved_by",    "setup",        "providers",        "restrictions",
                   "conversations",  "subcommands", "verify",       "held_keys",        "telemetry",
-                  "briefing",       "never_run"});
+                  "briefing",       "never_run",   "kick"});
   if (row.key.empty() || row.key.starts_with('-') ||
       row.key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
     row.reject(text("'{}' cannot name a backend; use lower-case letters, digits, - and _", row.key));
@@ -243,6 +244,7 @@ Backend parse_backend(const Node& row) {
   backend.restrictions = parse_restrictions(row["restrictions"]);
   backend.conversations = parse_conversations(row["conversations"]);
   read_command_line(row, backend);
+  parse_kick_rules(row["kick"]);  // This only checks them. A kick loads them for itself.
   backend.sandbox = parse_sandbox(row["sandbox"], backend);
   for (const Node& name : row["credentials"].as_list()) backend.credentials.push_back(variable_name(name));
   backend.held_keys = parse_held_keys(row["held_keys"]);

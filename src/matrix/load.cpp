@@ -1,4 +1,5 @@
 #include "matrix/backend.h"
+#include "matrix/kicks.h"
 #include "support/files.h"
 
 namespace hive {
@@ -28,13 +29,27 @@ Matrix load_builtin(std::optional<std::string_view> name) {
   return matrix;
 }
 
+Node read_matrix_file(const Path& file) {
+  const auto content = read_file(file);
+  if (!content) fail(Status::usage, "the matrix {} does not exist; correct --matrix or leave it out", file);
+  return parse_yaml(*content, file);
+}
+
 }  // namespace
 
 Matrix load_matrix(const std::optional<Path>& file) {
   if (!file) return load_builtin(std::nullopt);
-  const auto content = read_file(*file);
-  if (!content) fail(Status::usage, "the matrix {} does not exist; correct --matrix or leave it out", *file);
-  return parse_matrix(parse_yaml(*content, *file));
+  return parse_matrix(read_matrix_file(*file));
+}
+
+KickRules load_kick_rules(const std::optional<Path>& file, std::string_view backend) {
+  if (file) return parse_kick_rules(read_matrix_file(*file)["backends"][backend]["kick"]);
+  for (std::string_view rows = builtin_rows(); !rows.empty();) {
+    const std::string_view key = take_packed(rows);
+    const std::string_view row = take_packed(rows);
+    if (key == backend) return parse_kick_rules(unpack_node(row, builtin_name)["kick"]);
+  }
+  return {};
 }
 
 Matrix load_common(const std::optional<Path>& file) {

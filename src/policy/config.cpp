@@ -1,5 +1,6 @@
 #include "policy/config.h"
 
+#include "policy/config_variables.h"
 #include "support/files.h"
 
 namespace hive {
@@ -27,7 +28,7 @@ Path Config::path(const Node& value) const {
 }
 
 Config parse_config(std::string_view content, const Path& file, const Path& home) {
-  Config config{file, home, parse_yaml(content, file)};
+  Config config{file, home, parse_yaml_with_variables(content, file)};
   for (const Node& section : config.root.as_map()) reject_lookalike(section);
   return config;
 }
@@ -37,7 +38,14 @@ Config load_config(const Flags& flags, const Environment& env, const Path& curre
   const auto named = flags.find("config");
   const Path file = named == flags.end() ? folders.config / "launch.yaml"
                                          : resolve_path(named->second.back(), folders.home, current);
-  if (const auto content = read_file(file)) return parse_config(*content, file, folders.home);
+  if (const auto content = read_file(file)) {
+    Config config = parse_config(*content, file, folders.home);
+    // These sections are Hive's. In our own, a ${NAME} may be part of a script.
+    for (Node& section : config.root.items) {
+      if (section.key == "agent_sandbox" || section.key == "agents") fill_in_variables(section, env);
+    }
+    return config;
+  }
   if (named != flags.end() || std::filesystem::is_symlink(file))
     fail(Status::usage, "the config {} does not exist; create it or correct the path", file);
   return {file, folders.home, {}};

@@ -134,3 +134,41 @@ def test_the_prompt_comes_from_a_file_however_it_was_saved(box):
     one_error(box.hive(*start, file, "--prompt", "p"), 2, "not both")
     one_error(box.hive(*start, box.top / "missing"), 2, "No such file")
     one_error(box.hive(*start, box.top), 2, "is a folder")
+
+
+@jail
+def test_the_start_of_a_private_key_does_not_hide_all_that_follows(box):
+    configure(box)
+    script = "echo '-----BEGIN RSA PRIVATE' KEY-----; yes $(printf %064d 0) | head -n 30; seq 12"
+    result = kick(box, origin(box), script)
+    assert ok(box.hive("kick", "--follow", result["id"])).splitlines() == [*[LEFT_OUT] * 41, "11", "12"]
+
+
+@jail
+def test_log_takes_a_kick_or_a_sandbox(box):
+    bare = origin(box)
+    configure(box)
+
+    def asks_for(host):
+        return f"curl -s http://{host}/ >/dev/null"
+
+    def hosts(name):
+        return [entry["host"] for entry in json.loads(ok(box.hive("log", name, "--json")))["hosts"]]
+
+    kick_id = detach(box, bare, asks_for("kick.test"))
+    assert "denied kick.test" in ok(box.hive("log", "--follow", kick_id))
+    ok(box.hive("kick", "--follow", kick_id))
+    # This name is also the start of a later run's id.
+    name = "0"
+    try:
+        ok(box.within(name, asks_for("sandbox.test")))
+        assert hosts(name) == ["sandbox.test:80"]
+        ok(box.sandbox("release", name))
+        (logs,) = {path.parent for path in box.home.rglob(f"*-{history(box)[0]['run']}.jsonl")}
+        (logs / "99999999999999999-0123456789ab.jsonl").touch()
+        assert (hosts(kick_id), hosts(name), hosts("0123456789")) == (["kick.test:80"], ["sandbox.test:80"], [])
+    finally:
+        box.destroy_sandboxes()
+    never_ran = kick(box, bare, "true", "--ref", "nope", status=2)
+    one_error(box.hive("log", never_ran["id"]), 2, "its agent has not started")
+    one_error(box.hive("log", "other"), 2, "there is no log")

@@ -3,6 +3,7 @@
 #include "api/hive/routes.h"
 #include "kick/history.h"
 #include "matrix/matrix.h"
+#include "policy/config_variables.h"
 #include "policy/gate.h"
 #include "policy/load.h"
 
@@ -20,6 +21,12 @@ Json describe_agent(const Fleet& fleet, const AgentSettings& agent) {
   // On the command line a flag can name the backend, but a client cannot.
   if (const std::string key = text("agents.{}.backend", agent.name); agent.backend.empty())
     add_warnings(warnings, agent, {{key, text("agent {} has no backend; set {}", agent.name, key)}});
+  for (const auto& [setting, value] : StringMap{{"backend", agent.backend}, {"model", agent.model}}) {
+    const std::string key = text("agents.{}.{}", agent.name, setting);
+    if (const auto name = first_variable_in(value))
+      add_warnings(warnings, agent,
+                   {{key, text("{0} has ${{{1}}}, but {1} is not set; set it", key, *name)}});
+  }
   const Json status = agent_statuses(agent.name).front();
   return {{"name", agent.name},         {"runtime", agent.runtime},     {"backend", agent.backend},
           {"model", agent.model},       {"can_kick", warnings.empty()}, {"warnings", warnings},
