@@ -1,5 +1,25 @@
 import { render } from "preact";
 
-import "./styles/base.css";
+import { isWellFormed, setToken, tokenInLink } from "./api/session";
+import { reloadAll } from "./lib/resource";
+import { followAddress, href, route } from "./lib/router";
+import { App } from "./shell/App";
+import { applyTheme } from "./shell/theme";
+import "./styles/index.css";
 
-render(<h1>hive-launch</h1>, document.body);
+/** Takes the token out of the address, so that it is not bookmarked or shown on a shared screen. */
+function takeTokenFromAddress(): boolean {
+  const value = tokenInLink(location.hash);
+  if (value === undefined) return false;
+  history.replaceState(null, "", href(...route.value));
+  if (isWellFormed(value)) setToken(value);
+  return true;
+}
+
+applyTheme();
+takeTokenFromAddress();
+addEventListener("hashchange", () => {
+  if (takeTokenFromAddress()) reloadAll();
+  else void followAddress();
+});
+render(<App />, document.body);
