@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from harness import CHECKOUT, missing
 
 PACKAGES = CHECKOUT / "build/web"

@@ -1,5 +1,6 @@
 """The console, in Chromium, against the real server."""
 
+import base64
 import io
 import json
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+
 from browser import Browser, Page
 from harness import Operator, ok, wait_for
 from mocks import Model
@@ -48,7 +50,9 @@ def console(browser, op, request):
     injected, seen = page.locator("img[src=x]").count(), browser("seen")
     browser("close")
     assert (injected, seen["problems"]) == (0, [])
-    assert {urlsplit(url.removeprefix("blob:")).netloc for url in seen["requests"]} == {urlsplit(page.server.url).netloc}
+    assert {urlsplit(url.removeprefix("blob:")).netloc for url in seen["requests"]} == {
+        urlsplit(page.server.url).netloc
+    }
     assert not [url for url in seen["requests"] if page.server.token in url.partition("#")[0]]
 
 
@@ -57,7 +61,7 @@ def status(op, name):
 
 
 def content(op, path):
-    return (op.home / ".local/state/hive/sandboxes/demo/workspace" / path).read_bytes()
+    return base64.b64decode(ok(op.within("demo", f"base64 '{path}'")))
 
 
 def go(page, link):
@@ -143,16 +147,16 @@ def test_the_terminal_is_real_and_offers_to_save_a_fixed_snapshot(op, console):
     page.enter(f"mine=é$((6*7)); printf '\\033[38;2;1;200;3m%s\\033[0m\\n' \"$mine {MARKUP}\"; echo by hand > notes")
     coloured = screen.getByText(f"é42 {MARKUP}")
     coloured.waitFor()
-    assert page.evaluate("getComputedStyle([...document.querySelectorAll('.xterm-rows span')].find(s => s.innerText.includes('42'))).color") == (
-        "rgb(1, 200, 3)"
-    )
+    assert page.evaluate(
+        "getComputedStyle([...document.querySelectorAll('.xterm-rows span')].find(s => s.innerText.includes('42'))).color"
+    ) == ("rgb(1, 200, 3)")
     page.enter("wide=$(tput cols); echo measured-$?; sleep 1000")
     screen.shows("measured-0")
     page.keyboard.press("Control+c")
     page.picture("terminal")
 
-    go(page, "Runs")
-    page.shows("No runs yet")
+    go(page, "Kicks")
+    page.shows("No kicks yet")
     page.setViewportSize(width=900, height=600)
     page.goBack()
     screen.shows("measured-0")
@@ -182,7 +186,10 @@ def test_files_are_browsed_uploaded_and_moved_as_zip_files(op, console):
     assert page.button(f"Download {MARKUP}.html").download()[1] == f"{MARKUP}\n".encode()
     page.button("Back to the folder").click()
     name, archive = page.button("Export ZIP").download()
-    assert (name, zipfile.ZipFile(io.BytesIO(archive)).read(f"{MARKUP}.html")) == ("demo-src.zip", f"{MARKUP}\n".encode())
+    assert (name, zipfile.ZipFile(io.BytesIO(archive)).read(f"{MARKUP}.html")) == (
+        "demo-src.zip",
+        f"{MARKUP}\n".encode(),
+    )
 
     page.button("workspace").click()
     page.button("same").waitFor()
@@ -221,7 +228,11 @@ def test_files_are_browsed_uploaded_and_moved_as_zip_files(op, console):
     page.button("Import ZIP").choose(packed)
     page.answer("Import")
     page.button(f"{MARKUP}.html").waitFor()
-    assert set(ok(op.within("demo", "find . -type f")).splitlines()) == {f"./{binary.name}", f"./copy/{MARKUP}.html", "./other"}
+    assert set(ok(op.within("demo", "find . -type f")).splitlines()) == {
+        f"./{binary.name}",
+        f"./copy/{MARKUP}.html",
+        "./other",
+    }
 
 
 def test_the_editor_changes_only_what_was_typed(op, console):
@@ -233,7 +244,11 @@ def test_the_editor_changes_only_what_was_typed(op, console):
         )
     )
     page = console("sandboxes", "demo", "files")
-    for name, saved in {"windows": b"\xef\xbb\xbfa\r\nb\r\nnew", "mixed": b"a\r\nb\rc\n\nnew", "run.sh": b"echo 1\n\nnew"}.items():
+    for name, saved in {
+        "windows": b"\xef\xbb\xbfa\r\nb\r\nnew",
+        "mixed": b"a\r\nb\rc\n\nnew",
+        "run.sh": b"echo 1\n\nnew",
+    }.items():
         page.button(name).click()
         page.getByRole("textbox").press("Control+End")
         page.keyboard.type("\nnew")
@@ -342,8 +357,14 @@ def start_kick(page, repo, prompt):
 def test_a_kick_of_a_real_cli_ends_in_findings_and_a_pull_request(op, console, github):  # noqa: F811
     op.use_real_clis()
     configure(op, github.section)
-    report = {**REPORT, "findings": [{"title": MARKUP, "severity": "high", "summary": "It is not escaped.", "file": "file", "line": 1}]}
-    with Model("Bash", {"command": f"cat .hive/kick-prompt.txt; echo '{json.dumps(report)}' > .hive/agent-report.json; {COMMIT}"}) as model:
+    report = {
+        **REPORT,
+        "findings": [{"title": MARKUP, "severity": "high", "summary": "It is not escaped.", "file": "file", "line": 1}],
+    }
+    with Model(
+        "Bash",
+        {"command": f"cat .hive/kick-prompt.txt; echo '{json.dumps(report)}' > .hive/agent-report.json; {COMMIT}"},
+    ) as model:
         op.env.update(model.env)
         page = console("kicks")
         start_kick(page, github.repo, "Change the file")
@@ -361,7 +382,11 @@ def test_a_kick_is_followed_and_cancelled_and_the_history_has_the_scans_findings
     op.tool("claude", "exec sh -e .hive/kick-prompt.txt")  # A real CLI prints nothing until it ends.
     op.env["ANTHROPIC_API_KEY"] = "dummy-key"
     page = console("kicks")
-    start_kick(page, bare, f"{COMMIT}; printf '\\033[31m%s\\033[0m\\n' '{MARKUP}'; until [ -e go ]; do sleep 0.1; done; echo later; sleep 1000")
+    start_kick(
+        page,
+        bare,
+        f"{COMMIT}; printf '\\033[31m%s\\033[0m\\n' '{MARKUP}'; until [ -e go ]; do sleep 0.1; done; echo later; sleep 1000",
+    )
     page.getByRole("log").shows(MARKUP)
     next(op.home.rglob("kick-prompt.txt")).parents[1].joinpath("go").touch()
     page.getByRole("log").shows("later")
@@ -388,7 +413,10 @@ def test_posture_shows_the_matrix_and_the_key_that_fixes_each_warning(op, consol
     rows = json.loads(ok(op.hive("matrix", "--format", "json")))
     matrix = page.card("Matrix")
     assert sorted(matrix.getByRole("button").allInnerTexts()) == sorted(row["name"] for row in rows)
-    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1:3] == ["Yes", op.plan("claude", "jail")["confinement"]]
+    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1:3] == [
+        "Yes",
+        op.plan("claude", "jail")["confinement"],
+    ]
     matrix.button("claude").press("Enter")
     matrix.shows(rows[0]["mechanism"])
     page.picture("posture")
@@ -399,7 +427,14 @@ def test_posture_shows_the_matrix_and_the_key_that_fixes_each_warning(op, consol
 
 def test_it_has_two_themes_fits_a_narrow_window_and_rests_while_hidden(op, console):
     op.configure(environments={"web": WEB})
-    ok(op.within("demo", "printf 'import os\\n\\nprint(os.name, \"is here\")  # A comment.\\n' > a-file-with-a-rather-long-name.py", "--environment", "web"))
+    ok(
+        op.within(
+            "demo",
+            "printf 'import os\\n\\nprint(os.name, \"is here\")  # A comment.\\n' > a-file-with-a-rather-long-name.py",
+            "--environment",
+            "web",
+        )
+    )
     page = console("sandboxes", "demo", "files")
 
     def brightness():
@@ -418,16 +453,25 @@ def test_it_has_two_themes_fits_a_narrow_window_and_rests_while_hidden(op, conso
     page.button("Theme: light").click()
 
     page.setViewportSize(width=380, height=700)
-    views = {"sandboxes/demo/files": "index.html", "sandboxes/demo": "Recent commands", "environments/web": "Shared", "sandboxes": "New sandbox"}
+    views = {
+        "sandboxes/demo/files": "index.html",
+        "sandboxes/demo": "Recent commands",
+        "environments/web": "Shared",
+        "sandboxes": "New sandbox",
+    }
     for route, text in views.items():
         page.goto(f"{page.server.url}/#/{route}")
         page.shows(text)
         page.picture(f"narrow-{route.replace('/', '-')}")
-        assert page.evaluate("[...document.querySelectorAll('html, .detail, .items')].every(e => e.scrollWidth <= e.clientWidth)")
+        assert page.evaluate(
+            "[...document.querySelectorAll('html, .detail, .items')].every(e => e.scrollWidth <= e.clientWidth)"
+        )
 
     # A headless browser never hides a tab, so the test says that it is hidden, and then moves the page's clock.
     def requests_in_a_minute(hidden):
-        page.evaluate(f"Object.defineProperty(document, 'hidden', {{value: {json.dumps(hidden)}, configurable: true}}) && 0")
+        page.evaluate(
+            f"Object.defineProperty(document, 'hidden', {{value: {json.dumps(hidden)}, configurable: true}}) && 0"
+        )
         page.evaluate("window.fetches = 0; document.dispatchEvent(new Event('visibilitychange'))")
         page.clock.runFor(60_000)
         return page.evaluate("window.fetches")

@@ -39,7 +39,7 @@ def test_the_readme_shows_what_verify_prints(op):
 def test_links_lead_somewhere_and_every_command_is_listed(op):
     for page in PAGES:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.M)
+            headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(errors="replace"), re.M)
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], (page, anchor)
     listed = (CHECKOUT / "docs/commands.md").read_text()
     for command in re.findall(r"^  (\S+(?: \S+)*)", op.sh(f"{LAUNCHER} --help"), re.M):

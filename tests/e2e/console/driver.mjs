@@ -35,7 +35,7 @@ const commands = {
     page = await context.newPage();
     page.on("request", (request) => requests.push(request.url()));
     page.on("websocket", (socket) => requests.push(socket.url()));
-    page.on("pageerror", (error) => problems.push(`uncaught: ${error.stack}`));
+    page.on("pageerror", (error) => problems.push(`uncaught: ${error.message}`));
     page.on("dialog", (dialog) => {
       problems.push(`dialog: ${dialog.type()} ${dialog.message()}`);
       return dialog.accept();

@@ -33,7 +33,7 @@ export interface Kick {
   pushed: boolean;
   pull_request: string | null;
   findings: { commit: string; file: string; rule: string }[];
-  unpushed: { kind: string; name: string; commit: string | null }[];
+  unpushed: { kind: string; name: string; commit: string | null }[] | null;
   reports: { file: string; valid: boolean; errors: string[]; report?: Report }[];
 }
 

@@ -47,8 +47,9 @@ function rowsOf(snapshot: Snapshot) {
   const key = `${snapshot.provider}/${snapshot.tenant}`;
   return [
     <tr key={key}>
-      <td class="wide">{snapshot.tenant ? `Tenant ${snapshot.tenant}` : "Shared"}</td>
-      <td>{snapshot.provider}</td>
+      <td class="wide">
+        {snapshot.tenant ? `Tenant ${snapshot.tenant}` : "Shared"} <span class="muted">· {snapshot.provider}</span>
+      </td>
       <td>
         <code>{snapshot.current}</code>
       </td>
@@ -60,7 +61,7 @@ function rowsOf(snapshot: Snapshot) {
     </tr>,
     ...Object.entries(snapshot.set_aside).map(([sandbox, generation]) => (
       <tr key={`${key}/${sandbox}`}>
-        <td class="wide muted" colSpan={4}>
+        <td class="wide muted" colSpan={3}>
           The work of {sandbox} was set aside after a conflict, as <code>{generation}</code>
         </td>
         <td class="buttons">
@@ -77,7 +78,7 @@ export function Snapshots({ environment }: { environment: Environment }) {
     <Card title="Snapshots" actions={<Button onClick={() => build(environment)}>Run set-up</Button>}>
       <Loaded from={snapshots}>
         {(all) => (
-          <Table columns={["For", "Provider", "Current", "Previous", ""]} empty="There is no snapshot yet. The first sandbox makes one.">
+          <Table columns={["For", "Current", "Previous", ""]} empty="There is no snapshot yet. The first sandbox makes one.">
             {all.filter((snapshot) => snapshot.environment === environment.name).flatMap(rowsOf)}
           </Table>
         )}

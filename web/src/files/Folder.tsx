@@ -61,6 +61,11 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
     (list.current?.querySelectorAll<HTMLElement>(".entry")[Math.max(index, 0)] ?? list.current)?.focus();
   }, [loaded]);
 
+  // The row that had the focus may be gone after a rename or a deletion.
+  useLayoutEffect(() => {
+    if (loaded && document.activeElement === document.body) list.current?.querySelector<HTMLElement>(".entry")?.focus({ preventScroll: true });
+  }, [listing.data]);
+
   const thenReload = (work: Promise<unknown>) => work.finally(() => void listing.reload());
   const upload = (chosen: File[]) => thenReload(actions.upload(files, folder, chosen, setProgress)).finally(() => setProgress(""));
   const createFile = async () => {
@@ -109,15 +114,15 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
     >
       <div class="toolbar">
         {folder !== "." && <Breadcrumbs path={folder} onEnter={onEnter} />}
+        <Button kind="quiet" icon="refresh" label="Refresh the folder" onClick={listing.reload} />
         <div class="actions">
-          <Button kind="quiet" icon="refresh" label="Refresh the folder" onClick={listing.reload} />
           <Button disabled={!loaded} onClick={createFile}>
             New file
           </Button>
           <Button disabled={!loaded} onClick={() => thenReload(actions.createFolder(files, folder))}>
             New folder
           </Button>
-          <Button disabled={!loaded} icon="upload" onClick={async () => upload(await chooseFiles({ multiple: true }))}>
+          <Button disabled={!loaded} onClick={async () => upload(await chooseFiles({ multiple: true }))}>
             Upload
           </Button>
           <Button disabled={!loaded} onClick={() => thenReload(actions.importArchive(files, folder))}>

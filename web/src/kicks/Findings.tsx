@@ -54,7 +54,7 @@ export function Findings({ kick }: { kick: Kick }) {
           {valid && report ? <AgentReport report={report} /> : <p class="nothing">{errors.join("\n") || "The report is no longer stored."}</p>}
         </Card>
       ))}
-      {kick.unpushed.length > 0 && (
+      {kick.unpushed && kick.unpushed.length > 0 && (
         <Card title="Work that was not pushed">
           <p class="summary">
             It is kept in <code>{kick.workspace}</code>.

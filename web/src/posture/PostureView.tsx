@@ -16,7 +16,7 @@ function Warnings({ posture: { kicks_enabled, warnings } }: { posture: Posture }
           <tr key={index}>
             <td>{agent || <span class="muted">All</span>}</td>
             <td class="wide">
-              <Prose text={message} />
+              <Prose text={message.charAt(0).toUpperCase() + message.slice(1)} />
             </td>
             <td>
               <code class="key">{key}</code>

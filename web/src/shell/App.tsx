@@ -16,6 +16,7 @@ import { ask, Dialogs } from "../ui/Dialogs";
 import { Icon } from "../ui/Icon";
 import { Empty, Notice } from "../ui/States";
 import { Toasts } from "../ui/Toasts";
+import { Contained } from "./Contained";
 import { SignIn } from "./SignIn";
 import { nextTheme, theme } from "./theme";
 
@@ -83,7 +84,9 @@ function Console({ hidden }: { hidden: boolean }) {
       {!reachable && <ServerGone />}
       <main ref={main} tabIndex={-1}>
         {view ? (
-          <view.View route={rest} />
+          <Contained key={view.name}>
+            <view.View route={rest} />
+          </Contained>
         ) : (
           <Empty icon="warning" title="There is no such page">
             <a href={href("sandboxes")}>Go to the sandboxes</a>

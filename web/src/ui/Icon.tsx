@@ -19,7 +19,6 @@ const outlines = {
   terminal: "m3 4.5 3.5 3.5L3 11.5M8.5 12H13",
   theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2v12M8 5h4.5M8 8h6M8 11h4.5",
   trash: "M2.5 4.2h11M6 4.2V2.2h4v2M4 4.2l.6 9.6h6.8l.6-9.6",
-  upload: "M8 10.5v-8M4.5 6 8 2.5 11.5 6M3 13.5h10",
   warning: "M8 2.2 14.4 13.5H1.6zM8 6.5v3.2M8 11.6v.1",
 };
 
