@@ -205,13 +205,22 @@ Strings GitProtection::for_each_separate(const Step& step) {
   return failures;
 }
 
-void GitProtection::follow_operators_changes() {
+// Returns the baseline keys of the configs that are still behind their links. One that is replaced after this
+// must be left to the next check, because only a noticed replacement ends the hold on the link.
+std::set<std::string> GitProtection::follow_operators_changes() {
+  std::set<std::string> linked;
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
-    notice_replaced_config(separate, folder, path);
+    if (has_config_link(folder)) {
+      linked.insert(baseline_key(folder, "config"));
+    } else {
+      notice_replaced_config(separate, folder, path);
+    }
   });
+  // This is a loop of its own, so that an error with a config cannot skip the hooks beside it.
   for_each_separate([&](const SeparateGit& separate, const Folder& folder, const Path& path) {
     follow_operators_hooks(separate, folder, path);
   });
+  return linked;
 }
 
 // `hive-launch adopt` and other runs change the stored baseline.
@@ -232,8 +241,9 @@ bool GitProtection::check(Watcher& watcher) {
   if (!baseline_) return false;
   const Fd lock = lock_records();
   reload_baseline();
-  follow_operators_changes();
-  const CoveredPlaces covered = places();
+  const std::set<std::string> linked = follow_operators_changes();
+  CoveredPlaces covered = places();
+  covered.operators_own.insert(linked.begin(), linked.end());
   SharedGitCheck shared(covered, *baseline_);
   watch_shared_parts(shared, watcher);
   shared.check(false);
@@ -243,6 +253,7 @@ bool GitProtection::check(Watcher& watcher) {
     // The operator may have replaced the hooks during this check, which has then left them alone.
     if (has_new_hooks_folder(separate, folder) && holds_hooks(separate, folder)) is_unfinished = true;
     if (!has_config_link(folder)) {
+      if (linked.contains(baseline_key(folder, "config"))) is_unfinished = true;
       // The config may have been rewritten just now, and then passes the next check.
       const auto holder = folder.child(config_holder);
       const auto checked = shared.passed.find(baseline_key(folder, "config"));
@@ -292,8 +303,9 @@ void GitProtection::finish_locked() {
   const ProtectedRepositories now = present_repositories();
   if (!now.placeholders.empty() && !has_other_run_in(now.record, record_.repositories.work_folders))
     remove_placeholders(now.placeholders);
-  if (baseline_) follow_operators_changes();
-  const CoveredPlaces covered = places();
+  std::set<std::string> linked = baseline_ ? follow_operators_changes() : std::set<std::string>{};
+  CoveredPlaces covered = places();
+  covered.operators_own.merge(linked);
   const Baseline none;
   std::optional<SharedGitCheck> shared(std::in_place, covered, baseline_ ? *baseline_ : none);
   const auto is_mergeable = [&](const GitSetting& setting, const Path& path) {

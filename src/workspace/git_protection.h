@@ -2,6 +2,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "support/watcher.h"
@@ -46,7 +48,7 @@ class GitProtection {
   [[nodiscard]] bool has_new_hooks_folder(const SeparateGit& separate, const Folder& git_folder) const;
   void notice_replaced_config(const SeparateGit& separate, const Folder& git_folder, const Path& path);
   void follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder, const Path& path);
-  void follow_operators_changes();
+  [[nodiscard]] std::set<std::string> follow_operators_changes();
   [[nodiscard]] Strings check_work_files(const ProtectedRepositories& now) const;
   void reload_baseline();
   void share_changes(const Baseline& changes) const;

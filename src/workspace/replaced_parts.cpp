@@ -28,7 +28,7 @@ void GitProtection::notice_replaced_config(const SeparateGit& separate, const Fo
                                            const Path& path) {
   const auto holder = git_folder.child(config_holder);
   const FileState displaced = holder ? read_file_state(*holder, "config") : FileState{};
-  if (has_config_link(git_folder) || !S_ISREG(displaced.mode)) return;
+  if (!S_ISREG(displaced.mode)) return;
   const FileState now = read_file_state(git_folder, "config");
   const bool is_operators =
       held_links_.erase(separate.git_folder) > 0 && S_ISREG(now.mode) && is_alone_in(git_folder);
@@ -67,16 +67,13 @@ bool GitProtection::has_new_hooks_folder(const SeparateGit& separate, const Fold
 void GitProtection::follow_operators_hooks(const SeparateGit& separate, const Folder& git_folder,
                                            const Path& path) {
   if (!holds_hooks(separate, git_folder)) return;
-  // An error must leave the hooks to be checked. They are read last, so that they are those of the new
-  // folder.
-  held_hooks_.erase(separate.git_folder);
+  // The hold ends before a new folder is read, so that an error leaves its hooks to be checked.
   const bool is_replaced = has_new_hooks_folder(separate, git_folder);
+  if (is_replaced) held_hooks_.erase(separate.git_folder);
   FileState now = read_file_state(git_folder, "hooks");
   if (is_replaced) {
     say(text("you replaced {}, so what is in it now is taken to be yours, and later hooks are set aside",
              path / "hooks"));
-  } else {
-    held_hooks_.insert(separate.git_folder);
   }
   FileState& known = baseline_.value()[baseline_key(git_folder, "hooks")];
   if (!now || now == known) return;

@@ -421,6 +421,32 @@ def test_the_operators_new_hooks_stay_when_they_arrive_during_a_check(op):
         assert [path.name for path in (op.ws / ".git/hooks").iterdir()] == ["pre-push"]
 
 
+# A check reads new hooks after it has looked at the config's link, and that takes long if they are many.
+REPLACE_DURING_A_CHECK = """
+import fcntl, os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+fcntl.fcntl(os.open("../own", os.O_RDONLY), fcntl.F_NOTIFY, fcntl.DN_ACCESS)
+os.rename(".git/hooks", "../old")
+os.rename("../own", ".git/hooks")
+assert signal.sigtimedwait([signal.SIGIO], 30)
+os.rename("../edited", ".git/config")
+"""
+
+
+@pytest.mark.parametrize("key", ["core.editor", "user.name"])
+def test_a_config_that_arrives_during_a_check_is_the_operators_and_the_next_is_not(op, key):
+    op.repository()
+    op.sh(f"cp .git/config ../edited; git config -f ../edited {key} mine")
+    op.sh("mkdir ../own; for n in $(seq 1500); do echo : > ../own/$n; done")
+    agent = Agent(op)
+    ok(op.run("python3", "-c", REPLACE_DURING_A_CHECK))
+    wait_for((op.ws / ".git/config").is_symlink)
+    assert value(op, key) == "mine"
+    agent.run("sed -i '$a [core]\\nfsmonitor = planted' .git/config")
+    agent.end()
+    assert value(op, "core.fsmonitor") == ""
+
+
 def test_submodules_on_both_sides(op):
     library = op.repository("home/library")
     op.repository()
