@@ -26,6 +26,27 @@ Strings variables_of_choices(const Draft& draft) {
   return names;
 }
 
+// A choice that lists such a variable under another key too has its own way to pass it on, or to say why not.
+void name_withheld_conditions(Draft& draft) {
+  Strings handled;
+  for (const SecretGrant& grant : draft.policy().secrets) handled.push_back(grant.name);
+  const auto& choices = draft.backend().providers.choices;
+  for (const ProviderChoice& choice : choices) {
+    for (const Strings* names : {&choice.keys, &choice.credentials, &choice.needs}) append(handled, *names);
+  }
+  for (const ProviderChoice& choice : choices) {
+    for (const auto& name : choice.when) {
+      if (!is_credential_name(name) || !lookup(draft.request.env, name) ||
+          draft.plan.command.env.contains(name) || contains(handled, name))
+        continue;
+      append_unique(
+          draft.plan.warnings,
+          text("{0} is named like a secret, so `when` in the matrix does not pass it on; --env {0} does",
+               name));
+    }
+  }
+}
+
 }  // namespace
 
 void build_environment(Draft& draft, const Strings& allowed) {
@@ -64,6 +85,7 @@ void build_environment(Draft& draft, const Strings& allowed) {
     }
   }
   for (const auto& [name, value] : policy.env_set) env[name] = value;
+  if (draft.request.backend != nullptr) name_withheld_conditions(draft);
 }
 
 }  // namespace hive

@@ -233,3 +233,18 @@ def test_copilot_names_its_own_variable_when_the_token_is_in_another(op):
     assert "dummy-token" not in ok(said) and "set COPILOT_GITHUB_TOKEN" in said.stderr
     both = {"GH_TOKEN": "dummy-token", "COPILOT_GITHUB_TOKEN": "dummy-other"}
     assert op.hive("run", "copilot", "jail", env=both).stderr == ""
+
+
+def test_a_secret_that_only_chooses_a_provider_is_named_when_it_stays_outside(op):
+    op.tool("copilot", "env")
+    own = "      choices:\n        house: {when: [HOUSE_TOKEN]}\n        github:\n"
+    matrix = op.write(
+        "matrix", (CHECKOUT / "backends.conf").read_text().replace("      choices:\n        github:\n", own)
+    )
+    run, env = ["run", "copilot", "jail", "--matrix", matrix], {"HOUSE_TOKEN": "dummy-token"}
+    said = op.hive(*run, env=env)
+    assert "dummy-token" not in ok(said) + said.stderr
+    assert ["--env HOUSE_TOKEN" in line for line in said.stderr.splitlines()] == [True]
+    let_in = op.hive(*run, "--env", "HOUSE_TOKEN", env=env)
+    assert "HOUSE_TOKEN=dummy-token" in ok(let_in) and let_in.stderr == ""
+    assert op.hive(*run).stderr == ""
