@@ -34,6 +34,7 @@ class BuildCacheHook : public RunHook {
         name_(cache.filename()),
         caches_(cache.parent_path()),
         trash_(caches_.parent_path() / ".hive-pruned"),
+        homes_(plan.log_folder.parent_path() / "homes"),
         claims_(plan.log_folder.parent_path() / "caches" / digest(caches_.native())) {}
 
   // Pruning only saves space, so none of its failures may fail the run.
@@ -59,6 +60,7 @@ class BuildCacheHook : public RunHook {
   // A cache can be large, so nobody waits for its removal.
   void discard() override {
     if (const Fd removing = try_lock_folder(trash_)) remove_tree(trash_);
+    for (const auto& workspace : deleted_workspaces_) remove_caches_in_homes(workspace);
   }
 
  private:
@@ -77,8 +79,19 @@ class BuildCacheHook : public RunHook {
            std::time(nullptr) - info.st_mtime > unclaimed_cache_time.count();
   }
 
-  void move_unused_to_trash() const {
-    Strings unused;
+  // The rest of a home stays, because it holds conversations. A home's name has its workspace's digest.
+  void remove_caches_in_homes(const std::string& workspace) const {
+    const std::string mark = "-" + digest(workspace);
+    for (const auto& group : names_in(homes_)) {
+      if (!group.ends_with(".workspaces")) continue;
+      for (const auto& home : names_in(homes_ / group)) {
+        if (mentions(home, mark) && is_missing(workspace)) remove_tree(homes_ / group / home / ".cache");
+      }
+    }
+  }
+
+  void move_unused_to_trash() {
+    StringMap unused;
     Paths workspaces;
     for (const auto& name : names_in(caches_)) {
       if (!is_cache_name(name)) continue;
@@ -86,19 +99,21 @@ class BuildCacheHook : public RunHook {
       if (!workspace) {
         write_claim(name, "");
       } else if (workspace->empty() ? was_long_unclaimed(name) : is_missing(*workspace)) {
-        unused.push_back(name);
+        unused[name] = *workspace;
       } else if (!workspace->empty()) {
         workspaces.emplace_back(*workspace);
       }
     }
-    for (const auto& name : unused) {
+    for (const auto& entry : unused) {
+      const std::string& name = entry.first;
       const auto holds = [&](const Path& workspace) { return is_within(workspace, caches_ / name); };
       const Fd claim = open_claim(name);
       if (std::ranges::any_of(workspaces, holds) || !claim || ::flock(claim.get(), LOCK_EX | LOCK_NB) < 0)
         continue;
       make_private_folder(trash_);
-      if (::rename((caches_ / name).c_str(), (trash_ / random_hex(8)).c_str()) == 0)
-        ::unlink((claims_ / name).c_str());
+      if (::rename((caches_ / name).c_str(), (trash_ / random_hex(8)).c_str()) < 0) continue;
+      ::unlink((claims_ / name).c_str());
+      if (!entry.second.empty()) deleted_workspaces_.push_back(entry.second);
     }
   }
 
@@ -106,7 +121,9 @@ class BuildCacheHook : public RunHook {
   std::string name_;
   Path caches_;
   Path trash_;
+  Path homes_;
   Path claims_;
+  Strings deleted_workspaces_;
   Fd claim_;
 };
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness import ok, wait_for
 
-FILL = 'mkdir -p "$GOCACHE/closed"; touch "$GOCACHE/closed/f"; chmod 500 "$GOCACHE/closed"; ln -s "$0" "$GOCACHE/link"; dirname "$GOCACHE"'
+FILL = 'mkdir -p "$GOCACHE/closed"; cd "$GOCACHE"; touch closed/f; chmod 500 closed; ln -s "$0" link; dirname "$PWD"'
 
 
 @pytest.mark.parametrize("is_moved", [False, True], ids=["usual", "moved"])
@@ -46,3 +46,14 @@ def test_a_cache_of_an_earlier_version_goes_once_nothing_has_claimed_it_for_a_mo
         os.utime(claim, (0, 0))
     ok(op.inside("true", cwd=op.folder("home/other")))
     assert not old.exists() and len(os.listdir(old.parents[1])) == 2
+
+
+def test_a_deleted_workspaces_home_loses_only_its_cache(op):
+    op.tool("claude", "mkdir -p ~/.cache; touch ~/.cache/big ~/conversation")
+    for name in ("kept", "gone"):
+        ok(op.hive("run", "claude", "jail", cwd=op.folder(f"home/{name}")))
+    shutil.rmtree(op.home / "gone")
+    ok(op.inside("true"))
+    homes = op.home / ".local/state/hive/homes"
+    wait_for(lambda: [path.parents[1].name[:4] for path in homes.rglob("big")] == ["kept"])
+    assert len(list(homes.rglob("conversation"))) == 2

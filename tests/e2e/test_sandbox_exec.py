@@ -68,15 +68,15 @@ def test_ctrl_z_stops_the_command_and_fg_continues_it(box):
     ok(box.within("s", "true"))
     with Tmux(box) as terminal:
         for number, pipe in enumerate(("", "| cat")):
-            terminal.enter(f"clear; {EXEC} -- sh -c 'echo up-$((1+{number})); read w; echo got-$w' job{number} {pipe}")
+            terminal.enter(f"clear; {EXEC} -- sh -c 'echo up-$((1+{number})); read w; echo got-$w' the-job {pipe}")
             terminal.expect(f"up-{1 + number}")
-            assert state_of(f"^sh -c .* job{number}") != "T"
+            assert state_of("^sh -c .* the-job") != "T"
             terminal("send-keys", "C-z")
             terminal.expect("Stopped")
-            wait_for(lambda: state_of(f"^sh -c .* job{number}") == "T")
+            wait_for(lambda: state_of("^sh -c .* the-job") == "T")
             terminal.enter("bg; echo shell-$((2+2))")
             terminal.expect("shell-4")
-            wait_for(lambda: state_of(f"^sh -c .* job{number}") == "S")
+            wait_for(lambda: state_of("^sh -c .* the-job") == "S")
             terminal.enter("fg; echo ended-$?")
             wait_for(lambda: "+" in box.sh(f"ps -o stat= -p $(pgrep -f '^{EXEC}')"))
             terminal.enter(f"word{number}")
@@ -86,12 +86,8 @@ def test_ctrl_z_stops_the_command_and_fg_continues_it(box):
 
 @jail
 def test_a_release_sends_sigterm_to_what_has_lost_its_parent(box):
-    ok(
-        box.within(
-            "s",
-            "sh -c 'trap \"touch told; exit\" TERM; touch up; while :; do sleep 1; done' >/dev/null 2>&1 & until [ -e up ]; do sleep 0.01; done",
-        )
-    )
+    server = """sh -c 'trap "touch told; exit" TERM; touch up; while :; do sleep 1; done'"""
+    ok(box.within("s", f"{server} >/dev/null 2>&1 & until [ -e up ]; do sleep 0.01; done"))
     assert ok(box.within("s", "ls")) == "up\n"
     ok(box.sandbox("release", "s"))
     assert ok(box.within("s", "ls")) == "told\nup\n"
@@ -131,9 +127,8 @@ def test_a_command_starts_in_the_folder_that_is_named(box):
 @jail
 def test_a_dash_is_standard_input_or_output(box):
     sandbox = f"{LAUNCHER} sandbox"
-    box.sh(
-        f"head -c 3000000 /dev/urandom > ../data; cat ../data | {sandbox} cp s - :d/f; {sandbox} cp s:d/f - | cmp - ../data"
-    )
+    box.sh(f"head -c 3000000 /dev/urandom | tee ../data | {sandbox} cp s - :d/f")
+    box.sh(f"{sandbox} cp s:d/f - | cmp - ../data")
     box.sh(f"{sandbox} export s d - | tee ../d.zip | {sandbox} import t - in; {sandbox} cp t :in/f - | cmp - ../data")
     assert zipfile.ZipFile(box.home / "d.zip").namelist() == ["f"] and os.listdir(box.ws) == []
     one_error(box.sandbox("cp", "s", ":d", "-"), 1, "is not a file")
