@@ -23,8 +23,9 @@ Strings tokens_in(const HttpFields& fields) {
   // A browser can add no header to a WebSocket's request but this one.
   constexpr std::string_view prefix = "token.";
   for (const auto& protocol : split(find_field(fields, "sec-websocket-protocol").value_or(""), ',')) {
-    if (trim(protocol).starts_with(prefix))
-      tokens.push_back(percent_decoded(trim(protocol).substr(prefix.size())));
+    if (!trim(protocol).starts_with(prefix)) continue;
+    tokens.push_back(percent_decoded(trim(protocol).substr(prefix.size())));
+    break;  // One request must not be able to try thousands.
   }
   return tokens;
 }

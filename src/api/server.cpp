@@ -1,5 +1,6 @@
 #include "api/server.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -20,6 +21,8 @@ namespace hive {
 namespace {
 
 constexpr size_t max_connections = 1024;
+// Visitors of sites need no token, so they must not be able to take all the connections.
+constexpr off_t max_visits = 512;
 constexpr std::chrono::seconds first_head_timeout{10};
 constexpr std::chrono::seconds keep_alive_timeout{75};
 constexpr std::chrono::seconds linger_timeout{2};
@@ -89,12 +92,24 @@ bool answer_request(Exchange& exchange) {
   return exchange.finish();
 }
 
-void serve_requests(int socket, const ServerSettings& settings) {
+// Each visit locks one byte of a file that all connections share. The lock ends with the process.
+void take_visit_slot(int slots) {
+  for (struct flock slot{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1}; slot.l_start < max_visits; ++slot.l_start) {
+    if (::fcntl(slots, F_SETLK, &slot) == 0) return;
+  }
+  throw Rejection(503, text("the sites have {} visitors, which is their limit", max_visits));
+}
+
+void serve_requests(int socket, int visit_slots, const ServerSettings& settings) {
   std::string pending;
   for (Duration timeout = first_head_timeout; auto request = await_request(socket, pending, timeout);
        timeout = keep_alive_timeout) {
-    if (const auto site = site_name(request->head, settings))
+    if (const auto site = site_name(request->head, settings)) {
+      take_visit_slot(visit_slots);
+      // A client may send its usual headers to a site too, and the sandbox must not learn the token from them.
+      std::erase_if(request->head.fields, [&](const auto& field) { return mentions(field.second, settings.token); });
       return serve_site(socket, std::move(request->head), pending, *site);
+    }
     Exchange exchange(socket, std::move(*request), pending, settings);
     const bool goes_on = answer_request(exchange);
     flush_said();
@@ -103,8 +118,8 @@ void serve_requests(int socket, const ServerSettings& settings) {
   }
 }
 
-int run_connection_process(int socket, const ServerSettings& settings) {
-  close_all_except({socket});
+int run_connection_process(int socket, int visit_slots, const ServerSettings& settings) {
+  close_all_except({socket, visit_slots});
   die_with_parent();
   unblock_signals({SIGINT, SIGTERM, SIGCHLD});
   const int on = 1;
@@ -113,7 +128,7 @@ int run_connection_process(int socket, const ServerSettings& settings) {
   ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof send_timeout);
   collect_said();
   try {
-    serve_requests(socket, settings);
+    serve_requests(socket, visit_slots, settings);
   } catch (const Rejection& rejection) {
     refuse_connection(socket, rejection);
   } catch (const Error&) {
@@ -133,6 +148,7 @@ int run_connection_process(int socket, const ServerSettings& settings) {
 void run_server(const Fd& listener, const ServerSettings& settings) {
   // SIGPIPE is blocked and not ignored, because the sandboxes' commands would inherit the latter.
   const SignalReader signals({SIGINT, SIGTERM, SIGCHLD, SIGPIPE});
+  const Fd visit_slots = memory_file("");
   never_block(listener.get());
   for (size_t connections = 0;;) {
     if (wait_readable({signals.fd(), listener.get()}) == signals.fd()) {
@@ -145,7 +161,7 @@ void run_server(const Fd& listener, const ServerSettings& settings) {
     try {
       if (connections >= max_connections)
         fail(Status::refused, "the server has {} connections, which is its limit", max_connections);
-      fork_child([&] { return run_connection_process(client.get(), settings); }).release();
+      fork_child([&] { return run_connection_process(client.get(), visit_slots.get(), settings); }).release();
       ++connections;
     } catch (const Error& error) {
       refuse_connection(client.get(), {503, error.what()});

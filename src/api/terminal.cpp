@@ -2,6 +2,7 @@
 
 #include "api/e2b/fields.h"
 #include "api/e2b/lifetime.h"
+#include "api/e2b/opened_sandbox.h"
 #include "api/errors.h"
 #include "api/websocket.h"
 #include "sandbox/host/exec_session.h"
@@ -48,7 +49,8 @@ void serve_terminal(Exchange& exchange) {
   request.command.env["TERM"] = "xterm-256color";
   WebSocket socket(exchange);
   try {
-    const Lease lease = Lease::acquire_again(*record);
+    const Lease started = Lease::acquire_again(*record);
+    const Lease lease = open_sandbox(*record, exchange.settings().flags).lease;
     const std::time_t began = std::time(nullptr);
     ExecSession shell(lease, lease.with_policy(request));
     const auto outcome = relay_terminal(exchange.socket(), socket, shell);

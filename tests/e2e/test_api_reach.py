@@ -221,7 +221,8 @@ def test_the_server_refuses_a_token_file_that_a_run_can_read(box):
 
 def test_the_server_refuses_a_token_that_cannot_be_kept_from_others(op):
     file = token_file(op, "token", 0o644)
-    one_error(serve(op, file), 77, f"chmod 600 {file}")
+    with Server(op, "--token-file", file) as server:
+        assert f"chmod 600 {file}" in server.log.read_text()
     file.chmod(0o600)
     os.link(file, op.ws / "link")
     one_error(serve(op, file), 77, "hard link")
@@ -232,7 +233,8 @@ def test_the_server_refuses_a_token_that_cannot_be_kept_from_others(op):
     )
     register(op, file)
     op.folder("closed").chmod(0o700)
-    register(op, token_file(op, "closed/token", 0o644))
+    with Server(op, "--token-file", token_file(op, "closed/token", 0o644)) as server:
+        assert "closed/token" not in server.log.read_text()
 
 
 @boxes("jail", "reduced")

@@ -16,7 +16,8 @@ class ExecSession {
 
   void queue_input(std::string_view data);
   void close_input();
-  [[nodiscard]] size_t queued_input() const { return input_.view().size(); }
+  // A worker could say that it has taken input without reading it, so what is unsent counts too.
+  [[nodiscard]] size_t queued_input() const { return input_.view().size() + connection_.stream.unsent(); }
   void signal(int number);
   void resize(std::string_view terminal_size);
 
