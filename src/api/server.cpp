@@ -94,7 +94,8 @@ bool answer_request(Exchange& exchange) {
 
 // Each visit locks one byte of a file that all connections share. The lock ends with the process.
 void take_visit_slot(int slots) {
-  for (struct flock slot{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1}; slot.l_start < max_visits; ++slot.l_start) {
+  for (struct flock slot{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1}; slot.l_start < max_visits;
+       ++slot.l_start) {
     if (::fcntl(slots, F_SETLK, &slot) == 0) return;
   }
   throw Rejection(503, text("the sites have {} visitors, which is their limit", max_visits));
@@ -106,8 +107,10 @@ void serve_requests(int socket, int visit_slots, const ServerSettings& settings)
        timeout = keep_alive_timeout) {
     if (const auto site = site_name(request->head, settings)) {
       take_visit_slot(visit_slots);
-      // A client may send its usual headers to a site too, and the sandbox must not learn the token from them.
-      std::erase_if(request->head.fields, [&](const auto& field) { return mentions(field.second, settings.token); });
+      // A client may send its usual headers to a site too, and the sandbox must not learn the token from
+      // them.
+      std::erase_if(request->head.fields,
+                    [&](const auto& field) { return mentions(field.second, settings.token); });
       return serve_site(socket, std::move(request->head), pending, *site);
     }
     Exchange exchange(socket, std::move(*request), pending, settings);

@@ -1,5 +1,7 @@
 #include "api/sites.h"
 
+#include <set>
+
 #include "api/access.h"
 #include "api/e2b/lifetime.h"
 #include "api/e2b/opened_sandbox.h"
@@ -31,10 +33,12 @@ bool serve_sandbox_port(int visitor, RequestHead& head, const std::string& pendi
 }
 
 std::optional<Site> site_with_label(const std::string& label) {
+  std::set<std::string> owners;
   for (const auto& name : names_in(sandboxes_folder())) {
     try {
       const auto record = find_api_sandbox(name);
-      if (!record || record->environment.empty()) continue;
+      if (!record || record->environment.empty() || is_private(*record)) continue;
+      if (!owners.insert(site_owner(*record)).second) continue;
       const Sandbox sandbox = describe_sandbox(*record, {});
       const Publishing& settings = sandbox.recipe.publishing;
       if (settings.port && site_label(sandbox) == label)

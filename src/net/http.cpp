@@ -94,16 +94,4 @@ std::string forwarded_head(const RequestHead& head, std::string_view target, std
   return lines + (upgrades ? "Connection: Upgrade\r\n\r\n" : "Connection: close\r\n\r\n");
 }
 
-void announce_close(std::string& response) {
-  const size_t line_end = response.find("\r\n");
-  if (!response.starts_with("HTTP/1.") || line_end == std::string::npos || line_end < 12 ||
-      response[9] == '1')
-    return;
-  const std::string head = lower(response.substr(0, response.find("\r\n\r\n") + 2));
-  if (const size_t old = head.find("\r\nconnection:"); old != std::string::npos) {
-    response.erase(old, head.find("\r\n", old + 2) - old);
-  }
-  response.insert(line_end, "\r\nConnection: close");
-}
-
 }  // namespace hive

@@ -65,8 +65,8 @@ std::string serialize_last_chunk(const HttpFields& trailers);
 // The limit on a request's head, in bytes.
 constexpr size_t largest_head = 32768;
 
-// The next three functions are for a server that passes on one request for each connection, and copies its
-// body and its response without parsing them.
+// The next two functions are for a server that passes on one request for each connection, and copies its
+// body without parsing it.
 
 // Takes a head off the front of `pending`, or returns nothing if part of it is still to come. Throws a
 // Rejection if it is malformed.
@@ -75,8 +75,5 @@ std::optional<RequestHead> take_request_head(std::string& pending);
 // Returns the head to send on, which asks the server to close the connection after its response.
 std::string forwarded_head(const RequestHead& head, std::string_view target, std::string_view host,
                            std::string_view more_lines);
-
-// Edits the start of a response so that it tells the client not to use the connection again.
-void announce_close(std::string& response);
 
 }  // namespace hive

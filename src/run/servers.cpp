@@ -32,7 +32,7 @@ bool is_open_to_others(const TokenFile& file) {
 void refuse_unsafe_token_file(const TokenFile& file, const UserFolders& folders) {
   if (is_open_to_others(file))
     say(text("WARNING: every user of this machine can open the token file; run `chmod 600 {}`",
-         shell_quote(file.real.native())));
+             shell_quote(file.real.native())));
   if (file.info.st_nlink > 1)
     fail(Status::refused, "{} has a hard link, which cannot be hidden from agents; use a copy of it",
          file.real);

@@ -286,6 +286,28 @@ def test_only_a_clients_sandbox_and_an_environments_site_are_public(op):
         assert visit("8000-site").status == 403
 
 
+HOSTILE_SITE = """import socket
+with socket.create_server(("127.0.0.1", 8000)) as server:
+    while True:
+        client = server.accept()[0]
+        asked = client.recv(65536)
+        first = b"101 Switching Protocols" if b"/switch" in asked else b"103 Early Hints"
+        client.sendall(b"HTTP/1.1 %s\\r\\n\\r\\nHTTP/1.1 200 OK\\r\\nConnection: keep-alive\\r\\n\\r\\n%s" % (first, asked))
+        client.close()
+"""
+
+
+def test_a_site_gets_neither_the_token_nor_a_second_request_from_a_reverse_proxy(server):
+    client = Client(server)
+    assert client.call("POST", "/files?path=hostile.py", HOSTILE_SITE).status == 200
+    client.run("python3 hostile.py >/dev/null 2>&1 &")
+    fields = f"HTTP/1.1\r\nHost: 8000-{client.id}.localhost\r\nX-API-Key: {server.token}\r\nX-Other: kept\r\n\r\n"
+    hints, head, echoed, _ = raw(server, f"GET / {fields}").split(b"\r\n\r\n")
+    assert hints.startswith(b"HTTP/1.1 103") and head == b"HTTP/1.1 200 OK\r\nConnection: close"
+    assert b"X-Other: kept" in echoed and server.token.encode() not in echoed
+    assert raw(server, f"GET /switch {fields}").startswith(b"HTTP/1.1 502")
+
+
 def test_the_terminal_is_a_websocket_that_needs_the_token_and_the_origin(op, server):
     ok(op.within("t", "true"))
 

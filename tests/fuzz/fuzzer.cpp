@@ -124,8 +124,6 @@ void fuzz_http(std::string_view input) {
   check_redaction(input);
   fuzz_proxy(input);
   std::string pending(input);
-  announce_close(pending);
-  pending = input;
   if (const auto head = take_request_head(pending)) {
     const std::string forwarded = forwarded_head(*head, head->target, "host", "");
     promise(forwarded.find("\r\n\r\n") == forwarded.size() - 4);

@@ -5,6 +5,7 @@
 #include "api/e2b/routes.h"
 #include "api/sandbox_limit.h"
 #include "sandbox/host/lifecycle.h"
+#include "sandbox/host/publish.h"
 #include "sandbox/host/status.h"
 #include "support/store.h"
 
@@ -64,6 +65,7 @@ void create_e2b_sandbox(Exchange& exchange) {
     return exchange.reply(201,
                           connection_details(*earlier, load_client_record(*earlier), exchange.settings()));
   store_new_client_record(sandbox, client);
+  if (!client.is_public) keep_private(sandbox);
   const Lease lease = Lease::start(std::move(sandbox), Lease::Use::command);
   begin_term(lease, client, client.term);
   exchange.reply(201, connection_details(lease.sandbox(), client, exchange.settings()));

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "net/http.h"
+#include "net/last_response.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/start_command.h"
 #include "support/store.h"
@@ -39,7 +39,8 @@ std::int64_t last_used(const SandboxRecord& record) {
 std::optional<SandboxRecord> find_owned(const std::string& name, const Site& site) {
   try {
     auto record = name.starts_with('.') ? std::nullopt : find_sandbox(name);
-    if (record && site_owner(*record) == site.owner) return record;
+    if (record && site_owner(*record) == site.owner && (name == site.sandbox || !is_private(*record)))
+      return record;
   } catch (const Error&) {
     if (name == site.sandbox) throw;  // Another sandbox's damaged record must not take the site down.
   }
@@ -115,6 +116,14 @@ std::string site_owner(const SandboxRecord& record) {
   return pack(record.environment.empty() ? Strings{record.name} : Strings{record.environment, record.tenant});
 }
 
+void keep_private(const SandboxRecord& record) {
+  write_file(record.folder / "private", "");
+}
+
+bool is_private(const SandboxRecord& record) {
+  return read_file(record.folder / "private").has_value();
+}
+
 std::optional<SandboxRecord> sandbox_for_site(const Site& site) {
   auto best = find_owned(site.sandbox, site);
   if (best && (site.is_pinned || best->environment.empty() || is_locked(best->run_folder()))) return best;
@@ -154,19 +163,11 @@ void visit_port(int visitor, const RequestHead& head, const std::string& pending
     return 0;
   });
   request.write.reset();
-  std::string response_head;
-  bool has_answered = false;
-  const auto answer = [&](std::string_view more) {
-    if (has_answered) return write_all(visitor, more);
-    response_head += more;
-    if (!mentions(response_head, "\r\n\r\n") && response_head.size() < largest_head) return;
-    announce_close(response_head);
-    has_answered = true;
-    write_all(visitor, response_head);
-  };
+  LastResponse response(head);
+  const auto answer = [&](std::string_view more) { write_all(visitor, response.feed(more)); };
   const Outcome outcome = lease.run(ExecRequest::of(ExecRequest::Kind::dial, {text("{}", port)}),
                                     {request.read.get(), answer, [](std::string_view) {}});
-  if (!has_answered) throw Rejection(502, why_unanswered(lease.sandbox(), port, outcome));
+  if (!response.has_final_head()) throw Rejection(502, why_unanswered(lease.sandbox(), port, outcome));
 }
 
 void visit_site(int visitor, const RequestHead& head, const std::string& pending, const Site& site) {

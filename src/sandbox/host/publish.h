@@ -18,6 +18,9 @@ struct Site {
 
 // Identifies who owns the address: an environment, one of its tenants, or a sandbox without an environment.
 std::string site_owner(const SandboxRecord& record);
+// A private sandbox serves its owner's address only if the operator publishes it by name.
+void keep_private(const SandboxRecord& record);
+bool is_private(const SandboxRecord& record);
 // Chooses among the owner's sandboxes: a running one first, then the preferred one, then the last one used.
 std::optional<SandboxRecord> sandbox_for_site(const Site& site);
 // Returns the first label of the host name. That is the slug, or else an opaque label that stays the same for
