@@ -119,11 +119,12 @@ void allow_url(ProxySpec& proxy, const std::string& spelling, std::string_view s
 }
 
 void forward_loopback_port(ProxySpec& proxy, Port port) {
-  const auto denies = [&](const HostRule& rule) {
+  const auto covers = [&](const HostRule& rule) {
     return rule.covers_port(port) && (rule.covers("localhost") || rule.covers(Address::from_v4(0x7f000001)));
   };
-  if (port == proxy.listener_port || contains(proxy.publish, port) || std::ranges::any_of(proxy.deny, denies))
+  if (port == proxy.listener_port || contains(proxy.publish, port) || std::ranges::any_of(proxy.deny, covers))
     return;
+  if (!proxy.only.empty() && std::ranges::none_of(proxy.only, covers)) return;
   append_unique(proxy.listeners.host_ports, port);
 }
 

@@ -199,9 +199,8 @@ def test_a_time_out_destroys_only_what_the_client_started(op, server):
 def test_a_command_has_the_sandboxs_path_and_its_profile(box):
     with Server(box) as server:
         client = Client(server)
-        client.run(
-            "mkdir -p ~/.local/bin; printf '#!/bin/sh\\necho own\\n' > ~/.local/bin/tool; chmod +x ~/.local/bin/tool; echo X=set > ~/.profile"
-        )
+        client.run("mkdir -p ~/.local/bin; printf '#!/bin/sh\\necho own\\n' > ~/.local/bin/tool")
+        client.run("chmod +x ~/.local/bin/tool; echo X=set > ~/.profile")
         assert client.run("tool; echo $X $LINENO; yes | head -1") == "own\nset 1\ny\n"
 
 
@@ -292,7 +291,8 @@ with socket.create_server(("127.0.0.1", 8000)) as server:
         client = server.accept()[0]
         asked = client.recv(65536)
         first = b"101 Switching Protocols" if b"/switch" in asked else b"103 Early Hints"
-        client.sendall(b"HTTP/1.1 %s\\r\\n\\r\\nHTTP/1.1 200 OK\\r\\nConnection: keep-alive\\r\\n\\r\\n%s" % (first, asked))
+        client.sendall(b"HTTP/1.1 %s\\r\\n\\r\\n" % first)
+        client.sendall(b"HTTP/1.1 200 OK\\r\\nConnection: keep-alive\\r\\n\\r\\n%s" % asked)
         client.close()
 """
 

@@ -1,7 +1,5 @@
 #include "api/e2b/narrowing.h"
 
-#include <netinet/in.h>
-
 #include "api/e2b/fields.h"
 #include "plan/host_groups.h"
 #include "plan/network_rules.h"
@@ -55,23 +53,6 @@ void refuse_widening(const Policy& policy, const Strings& wanted) {
   }
 }
 
-bool covers_loopback(const HostRule& rule, Port port) {
-  return rule.covers_port(port) &&
-         (rule.covers("localhost") || rule.covers(Address::from_v4(INADDR_LOOPBACK)));
-}
-
-// A loopback port that the operator allows is forwarded and not judged, so only a denial keeps it closed.
-Strings unlisted_loopback_ports(const Policy& policy, const Strings& allowed) {
-  Strings unlisted;
-  for (const HostRule& rule : policy.network.allow) {
-    const Port port = rule.port.value_or(0);
-    const auto lists_it = [&](const std::string& one) { return covers_loopback(HostRule::parse(one), port); };
-    if (port != 0 && covers_loopback(rule, port) && std::ranges::none_of(allowed, lists_it))
-      unlisted.push_back(text("127.0.0.1:{}", port));
-  }
-  return unlisted;
-}
-
 }  // namespace
 
 void narrow_network(Sandbox& sandbox, const ClientRecord& client) {
@@ -81,10 +62,8 @@ void narrow_network(Sandbox& sandbox, const ClientRecord& client) {
   const bool denies_the_rest = std::erase(denied, all_traffic) > 0 || !client.allows_internet;
   if (!allowed.empty()) refuse_widening(sandbox.policy, allowed);
   if (allowed.empty() && denies_the_rest) sandbox.flags["network"] = {"none"};
-  if (!allowed.empty() && !contains(allowed, all_traffic) && (denies_the_rest || denied.empty())) {
+  if (!allowed.empty() && !contains(allowed, all_traffic) && (denies_the_rest || denied.empty()))
     sandbox.flags[only_hosts_flag] = allowed;
-    append(denied, unlisted_loopback_ports(sandbox.policy, allowed));
-  }
   if (!denied.empty()) append(sandbox.flags["deny"], denied);
 }
 
