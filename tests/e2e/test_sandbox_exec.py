@@ -63,7 +63,7 @@ def test_nohup_keeps_a_hangup_from_the_command_and_from_no_other(box):
         assert caller.wait(20) == status
 
 
-@boxes("jail", "reduced", "rootless")
+@boxes("jail", "reduced", "rootless", "kubernetes")
 def test_ctrl_z_stops_the_command_and_fg_continues_it(box):
     ok(box.within("s", "true"))
     with Tmux(box) as terminal:
@@ -139,3 +139,12 @@ def test_a_dash_is_standard_input_or_output(box):
     assert box.sandbox("import", "u", "-", input="no archive").returncode == 2 and "u " not in ok(box.sandbox("ls"))
     ok(box.sandbox("cp", "s", ":d/f", "./-"))
     assert os.listdir(box.ws) == ["-"]
+
+
+@boxes("kubernetes")
+def test_a_pod_reports_a_failed_start_and_shares_its_input(box):
+    box.configure(environments={"e": {"start": "echo oops; exit 3"}})
+    ok(box.within("s", "true", "--environment", "e"))
+    assert wait_for(lambda: json.loads(ok(box.sandbox("status", "s", "--json"))).get("start_error")).endswith("3: oops")
+    assert box.sh(f"seq 2 | while read w; do {EXEC} --cwd /etc -- sh -c 'echo $PWD$0' $w; done") == "/etc1\n/etc2\n"
+    assert box.sh(f"echo hi | {LAUNCHER} sandbox cp s - :f; {LAUNCHER} sandbox cp s :f -") == "hi\n"

@@ -75,10 +75,12 @@ void StartCommand::wait(std::vector<pollfd>& watched, Deadline deadline) {
   ExecStream& stream = watcher_->stream;
   stream.exchange(watched, deadline);
   try {
+    bool has_ended = stream.is_closed();
     while (const auto frame = stream.take()) {
+      has_ended = has_ended || frame->type == ExecMessageType::exited;
       if (frame->type == ExecMessageType::out) report_.sink()(frame->data);
     }
-    if (!stream.is_closed()) return;
+    if (!has_ended) return;
     record_ending();
   } catch (const Error& error) {
     say(text("cannot record how the start command ended: {}", error.what()));
