@@ -152,6 +152,7 @@ def test_the_terminal_is_real_and_offers_to_save_a_fixed_snapshot(op, console):
     ) == ("rgb(1, 200, 3)")
     page.enter("wide=$(tput cols); echo measured-$?; sleep 1000")
     screen.shows("measured-0")
+    assert screen.innerText().count("sleep 1000") == 1
     page.keyboard.press("Control+c")
     page.picture("terminal")
 
@@ -162,6 +163,8 @@ def test_the_terminal_is_real_and_offers_to_save_a_fixed_snapshot(op, console):
     screen.shows("measured-0")
     page.enter("until [ $(tput cols) -lt $wide ]; do sleep 0.1; done; echo narrower-$mine")
     screen.shows("narrower-é42")
+    page.enter("seq 1000000; echo after-the-flood-$?")
+    screen.shows("after-the-flood-0")
     page.enter("exit 7")
     page.dialog.shows("Save a snapshot of web?")
     page.answer("Don’t save")
@@ -413,10 +416,8 @@ def test_posture_shows_the_matrix_and_the_key_that_fixes_each_warning(op, consol
     rows = json.loads(ok(op.hive("matrix", "--format", "json")))
     matrix = page.card("Matrix")
     assert sorted(matrix.getByRole("button").allInnerTexts()) == sorted(row["name"] for row in rows)
-    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1:3] == [
-        "Yes",
-        op.plan("claude", "jail")["confinement"],
-    ]
+    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1::3] == [op.plan("claude", "jail")["confinement"], rows[0]["local"]]
+    assert matrix.row("codex").getByRole("cell").allInnerTexts()[1] == "not installed"
     matrix.button("claude").press("Enter")
     matrix.shows(rows[0]["mechanism"])
     page.picture("posture")

@@ -18,6 +18,7 @@ export interface Backend {
   jail: Prospect;
   container: Prospect;
   local: Prospect;
+  tier: string;
   mechanism: string;
   bounds: string;
   leaves_open: string;

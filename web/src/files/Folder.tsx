@@ -88,7 +88,7 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
           <button type="button" class="entry" onClick={() => (isFolder(entry) ? onEnter(entry.path, "") : void onOpen(entry).catch(notifyError))}>
             <Icon name={isFolder(entry) ? "folder" : "file"} />
             <span>{name}</span>
-            {entry.symlinkTarget && <small>→ {visible(entry.symlinkTarget)}</small>}
+            {entry.symlinkTarget && <small> → {visible(entry.symlinkTarget)}</small>}
           </button>
         </td>
         <td class="muted">{!isFolder(entry) && size(Number(entry.size ?? 0))}</td>

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 
 import { cancelKick, getKick, type Kick } from "../api/kicks";
 import { count, duration, sentence, visible } from "../lib/format";
@@ -25,9 +25,12 @@ function cancel({ id }: Kick) {
 }
 
 export function KickDetail({ id }: { id: string }) {
-  const [ended, setEnded] = useState(false);
-  const resource = useResource(id, (signal) => getKick(id, signal), ended ? undefined : 1500);
-  if (!ended && resource.data && resource.data.status !== "busy") setEnded(true);
+  // A kick that has ended does not change any more.
+  const ended = useRef<Kick>();
+  const resource = useResource(id, async (signal) => ended.current ?? getKick(id, signal), 1500);
+  const busy = resource.data?.status === "busy";
+  if (!busy) ended.current = resource.data;
+  useEffect(() => (busy ? reloadAll : undefined), [busy]);
   return (
     <Loaded from={resource}>
       {(kick) => (

@@ -24,11 +24,13 @@ class Follower {
   private output = "";
   private offset = 0;
   private shortened = false;
+  private complete = false;
   private timer?: number;
 
   constructor(private readonly kick: string) {}
 
   async follow(signal: AbortSignal): Promise<true> {
+    if (this.complete) return true;
     for await (const piece of pieces(await openTranscript(this.kick, this.offset, signal))) {
       signal.throwIfAborted();
       this.offset += piece.length;
@@ -37,6 +39,7 @@ class Follower {
       this.output = this.output.slice(-maxShown);
       this.timer ??= setTimeout(() => this.publish(), 100);
     }
+    this.complete = true;
     this.publish();
     return true;
   }
@@ -49,7 +52,7 @@ class Follower {
 
 export function Transcript({ kick, live }: { kick: string; live: boolean }) {
   const follower = useMemo(() => new Follower(kick), [kick]);
-  const { data: complete, error } = useResource(kick, (signal) => follower.follow(signal), live ? 2000 : undefined);
+  const { data: complete, error } = useResource(kick, (signal) => follower.follow(signal), 2000);
   const { text, shortened } = useStore(follower.shown);
   const box = useRef<HTMLPreElement>(null);
   const atEnd = useRef(true);

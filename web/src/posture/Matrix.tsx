@@ -6,7 +6,8 @@ import { Card, Facts, Table } from "../ui/Layout";
 import { Prose } from "../ui/Prose";
 import { Badge } from "../ui/States";
 
-function Verdict({ prospect: { ok, confinement, detail } }: { prospect: Prospect }) {
+function Verdict({ prospect: { ok, confinement, detail }, missing }: { prospect: Prospect; missing?: boolean }) {
+  if (missing && !confinement) return <td class="muted">not installed</td>;
   return (
     <td title={detail}>
       <Badge tone={ok ? "good" : confinement ? "warn" : "plain"}>{confinement || "refused"}</Badge>
@@ -25,10 +26,10 @@ function Row({ backend }: { backend: Backend }) {
             {backend.name}
           </button>
         </td>
-        <td class={backend.installed ? "" : "muted"}>{backend.installed ? "Yes" : "No"}</td>
-        <Verdict prospect={backend.jail} />
+        <Verdict prospect={backend.jail} missing={!backend.installed} />
         <Verdict prospect={backend.container} />
-        <Verdict prospect={backend.local} />
+        <Verdict prospect={backend.local} missing={!backend.installed} />
+        <td>{backend.tier}</td>
       </tr>
       {open && (
         <tr class="explanation">
@@ -56,7 +57,7 @@ export function Matrix({ backends }: { backends: Backend[] }) {
   return (
     <Card title="Matrix">
       <p class="summary">The confinement that each backend would get on this machine. Open a row for the reasons and the fixes.</p>
-      <Table columns={["Backend", "Installed", "Jail", "Container", "Local"]}>
+      <Table columns={["Backend", "Jail", "Container", "Local", "Local tier"]}>
         {backends
           .toSorted((one, other) => Number(other.installed) - Number(one.installed))
           .map((backend) => (

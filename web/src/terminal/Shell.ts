@@ -5,14 +5,13 @@ import { openSocket, path } from "../api/client";
 import { Store } from "../lib/store";
 import { ask } from "../ui/Dialogs";
 import { isWebAddress } from "../ui/Link";
+import { OutputQueue } from "./OutputQueue";
 
 export type ShellState =
   | { phase: "connecting" | "open" | "closed" }
   | { phase: "exited"; status: number }
   | { phase: "failed"; reason: string };
 
-/** A browser cannot slow a WebSocket down, so output beyond this many undrawn bytes is skipped. */
-const maxBacklog = 8 << 20;
 const maxFrame = 16 << 10;
 
 const theme = {
@@ -48,9 +47,8 @@ export class Shell {
     scrollback: 5000,
     linkHandler: { activate: (_, url) => openLink(url) },
   });
+  private readonly output = new OutputQueue(this.terminal);
   private socket?: WebSocket;
-  private backlog = 0;
-  private skipping = false;
 
   constructor(readonly sandbox: string) {
     this.terminal.loadAddon(this.fitter);
@@ -101,7 +99,7 @@ export class Shell {
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
       if (typeof data !== "string") {
-        this.draw(new Uint8Array(data));
+        this.output.add(new Uint8Array(data));
         return;
       }
       const { exit, error } = JSON.parse(data) as { exit?: number; error?: string };
@@ -113,17 +111,6 @@ export class Shell {
       this.end({ phase: "failed", reason });
     };
     return socket;
-  }
-
-  private draw(bytes: Uint8Array): void {
-    if (this.backlog > maxBacklog) {
-      if (!this.skipping) this.terminal.write("\r\n[Some output is skipped, because it comes faster than it can be drawn.]\r\n");
-      this.skipping = true;
-      return;
-    }
-    this.skipping = false;
-    this.backlog += bytes.length;
-    this.terminal.write(bytes, () => (this.backlog -= bytes.length));
   }
 
   private send(bytes: Uint8Array): void {
