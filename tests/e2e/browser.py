@@ -1,4 +1,4 @@
-"""Chromium, driven by Playwright as the plain user. Playwright runs in console/driver.mjs, and this passes calls to it."""
+"""Chromium, driven by Playwright as the plain user. This passes calls to it through console/driver.mjs."""
 
 import base64
 import json

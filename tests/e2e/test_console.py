@@ -34,7 +34,7 @@ def browser():
 
 @pytest.fixture
 def console(browser, op, request):
-    """Starts a server, and opens its link. Whatever a test does, the page must keep to its origin and its content policy."""
+    """Starts a server, and opens its link. The page must always keep to its origin and its content policy."""
     page = Page(browser)
 
     def open_console(*route):
@@ -144,12 +144,14 @@ def test_the_terminal_is_real_and_offers_to_save_a_fixed_snapshot(op, console):
     ok(op.within("demo", "true", "--environment", "web"))
     page = console("sandboxes", "demo")
     screen = open_terminal(page)
-    page.enter(f"mine=é$((6*7)); printf '\\033[38;2;1;200;3m%s\\033[0m\\n' \"$mine {MARKUP}\"; echo by hand > notes")
-    coloured = screen.getByText(f"é42 {MARKUP}")
-    coloured.waitFor()
-    assert page.evaluate(
-        "getComputedStyle([...document.querySelectorAll('.xterm-rows span')].find(s => s.innerText.includes('42'))).color"
-    ) == ("rgb(1, 200, 3)")
+    page.enter(
+        f"mine=é$((6*7)); printf '\\033[38;2;1;200;3m%s\\033[0m\\n' \"$mine {MARKUP}\"; "
+        "echo by hand > notes; PS1='ready-$? '"
+    )
+    screen.shows("ready-0")
+    screen.shows(f"é42 {MARKUP}")
+    span = "[...document.querySelectorAll('.xterm-rows span')].find(span => span.innerText.includes('42'))"
+    assert page.evaluate(f"getComputedStyle({span}).color") == "rgb(1, 200, 3)"
     page.enter("wide=$(tput cols); echo measured-$?; sleep 1000")
     screen.shows("measured-0")
     assert screen.innerText().count("sleep 1000") == 1
@@ -242,7 +244,8 @@ def test_the_editor_changes_only_what_was_typed(op, console):
     ok(
         op.within(
             "demo",
-            r"printf '\357\273\277a\r\nb' > windows; printf 'a\r\nb\rc\n' > mixed; printf 'echo 1\n' > run.sh; chmod 750 run.sh;"
+            r"printf '\357\273\277a\r\nb' > windows; printf 'a\r\nb\rc\n' > mixed;"
+            r"printf 'echo 1\n' > run.sh; chmod 750 run.sh;"
             r"printf 'caf\351' > latin; yes | head -c 3000000 > large",
         )
     )
@@ -388,7 +391,8 @@ def test_a_kick_is_followed_and_cancelled_and_the_history_has_the_scans_findings
     start_kick(
         page,
         bare,
-        f"{COMMIT}; printf '\\033[31m%s\\033[0m\\n' '{MARKUP}'; until [ -e go ]; do sleep 0.1; done; echo later; sleep 1000",
+        f"{COMMIT}; printf '\\033[31m%s\\033[0m\\n' '{MARKUP}'; "
+        "until [ -e go ]; do sleep 0.1; done; echo later; sleep 1000",
     )
     page.getByRole("log").shows(MARKUP)
     next(op.home.rglob("kick-prompt.txt")).parents[1].joinpath("go").touch()
@@ -416,7 +420,10 @@ def test_posture_shows_the_matrix_and_the_key_that_fixes_each_warning(op, consol
     rows = json.loads(ok(op.hive("matrix", "--format", "json")))
     matrix = page.card("Matrix")
     assert sorted(matrix.getByRole("button").allInnerTexts()) == sorted(row["name"] for row in rows)
-    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1::3] == [op.plan("claude", "jail")["confinement"], rows[0]["local"]]
+    assert matrix.row("claude").getByRole("cell").allInnerTexts()[1::3] == [
+        op.plan("claude", "jail")["confinement"],
+        rows[0]["local"],
+    ]
     assert matrix.row("codex").getByRole("cell").allInnerTexts()[1] == "not installed"
     matrix.button("claude").press("Enter")
     matrix.shows(rows[0]["mechanism"])
