@@ -30,7 +30,9 @@ function licenceNotice(folder) {
   return `${name} ${version}\n\n${readFileSync(path.join(folder, file), "utf8").trim()}\n`;
 }
 
-const bundled = Object.keys(metafile.inputs).flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []);
+const bundled = Object.keys(metafile.inputs).flatMap(
+  (input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? [],
+);
 const notices = [...new Set(bundled)].sort().map((folder) => licenceNotice(path.resolve(web, folder)));
 appendFileSync(
   path.join(output, "console.js"),

@@ -21,7 +21,10 @@ export default defineConfig(
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       "no-restricted-syntax": [
         "error",
-        { selector: `:matches(Identifier, JSXIdentifier)[name=${markup}]`, message: "What comes from a sandbox must stay text." },
+        {
+          selector: `:matches(Identifier, JSXIdentifier)[name=${markup}]`,
+          message: "What comes from a sandbox must stay text.",
+        },
       ],
     },
   },

@@ -30,7 +30,9 @@ const commands = {
     [problems, requests] = [[], []];
     await context.exposeFunction("reportViolation", (text) => problems.push(`content policy: ${text}`));
     await context.addInitScript(() =>
-      addEventListener("securitypolicyviolation", (event) => window.reportViolation(`${event.violatedDirective} ${event.blockedURI}`)),
+      addEventListener("securitypolicyviolation", (event) =>
+        window.reportViolation(`${event.violatedDirective} ${event.blockedURI}`),
+      ),
     );
     page = await context.newPage();
     page.on("request", (request) => requests.push(request.url()));
@@ -54,7 +56,12 @@ const commands = {
   async popup({ calls }) {
     const popup = await during("popup", calls);
     await popup.waitForLoadState();
-    const seen = await popup.evaluate(() => ({ text: document.body.innerText, origin, opener: opener !== null, stored: sessionStorage.length }));
+    const seen = await popup.evaluate(() => ({
+      text: document.body.innerText,
+      origin,
+      opener: opener !== null,
+      stored: sessionStorage.length,
+    }));
     await popup.close();
     return seen;
   },

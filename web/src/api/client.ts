@@ -28,7 +28,9 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
 }
 
 function withQuery(target: string, query: RequestOptions["query"] = {}): string {
-  const pairs = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`));
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
+  );
   return pairs.length ? `${target}?${pairs.join("&")}` : target;
 }
 
@@ -57,7 +59,8 @@ export async function request(method: string, target: string, options: RequestOp
   } catch (error) {
     if (signal?.aborted) throw error;
     // A server that refuses an upload may close the connection before the browser reads the answer.
-    if (body) throw new ApiError(0, "the upload was cut off; the file may be too large, or the server may have stopped");
+    if (body)
+      throw new ApiError(0, "the upload was cut off; the file may be too large, or the server may have stopped");
     serverReachable.set(false);
     throw new ApiError(0, "the server does not answer");
   }
@@ -85,7 +88,9 @@ export function openSocket(target: string, query: RequestOptions["query"]): WebS
   const url = new URL(withQuery(target, query), location.href);
   url.protocol = url.protocol.replace("http", "ws");
   // A subprotocol's name may not have parentheses, which encodeURIComponent leaves alone.
-  const encoded = encodeURIComponent(token.value ?? "").replaceAll("(", "%28").replaceAll(")", "%29");
+  const encoded = encodeURIComponent(token.value ?? "")
+    .replaceAll("(", "%28")
+    .replaceAll(")", "%29");
   const socket = new WebSocket(url, ["hive", `token.${encoded}`]);
   socket.binaryType = "arraybuffer";
   return socket;

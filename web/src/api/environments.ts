@@ -39,9 +39,13 @@ export function initSnapshot(environment: string): Promise<Done> {
 }
 
 export function restoreSnapshot({ environment, provider, tenant }: Snapshot, generation?: string): Promise<Done> {
-  return requestJson("POST", path`/hive/v1/snapshots/${environment}/restore`, { json: { provider, tenant: tenant || undefined, generation } });
+  return requestJson("POST", path`/hive/v1/snapshots/${environment}/restore`, {
+    json: { provider, tenant: tenant || undefined, generation },
+  });
 }
 
 export function removeSnapshot({ environment, provider, tenant }: Snapshot): Promise<Done> {
-  return requestJson("DELETE", path`/hive/v1/snapshots/${environment}`, { query: { provider, tenant: tenant || undefined } });
+  return requestJson("DELETE", path`/hive/v1/snapshots/${environment}`, {
+    query: { provider, tenant: tenant || undefined },
+  });
 }

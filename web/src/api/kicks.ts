@@ -51,7 +51,13 @@ export function getKick(kick: string, signal: AbortSignal): Promise<Kick> {
   return requestJson("GET", at(kick), { signal });
 }
 
-export function startKick(json: { agent: string; repo: string; prompt: string; ref?: string; branch?: string }): Promise<Kick> {
+export function startKick(json: {
+  agent: string;
+  repo: string;
+  prompt: string;
+  ref?: string;
+  branch?: string;
+}): Promise<Kick> {
   return requestJson("POST", "/hive/v1/kicks", { json });
 }
 

@@ -31,7 +31,12 @@ export type Change = "added" | "deleted" | "modified";
 export interface Diff {
   summary: string;
   files: { path: string; status: Change; kind: string; added: number | null; removed: number | null }[];
-  repositories: { path: string; status: Change; refs: { name: string; before: string; after: string }[]; parts: string[] }[];
+  repositories: {
+    path: string;
+    status: Change;
+    refs: { name: string; before: string; after: string }[];
+    parts: string[];
+  }[];
   commits: { repository: string; id: string; author: string; subject: string }[];
   left_out: { path: string; reason: string }[];
 }

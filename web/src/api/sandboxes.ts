@@ -53,7 +53,11 @@ export function createSandbox(json: { name?: string; environment?: string; tenan
   return requestJson("POST", "/hive/v1/sandboxes", { json });
 }
 
-export function changeSandbox(name: string, change: "start" | "release" | "save" | "renew", json: { duration?: string } = {}): Promise<Done> {
+export function changeSandbox(
+  name: string,
+  change: "start" | "release" | "save" | "renew",
+  json: { duration?: string } = {},
+): Promise<Done> {
   return requestJson("POST", `${at(name)}/${change}`, { json });
 }
 
@@ -66,5 +70,9 @@ export async function exportZip(name: string, folder: string): Promise<Blob> {
 }
 
 export function importZip(name: string, folder: string, body: Blob): Promise<Done> {
-  return requestJson("POST", `${at(name)}/zip`, { query: { path: folder }, body, headers: { "Content-Type": "application/zip" } });
+  return requestJson("POST", `${at(name)}/zip`, {
+    query: { path: folder },
+    body,
+    headers: { "Content-Type": "application/zip" },
+  });
 }

@@ -40,7 +40,10 @@ export function EnvironmentDetail({ environment }: { environment: Environment })
         {snapshot && <Snapshots environment={environment} />}
         {(environment.per_tenant || tenants.length > 0) && (
           <Card title="Tenants">
-            <Table columns={["Tenant", "Starts from", "Sandboxes", "Published at"]} empty="No tenant has a sandbox or a snapshot yet.">
+            <Table
+              columns={["Tenant", "Starts from", "Sandboxes", "Published at"]}
+              empty="No tenant has a sandbox or a snapshot yet."
+            >
               {tenants.map((tenant) => (
                 <tr key={tenant.name}>
                   <td>{tenant.name}</td>
@@ -48,7 +51,9 @@ export function EnvironmentDetail({ environment }: { environment: Environment })
                   <td>
                     <SandboxLinks names={tenant.sandboxes} />
                   </td>
-                  <td class="wide">{tenant.address ? <ExternalLink url={tenant.address} /> : <span class="muted">Not published</span>}</td>
+                  <td class="wide">
+                    {tenant.address ? <ExternalLink url={tenant.address} /> : <span class="muted">Not published</span>}
+                  </td>
                 </tr>
               ))}
             </Table>

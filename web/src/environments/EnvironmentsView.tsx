@@ -32,13 +32,18 @@ export function EnvironmentsView({ route: [chosen] }: { route: Route }) {
           current={name === chosen}
           title={name}
           badge={snapshot && <Badge>{snapshot}</Badge>}
-          notes={[provider, count(sandboxes.length, "sandbox", "sandboxes"), tenants.length && count(tenants.length, "tenant")]}
+          notes={[
+            provider,
+            count(sandboxes.length, "sandbox", "sandboxes"),
+            tenants.length && count(tenants.length, "tenant"),
+          ]}
         />
       )}
       empty={
         <Empty icon="layers" title="No environments yet">
           <p>
-            An environment says how its sandboxes are set up, and keeps the result as a snapshot. Add one to <code>launch.yaml</code>:
+            An environment says how its sandboxes are set up, and keeps the result as a snapshot. Add one to{" "}
+            <code>launch.yaml</code>:
           </p>
           <pre>{example}</pre>
         </Empty>
@@ -49,7 +54,11 @@ export function EnvironmentsView({ route: [chosen] }: { route: Route }) {
         </Empty>
       }
     >
-      {chosen && <Loaded from={environments}>{() => (environment ? <EnvironmentDetail key={chosen} environment={environment} /> : missing)}</Loaded>}
+      {chosen && (
+        <Loaded from={environments}>
+          {() => (environment ? <EnvironmentDetail key={chosen} environment={environment} /> : missing)}
+        </Loaded>
+      )}
     </ListView>
   );
 }

@@ -1,4 +1,11 @@
-import { type Environment, initSnapshot, listSnapshots, removeSnapshot, restoreSnapshot, type Snapshot } from "../api/environments";
+import {
+  type Environment,
+  initSnapshot,
+  listSnapshots,
+  removeSnapshot,
+  restoreSnapshot,
+  type Snapshot,
+} from "../api/environments";
 import type { Done } from "../api/sandboxes";
 import { reloadAll, useResource } from "../lib/resource";
 import { Button } from "../ui/Button";
@@ -78,7 +85,10 @@ export function Snapshots({ environment }: { environment: Environment }) {
     <Card title="Snapshots" actions={<Button onClick={() => build(environment)}>Run set-up</Button>}>
       <Loaded from={snapshots}>
         {(all) => (
-          <Table columns={["For", "Current", "Previous", ""]} empty="There is no snapshot yet. The first sandbox makes one.">
+          <Table
+            columns={["For", "Current", "Previous", ""]}
+            empty="There is no snapshot yet. The first sandbox makes one."
+          >
             {all.filter((snapshot) => snapshot.environment === environment.name).flatMap(rowsOf)}
           </Table>
         )}

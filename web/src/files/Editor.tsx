@@ -51,8 +51,17 @@ export function Editor({ files, entry, file, onClose, onReload }: Props) {
 
   const mayDiscard = async () =>
     !unsaved ||
-    ask({ title: "Discard your changes?", body: `Your changes to ${name} are not saved.`, accept: "Discard", decline: "Keep editing", danger: true });
-  useLeaveGuard(unsaved, async ([view, sandbox]) => (view === "sandboxes" && sandbox === files.sandbox) || mayDiscard());
+    ask({
+      title: "Discard your changes?",
+      body: `Your changes to ${name} are not saved.`,
+      accept: "Discard",
+      decline: "Keep editing",
+      danger: true,
+    });
+  useLeaveGuard(
+    unsaved,
+    async ([view, sandbox]) => (view === "sandboxes" && sandbox === files.sandbox) || mayDiscard(),
+  );
 
   const mayOverwrite = () =>
     ask({
@@ -85,11 +94,21 @@ export function Editor({ files, entry, file, onClose, onReload }: Props) {
   return (
     <div class="pane editor" onKeyDown={saveOnKey}>
       <div class="toolbar">
-        <Button kind="quiet" icon="back" label="Back to the folder" onClick={async () => (await mayDiscard()) && onClose()} />
+        <Button
+          kind="quiet"
+          icon="back"
+          label="Back to the folder"
+          onClick={async () => (await mayDiscard()) && onClose()}
+        />
         <strong class="name">{name}</strong>
         {unsaved && <Badge tone="warn">Unsaved</Badge>}
         <div class="actions">
-          <Button kind="quiet" icon="refresh" label="Reload the file" onClick={async () => (await mayDiscard()) && onReload()} />
+          <Button
+            kind="quiet"
+            icon="refresh"
+            label="Reload the file"
+            onClick={async () => (await mayDiscard()) && onReload()}
+          />
           <Button kind="quiet" icon="download" label={`Download ${name}`} onClick={() => downloadFile(files, entry)} />
           <Button kind="primary" disabled={!unsaved} onClick={save}>
             Save

@@ -32,7 +32,9 @@ export function Explorer({ sandbox, shown, stopped }: Props) {
     }
     await ask({
       title: `${visible(entry.name)} cannot be edited here`,
-      body: bytes ? "It is not UTF-8 text, so saving it could damage it." : `The editor opens files of up to ${size(maxEditableSize)}.`,
+      body: bytes
+        ? "It is not UTF-8 text, so saving it could damage it."
+        : `The editor opens files of up to ${size(maxEditableSize)}.`,
       accept: "Download",
       action: () => downloadFile(files, entry),
     });
@@ -43,7 +45,16 @@ export function Explorer({ sandbox, shown, stopped }: Props) {
       {opened ? (
         <Editor files={files} {...opened} onClose={() => setOpened(undefined)} onReload={() => open(opened.entry)} />
       ) : (
-        shown && (stopped ?? <Folder key={place.path} files={files} {...place} onEnter={(path, focus) => setPlace({ path, focus })} onOpen={open} />)
+        shown &&
+        (stopped ?? (
+          <Folder
+            key={place.path}
+            files={files}
+            {...place}
+            onEnter={(path, focus) => setPlace({ path, focus })}
+            onOpen={open}
+          />
+        ))
       )}
     </div>
   );

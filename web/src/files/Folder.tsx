@@ -27,8 +27,13 @@ interface Props {
 }
 
 async function loadFolder(files: SandboxFiles, path: string, signal: AbortSignal) {
-  const [absolute, entries] = await Promise.all([path === "." ? files.stat(path, signal) : { path }, files.list(path, signal)]);
-  entries.sort((one, other) => Number(isFolder(other)) - Number(isFolder(one)) || collator.compare(one.name, other.name));
+  const [absolute, entries] = await Promise.all([
+    path === "." ? files.stat(path, signal) : { path },
+    files.list(path, signal),
+  ]);
+  entries.sort(
+    (one, other) => Number(isFolder(other)) - Number(isFolder(one)) || collator.compare(one.name, other.name),
+  );
   return { path: absolute.path.replace(/\/\.$/, ""), entries };
 }
 
@@ -38,7 +43,12 @@ function Breadcrumbs({ path, onEnter }: { path: string; onEnter: Props["onEnter"
   return (
     <nav class="breadcrumbs" aria-label="Folder">
       {["/", ...names].map((name, index) => (
-        <button key={index} type="button" aria-current={index === names.length || undefined} onClick={() => onEnter(upTo(index), upTo(index + 1))}>
+        <button
+          key={index}
+          type="button"
+          aria-current={index === names.length || undefined}
+          onClick={() => onEnter(upTo(index), upTo(index + 1))}
+        >
           {visible(name)}
         </button>
       ))}
@@ -63,11 +73,13 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
 
   // The row that had the focus may be gone after a rename or a deletion.
   useLayoutEffect(() => {
-    if (loaded && document.activeElement === document.body) list.current?.querySelector<HTMLElement>(".entry")?.focus({ preventScroll: true });
+    if (loaded && document.activeElement === document.body)
+      list.current?.querySelector<HTMLElement>(".entry")?.focus({ preventScroll: true });
   }, [listing.data]);
 
   const thenReload = (work: Promise<unknown>) => work.finally(() => void listing.reload());
-  const upload = (chosen: File[]) => thenReload(actions.upload(files, folder, chosen, setProgress)).finally(() => setProgress(""));
+  const upload = (chosen: File[]) =>
+    thenReload(actions.upload(files, folder, chosen, setProgress)).finally(() => setProgress(""));
   const createFile = async () => {
     const entry = await actions.createFile(files, folder);
     if (entry) await onOpen(entry);
@@ -85,7 +97,11 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
     return (
       <tr key={entry.path}>
         <td class="wide">
-          <button type="button" class="entry" onClick={() => (isFolder(entry) ? onEnter(entry.path, "") : void onOpen(entry).catch(notifyError))}>
+          <button
+            type="button"
+            class="entry"
+            onClick={() => (isFolder(entry) ? onEnter(entry.path, "") : void onOpen(entry).catch(notifyError))}
+          >
             <Icon name={isFolder(entry) ? "folder" : "file"} />
             <span>{name}</span>
             {entry.symlinkTarget && <small> → {visible(entry.symlinkTarget)}</small>}
@@ -94,9 +110,26 @@ export function Folder({ files, path, focus, onEnter, onOpen }: Props) {
         <td class="muted">{!isFolder(entry) && size(Number(entry.size ?? 0))}</td>
         <td class="muted">{entry.modifiedTime && <Ago time={entry.modifiedTime} />}</td>
         <td class="buttons">
-          {!isFolder(entry) && <Button kind="quiet" icon="download" label={`Download ${name}`} onClick={() => actions.downloadFile(files, entry)} />}
-          <Button kind="quiet" icon="pencil" label={`Rename ${name}`} onClick={() => thenReload(actions.rename(files, folder, entry))} />
-          <Button kind="quiet" icon="trash" label={`Delete ${name}`} onClick={() => thenReload(actions.remove(files, entry))} />
+          {!isFolder(entry) && (
+            <Button
+              kind="quiet"
+              icon="download"
+              label={`Download ${name}`}
+              onClick={() => actions.downloadFile(files, entry)}
+            />
+          )}
+          <Button
+            kind="quiet"
+            icon="pencil"
+            label={`Rename ${name}`}
+            onClick={() => thenReload(actions.rename(files, folder, entry))}
+          />
+          <Button
+            kind="quiet"
+            icon="trash"
+            label={`Delete ${name}`}
+            onClick={() => thenReload(actions.remove(files, entry))}
+          />
         </td>
       </tr>
     );

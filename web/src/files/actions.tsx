@@ -11,14 +11,21 @@ function join(folder: string, name: string): string {
 }
 
 /** Asks for a name that nothing in the folder has yet, and gives its path to `action`. */
-function askName(files: SandboxFiles, folder: string, words: { title: string; accept: string; initial?: string }, action: (path: string) => Promise<void>) {
+function askName(
+  files: SandboxFiles,
+  folder: string,
+  words: { title: string; accept: string; initial?: string },
+  action: (path: string) => Promise<void>,
+) {
   return ask({
     ...words,
     body: <Field label="Name" name="name" initial={words.initial} required />,
     action: async (fields) => {
       const name = fields("name");
-      if (name.includes("/") || name === "." || name === "..") throw new Error("A name cannot have a slash, or be “.” or “..”.");
-      if (await files.exists(join(folder, name))) throw new Error(`This folder already has ${name}. Choose another name.`);
+      if (name.includes("/") || name === "." || name === "..")
+        throw new Error("A name cannot have a slash, or be “.” or “..”.");
+      if (await files.exists(join(folder, name)))
+        throw new Error(`This folder already has ${name}. Choose another name.`);
       await action(join(folder, name));
     },
   });
@@ -57,11 +64,19 @@ export async function downloadFile(files: SandboxFiles, entry: Entry): Promise<v
   download(entry.name, await files.readAll(entry.path));
 }
 
-export async function upload(files: SandboxFiles, folder: string, chosen: File[], onProgress: (text: string) => void): Promise<void> {
+export async function upload(
+  files: SandboxFiles,
+  folder: string,
+  chosen: File[],
+  onProgress: (text: string) => void,
+): Promise<void> {
   if (!chosen.length) return;
   const present = new Set((await files.list(folder)).map((entry) => entry.name));
   const taken = chosen.map((file) => file.name).filter((name) => present.has(name));
-  const question = { title: `Replace ${count(taken.length, "file")}?`, body: `This folder already has ${taken.join(", ")}.` };
+  const question = {
+    title: `Replace ${count(taken.length, "file")}?`,
+    body: `This folder already has ${taken.join(", ")}.`,
+  };
   if (taken.length && !(await ask({ ...question, accept: "Replace", danger: true }))) return;
   for (const [index, file] of chosen.entries()) {
     onProgress(`Uploading ${file.name} (${index + 1} of ${chosen.length})…`);

@@ -27,7 +27,9 @@ export function decodeText(bytes: Uint8Array): TextFile | undefined {
 }
 
 export function encodeText({ text, hasByteOrderMark, lineEnds }: TextFile): Uint8Array<ArrayBuffer> {
-  return new TextEncoder().encode((hasByteOrderMark ? byteOrderMark : "") + (lineEnds === "CRLF" ? text.replaceAll("\n", "\r\n") : text));
+  return new TextEncoder().encode(
+    (hasByteOrderMark ? byteOrderMark : "") + (lineEnds === "CRLF" ? text.replaceAll("\n", "\r\n") : text),
+  );
 }
 
 export function sameBytes(one: Uint8Array, other: Uint8Array): boolean {

@@ -16,7 +16,8 @@ function AgentReport({ report }: { report: Report }) {
               <Badge tone={tones[severity]}>{severity}</Badge>
             </td>
             <td class="wide">
-              <strong>{title}</strong> {typeof file === "string" && <code>{visible(line ? `${file}:${line}` : file)}</code>}
+              <strong>{title}</strong>{" "}
+              {typeof file === "string" && <code>{visible(line ? `${file}:${line}` : file)}</code>}
               <p class="muted">{summary}</p>
             </td>
           </tr>
@@ -51,7 +52,11 @@ export function Findings({ kick }: { kick: Kick }) {
       )}
       {kick.reports.map(({ file, valid, errors, report }) => (
         <Card key={file} title={`Report: ${visible(file)}`} actions={!valid && <Badge tone="bad">invalid</Badge>}>
-          {valid && report ? <AgentReport report={report} /> : <p class="nothing">{errors.join("\n") || "The report is no longer stored."}</p>}
+          {valid && report ? (
+            <AgentReport report={report} />
+          ) : (
+            <p class="nothing">{errors.join("\n") || "The report is no longer stored."}</p>
+          )}
         </Card>
       ))}
       {kick.unpushed && kick.unpushed.length > 0 && (

@@ -43,7 +43,9 @@ export function KickDetail({ id }: { id: string }) {
             )}
           </DetailHeading>
           <div class="page">
-            {kick.error && <Notice tone={kick.outcome === "interrupted" ? "warn" : "bad"}>{sentence(kick.error)}</Notice>}
+            {kick.error && (
+              <Notice tone={kick.outcome === "interrupted" ? "warn" : "bad"}>{sentence(kick.error)}</Notice>
+            )}
             {kick.pull_request && (
               <Notice tone="good">
                 Pull request: <ExternalLink url={kick.pull_request} />
@@ -56,7 +58,9 @@ export function KickDetail({ id }: { id: string }) {
                   Started: <Ago time={kick.started} />,
                   Took: kick.ended && duration((kick.ended - kick.started) * 1000),
                   "Runs as": [kick.backend ?? "a command", kick.runtime].join(" in "),
-                  Result: kick.status !== "busy" && `${count(kick.commits, "commit")}, ${kick.pushed ? "pushed" : "nothing pushed"}`,
+                  Result:
+                    kick.status !== "busy" &&
+                    `${count(kick.commits, "commit")}, ${kick.pushed ? "pushed" : "nothing pushed"}`,
                   Repository: <code>{visible(kick.repo)}</code>,
                   Branch: kick.branch && <code>{kick.branch}</code>,
                 }}

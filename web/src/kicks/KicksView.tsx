@@ -36,7 +36,9 @@ export function KicksView({ route: [chosen] }: { route: Route }) {
       )}
       empty={
         <Empty icon="branch" title="No kicks yet">
-          <p>A kick takes a prompt to a pushed branch and a pull request, unattended, with no token inside the sandbox.</p>
+          <p>
+            A kick takes a prompt to a pushed branch and a pull request, unattended, with no token inside the sandbox.
+          </p>
         </Empty>
       }
       hint={

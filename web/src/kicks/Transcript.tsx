@@ -14,7 +14,8 @@ const maxShown = 256 << 10;
 /** Drops a terminal's escape sequences and other control characters. */
 function plainText(output: string): string {
   // eslint-disable-next-line no-control-regex
-  return output.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))|\r(?=\n)|[^\P{Cc}\n\r\t]/gu, "").replaceAll("\r", "\n");
+  const controls = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))|\r(?=\n)|[^\P{Cc}\n\r\t]/gu;
+  return output.replace(controls, "").replaceAll("\r", "\n");
 }
 
 /** The end of a transcript. A request that is cut off is taken up where it stopped. */
@@ -68,19 +69,27 @@ export function Transcript({ kick, live }: { kick: string; live: boolean }) {
   return (
     <Card title="Transcript" actions={!live && text && save}>
       {error && !live && !hasStatus(error, 0) && <ErrorNotice error={error} />}
-      {shortened && <p class="summary">This is only the end. The whole transcript can be downloaded once the kick has ended.</p>}
+      {shortened && (
+        <p class="summary">This is only the end. The whole transcript can be downloaded once the kick has ended.</p>
+      )}
       {text ? (
         <pre
           class="transcript"
           ref={box}
           role="log"
           tabIndex={0}
-          onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => (atEnd.current = scrollHeight - scrollTop - clientHeight < 24)}
+          onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) =>
+            (atEnd.current = scrollHeight - scrollTop - clientHeight < 24)
+          }
         >
           {text}
         </pre>
       ) : (
-        !error && <p class="nothing">{live ? "Waiting for the agent’s output…" : complete ? "The agent printed nothing." : "Loading…"}</p>
+        !error && (
+          <p class="nothing">
+            {live ? "Waiting for the agent’s output…" : complete ? "The agent printed nothing." : "Loading…"}
+          </p>
+        )
       )}
     </Card>
   );

@@ -16,7 +16,8 @@ async function explainNoAgent(): Promise<void> {
     body: (
       <>
         <p>
-          A kick needs an agent whose sandbox is enabled in <code>launch.yaml</code>. Posture names the key that each of your agents lacks.
+          A kick needs an agent whose sandbox is enabled in <code>launch.yaml</code>. Posture names the key that each of
+          your agents lacks.
         </p>
         <pre>{example}</pre>
       </>
@@ -56,7 +57,13 @@ export async function askToKick(earlier: Kick[]): Promise<void> {
     ),
     action: async (fields) => {
       const given = (name: string) => fields(name).trim() || undefined;
-      const kick = await startKick({ agent: fields("agent"), repo: fields("repo").trim(), prompt: fields("prompt"), ref: given("ref"), branch: given("branch") });
+      const kick = await startKick({
+        agent: fields("agent"),
+        repo: fields("repo").trim(),
+        prompt: fields("prompt"),
+        ref: given("ref"),
+        branch: given("branch"),
+      });
       reloadAll();
       navigate("kicks", kick.id);
     },

@@ -33,5 +33,8 @@ export function sentence(message: string): string {
 
 /** Spells out the characters with which a name could hide a part of itself, or pass for another. */
 export function visible(name: string): string {
-  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return name.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

@@ -56,7 +56,9 @@ function Row({ backend }: { backend: Backend }) {
 export function Matrix({ backends }: { backends: Backend[] }) {
   return (
     <Card title="Matrix">
-      <p class="summary">The confinement that each backend would get on this machine. Open a row for the reasons and the fixes.</p>
+      <p class="summary">
+        The confinement that each backend would get on this machine. Open a row for the reasons and the fixes.
+      </p>
       <Table columns={["Backend", "Jail", "Container", "Local", "Local tier"]}>
         {backends
           .toSorted((one, other) => Number(other.installed) - Number(one.installed))

@@ -10,8 +10,14 @@ import { Matrix } from "./Matrix";
 function Warnings({ posture: { kicks_enabled, warnings } }: { posture: Posture }) {
   const off = <Prose text="Kicks are turned off. Set `agent_sandbox.enabled: true` to turn them on." />;
   return (
-    <Card title="Gate warnings" actions={<Badge tone={kicks_enabled ? "good" : "plain"}>kicks are {kicks_enabled ? "on" : "off"}</Badge>}>
-      <Table columns={["Agent", "Warning", "Key that fixes it"]} empty={kicks_enabled ? "The gate has no warnings." : off}>
+    <Card
+      title="Gate warnings"
+      actions={<Badge tone={kicks_enabled ? "good" : "plain"}>kicks are {kicks_enabled ? "on" : "off"}</Badge>}
+    >
+      <Table
+        columns={["Agent", "Warning", "Key that fixes it"]}
+        empty={kicks_enabled ? "The gate has no warnings." : off}
+      >
         {warnings.map(({ agent, message, key }, index) => (
           <tr key={index}>
             <td>{agent || <span class="muted">All</span>}</td>

@@ -31,11 +31,16 @@ function Files({ run, diff }: { run: Run; diff: Diff }) {
               <Badge tone={tones[status]}>{status}</Badge>
             </td>
             <td class="number">
-              {added ? <span class="plus">+{added}</span> : null} {removed ? <span class="minus">−{removed}</span> : null}
+              {added ? <span class="plus">+{added}</span> : null}{" "}
+              {removed ? <span class="minus">−{removed}</span> : null}
             </td>
             <td class="buttons">
               {run.state === "ended" && (
-                <Button kind="quiet" label={`Undo ${visible(path)}`} onClick={() => askToUndo(run.run, { paths: [path] })}>
+                <Button
+                  kind="quiet"
+                  label={`Undo ${visible(path)}`}
+                  onClick={() => askToUndo(run.run, { paths: [path] })}
+                >
                   Undo
                 </Button>
               )}
@@ -106,7 +111,9 @@ function Checkpointed({ run }: { run: Run }) {
           }
         >
           <Patch text={shown} />
-          {patch.size > maxPatchSize && <p class="nothing">This is only the start of the diff. Download it to see all of it.</p>}
+          {patch.size > maxPatchSize && (
+            <p class="nothing">This is only the start of the diff. Download it to see all of it.</p>
+          )}
         </Card>
       )}
     </>

@@ -13,7 +13,8 @@ const maxRows = 200;
 /** Each host keeps its row, so that an agent cannot put another one under the pointer just before a click. */
 function useStableOrder(denials: Denial[]): Denial[] {
   const rows = useRef(new Map<string, Denial>()).current;
-  for (const denial of denials.toReversed()) if (rows.size < maxRows || rows.has(denial.host)) rows.set(denial.host, denial);
+  for (const denial of denials.toReversed())
+    if (rows.size < maxRows || rows.has(denial.host)) rows.set(denial.host, denial);
   return [...rows.values()];
 }
 
@@ -22,7 +23,9 @@ export function Denials({ run }: { run: Run }) {
     await allow(run.run, what);
     // The server reports only the latest denials, and this may no longer be one of them.
     denial.allowed = true;
-    notify(`Allowed ${denial.host} ${run.sandbox ? `for all of ${run.sandbox}, until it is closed` : "until the run ends"}.`);
+    notify(
+      `Allowed ${denial.host} ${run.sandbox ? `for all of ${run.sandbox}, until it is closed` : "until the run ends"}.`,
+    );
     reloadAll();
   };
   const denials = useStableOrder(run.denials);
@@ -50,7 +53,10 @@ export function Denials({ run }: { run: Run }) {
   };
   return (
     <Card title="Denials">
-      <Table columns={["Destination", "State", ""]} empty="Nothing has been denied so far. A denial shows up here as it happens.">
+      <Table
+        columns={["Destination", "State", ""]}
+        empty="Nothing has been denied so far. A denial shows up here as it happens."
+      >
         {denials.map(row)}
       </Table>
     </Card>

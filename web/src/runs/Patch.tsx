@@ -28,6 +28,9 @@ function FilePatch({ text }: { text: string }) {
 
 export function Patch({ text }: { text: string }) {
   // The pattern names the line feed, because `^` would also match after a carriage return in a file's content.
-  const files = useMemo(() => text.split(/(?<=\n)(?=diff --git )/).map((part, index) => <FilePatch key={index} text={part} />), [text]);
+  const files = useMemo(
+    () => text.split(/(?<=\n)(?=diff --git )/).map((part, index) => <FilePatch key={index} text={part} />),
+    [text],
+  );
   return <div class="patch">{files}</div>;
 }

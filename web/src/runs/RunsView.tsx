@@ -19,7 +19,11 @@ function titleOf({ undoes, backend, sandbox, workspace }: Run): string {
 
 function RunBadge({ run }: { run: Run }) {
   const denied = run.denials.filter((denial) => !denial.allowed).length;
-  return denied ? <Badge tone="warn">{count(denied, "denial")}</Badge> : <Badge tone={tones[run.state]}>{run.state}</Badge>;
+  return denied ? (
+    <Badge tone="warn">{count(denied, "denial")}</Badge>
+  ) : (
+    <Badge tone={tones[run.state]}>{run.state}</Badge>
+  );
 }
 
 function RunDetail({ id }: { id: string }) {

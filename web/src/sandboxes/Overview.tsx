@@ -10,12 +10,16 @@ export function Overview({ sandbox }: { sandbox: TimedSandbox }) {
   const running = sandbox.state === "running";
   return (
     <div class="page">
-      {sandbox.outdated && <Notice tone="warn">This sandbox was started before an upgrade. Close and start it to use the new version.</Notice>}
+      {sandbox.outdated && (
+        <Notice tone="warn">
+          This sandbox was started before an upgrade. Close and start it to use the new version.
+        </Notice>
+      )}
       {sandbox.unsaved && <Notice tone="warn">This sandbox has work that is not in its environment’s snapshot.</Notice>}
       {sandbox.set_aside_as && (
         <Notice tone="warn">
-          Another sandbox saved the snapshot first, so this one’s work was set aside as <code>{sandbox.set_aside_as}</code>. Save a snapshot to make it
-          the current one.
+          Another sandbox saved the snapshot first, so this one’s work was set aside as{" "}
+          <code>{sandbox.set_aside_as}</code>. Save a snapshot to make it the current one.
         </Notice>
       )}
       <Card title="About">
@@ -26,7 +30,11 @@ export function Overview({ sandbox }: { sandbox: TimedSandbox }) {
             Environment: environment && <a href={href("environments", environment)}>{environment}</a>,
             Tenant: sandbox.tenant,
             Snapshot: sandbox.snapshot,
-            Deadline: running && (deadline ? ["in ", <Countdown to={deadline} />, sandbox.auto_extend && ", renewed by activity"] : "None"),
+            Deadline:
+              running &&
+              (deadline
+                ? ["in ", <Countdown to={deadline} />, sandbox.auto_extend && ", renewed by activity"]
+                : "None"),
             "Closes if idle": running && idleRelease && ["in ", <Countdown to={idleRelease} />],
             "Published at": sandbox.address && <ExternalLink url={sandbox.address} />,
           }}
@@ -40,7 +48,9 @@ export function Overview({ sandbox }: { sandbox: TimedSandbox }) {
                 <code class="command">{command}</code>
               </td>
               <td>
-                <Badge tone={timed_out ? "warn" : status ? "bad" : "good"}>{timed_out ? "timed out" : `exit ${status}`}</Badge>
+                <Badge tone={timed_out ? "warn" : status ? "bad" : "good"}>
+                  {timed_out ? "timed out" : `exit ${status}`}
+                </Badge>
               </td>
               <td class="muted">
                 <Ago time={time} />

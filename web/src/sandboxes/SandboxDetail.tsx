@@ -47,7 +47,9 @@ export function SandboxDetail({ name, tab }: { name: string; tab: string }) {
               }
             >
               {running && <Button onClick={() => actions.renew(sandbox)}>Renew</Button>}
-              <Button onClick={() => (running ? actions.close(sandbox) : actions.start(sandbox))}>{running ? "Close" : "Start"}</Button>
+              <Button onClick={() => (running ? actions.close(sandbox) : actions.start(sandbox))}>
+                {running ? "Close" : "Start"}
+              </Button>
               {sandbox.can_save && <Button onClick={() => actions.saveSnapshot(sandbox)}>Save snapshot</Button>}
               <Button kind="danger" onClick={() => actions.destroy(sandbox)}>
                 Delete
@@ -56,7 +58,11 @@ export function SandboxDetail({ name, tab }: { name: string; tab: string }) {
             <Tabs base={["sandboxes", name]} current={current} tabs={tabs} />
             {current === "overview" && <Overview sandbox={sandbox} />}
             {current === "terminal" && <TerminalPane sandbox={sandbox} onOpen={() => actions.openTerminal(sandbox)} />}
-            <Explorer sandbox={name} shown={current === "files"} stopped={running ? undefined : <NotRunning sandbox={sandbox} />} />
+            <Explorer
+              sandbox={name}
+              shown={current === "files"}
+              stopped={running ? undefined : <NotRunning sandbox={sandbox} />}
+            />
           </>
         );
       }}

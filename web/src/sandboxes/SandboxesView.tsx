@@ -41,7 +41,10 @@ export function SandboxesView({ route: [chosen, tab = "overview"] }: { route: Ro
       )}
       empty={
         <Empty icon="box" title="No sandboxes yet">
-          <p>A sandbox is a confined machine that keeps its files. Create one here, through the API, or on the command line:</p>
+          <p>
+            A sandbox is a confined machine that keeps its files. Create one here, through the API, or on the command
+            line:
+          </p>
           <pre>hive-launch sandbox exec demo -- uname -a</pre>
         </Empty>
       }

@@ -14,7 +14,11 @@ export async function create(environment?: string): Promise<void> {
     accept: "Create",
     body: (
       <>
-        <Field label="Name" name="name" hint="Letters, digits, dots, dashes and underscores. Leave it empty to have one made up." />
+        <Field
+          label="Name"
+          name="name"
+          hint="Letters, digits, dots, dashes and underscores. Leave it empty to have one made up."
+        />
         {environments.length > 0 && (
           <Field
             label="Environment"
@@ -36,7 +40,11 @@ export async function create(environment?: string): Promise<void> {
     ),
     action: async (fields) => {
       const given = (name: string) => fields(name).trim() || undefined;
-      const sandbox = await createSandbox({ name: given("name"), environment: given("environment"), tenant: given("tenant") });
+      const sandbox = await createSandbox({
+        name: given("name"),
+        environment: given("environment"),
+        tenant: given("tenant"),
+      });
       if (sandbox.messages?.length) notify(`Created ${sandbox.name}.`, sandbox.messages);
       reloadAll();
       navigate("sandboxes", sandbox.name);
@@ -44,7 +52,12 @@ export async function create(environment?: string): Promise<void> {
   });
 }
 
-async function change(name: string, what: Parameters<typeof changeSandbox>[1], said: string, duration?: string): Promise<void> {
+async function change(
+  name: string,
+  what: Parameters<typeof changeSandbox>[1],
+  said: string,
+  duration?: string,
+): Promise<void> {
   const { messages } = await changeSandbox(name, what, { duration }).finally(reloadAll);
   notify(said, messages);
 }

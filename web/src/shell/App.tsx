@@ -30,7 +30,12 @@ const views = [
 
 async function signOut(): Promise<void> {
   if (!(await mayLeaveFor([]))) return;
-  const question = { title: "Sign out?", body: "This ends the shells in your open terminals.", accept: "Sign out", danger: true };
+  const question = {
+    title: "Sign out?",
+    body: "This ends the shells in your open terminals.",
+    accept: "Sign out",
+    danger: true,
+  };
   if (shells.value.some((shell) => shell.isOpen) && !(await ask(question))) return;
   discardAllShells();
   setToken(null);
@@ -42,8 +47,8 @@ function ServerGone() {
   useEffect(() => reloadAll, []);
   return (
     <Notice tone="bad">
-      <strong>The server does not answer.</strong> What you see may be out of date. The console reconnects when <code>hive-launch serve</code> is
-      back.
+      <strong>The server does not answer.</strong> What you see may be out of date. The console reconnects when{" "}
+      <code>hive-launch serve</code> is back.
     </Notice>
   );
 }

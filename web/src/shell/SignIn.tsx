@@ -45,7 +45,8 @@ export function SignIn({ refused }: { refused: boolean }) {
           required
           hint={
             <>
-              Paste the link that <code>hive-launch serve</code> printed, or the content of its <code>--token-file</code>.
+              Paste the link that <code>hive-launch serve</code> printed, or the content of its{" "}
+              <code>--token-file</code>.
             </>
           }
         />

@@ -32,6 +32,8 @@ export class OutputQueue {
     this.waiting = [];
     this.size = 0;
     this.skipped = false;
-    batch.forEach((piece, index) => this.terminal.write(piece, index === batch.length - 1 ? () => this.draw() : undefined));
+    batch.forEach((piece, index) =>
+      this.terminal.write(piece, index === batch.length - 1 ? () => this.draw() : undefined),
+    );
   }
 }

@@ -31,7 +31,12 @@ const theme = {
 /** A program chooses both a link's text and its address, so the user sees the address first. */
 function openLink(url: string): void {
   if (!isWebAddress(url)) return;
-  void ask({ title: "Open this link?", body: url, accept: "Open", action: () => open(url, "_blank", "noopener,noreferrer") });
+  void ask({
+    title: "Open this link?",
+    body: url,
+    accept: "Open",
+    action: () => open(url, "_blank", "noopener,noreferrer"),
+  });
 }
 
 /** One shell in a sandbox, with its screen. It outlives the view that shows it. */
@@ -57,7 +62,8 @@ export class Shell {
     this.terminal.onResize(() => this.sendSize());
     // These keys are left to the page: the one that leaves the terminal, and Ctrl+C when there is something to copy.
     this.terminal.attachCustomKeyEventHandler(
-      ({ key, shiftKey, ctrlKey }) => !(shiftKey && key === "F6") && !(ctrlKey && key === "c" && this.terminal.hasSelection()),
+      ({ key, shiftKey, ctrlKey }) =>
+        !(shiftKey && key === "F6") && !(ctrlKey && key === "c" && this.terminal.hasSelection()),
     );
     this.element.addEventListener("copy", () => setTimeout(() => this.terminal.clearSelection()));
   }
@@ -107,7 +113,10 @@ export class Shell {
       else if (error !== undefined) this.end({ phase: "failed", reason: error });
     };
     socket.onclose = () => {
-      const reason = this.state.value.phase === "open" ? "the connection to the server was lost" : "the server did not open a terminal";
+      const reason =
+        this.state.value.phase === "open"
+          ? "the connection to the server was lost"
+          : "the server did not open a terminal";
       this.end({ phase: "failed", reason });
     };
     return socket;
@@ -115,7 +124,8 @@ export class Shell {
 
   private send(bytes: Uint8Array): void {
     if (this.state.value.phase !== "open") return;
-    for (let start = 0; start < bytes.length; start += maxFrame) this.socket?.send(bytes.subarray(start, start + maxFrame));
+    for (let start = 0; start < bytes.length; start += maxFrame)
+      this.socket?.send(bytes.subarray(start, start + maxFrame));
   }
 
   private sendSize(): void {

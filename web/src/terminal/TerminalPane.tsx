@@ -35,7 +35,9 @@ function Screen({ shell, onOpen }: { shell: Shell; onOpen: () => void }) {
           <span class="keys">
             <kbd>Shift+F6</kbd> leaves the terminal
           </span>
-          <Button onClick={shell.isOpen ? () => shell.close() : onOpen}>{shell.isOpen ? "Close terminal" : "Open a new terminal"}</Button>
+          <Button onClick={shell.isOpen ? () => shell.close() : onOpen}>
+            {shell.isOpen ? "Close terminal" : "Open a new terminal"}
+          </Button>
         </div>
       </div>
       <div class="screen" ref={screen} />
@@ -49,8 +51,10 @@ export function TerminalPane({ sandbox, onOpen }: { sandbox: Sandbox; onOpen: ()
   return (
     <Empty icon="terminal" title="No terminal is open">
       <p>
-        {sandbox.state === "running" ? "The shell" : "Opening one starts the sandbox. The shell"} stays open while you look at other views.
-        {sandbox.snapshot === "fixed" && ` When it ends, you can save your work as the snapshot of ${sandbox.environment}.`}
+        {sandbox.state === "running" ? "The shell" : "Opening one starts the sandbox. The shell"} stays open while you
+        look at other views.
+        {sandbox.snapshot === "fixed" &&
+          ` When it ends, you can save your work as the snapshot of ${sandbox.environment}.`}
       </p>
       <Button kind="primary" icon="terminal" onClick={onOpen}>
         Open a terminal

@@ -61,7 +61,12 @@ function Dialog({ question }: { question: OpenQuestion }) {
   };
 
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onCancel={(event) => busy && event.preventDefault()} onClose={() => question.settle(false)}>
+    <dialog
+      ref={dialog}
+      aria-labelledby={titleId}
+      onCancel={(event) => busy && event.preventDefault()}
+      onClose={() => question.settle(false)}
+    >
       <form
         onSubmit={(event) => {
           event.preventDefault();

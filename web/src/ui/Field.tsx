@@ -17,7 +17,14 @@ interface Props {
 export function Field({ label, name, hint, initial, placeholder, required, type, options, suggestions }: Props) {
   const id = useId();
   const common = { id, name, required, "aria-describedby": hint ? `${id}-hint` : undefined };
-  const text = { ...common, placeholder, defaultValue: initial, autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
+  const text = {
+    ...common,
+    placeholder,
+    defaultValue: initial,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: false,
+  } as const;
   return (
     <div class="field">
       <label for={id}>{label}</label>

@@ -36,7 +36,15 @@ export function Tabs({ base, current, tabs }: { base: Route; current: string; ta
   );
 }
 
-export function Card({ title, actions, children }: { title: string; actions?: ComponentChildren; children: ComponentChildren }) {
+export function Card({
+  title,
+  actions,
+  children,
+}: {
+  title: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}) {
   return (
     <section class="card" aria-label={title}>
       <header>
