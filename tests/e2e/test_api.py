@@ -1,15 +1,17 @@
 """The server itself, by plain HTTP: who is let in, its limits, and what E2B's JavaScript client never sends."""
 
 import base64
+import contextlib
 import gzip
 import json
 import os
+import select
 import socket
 import struct
 
 import pytest
 
-from harness import boxes, ok, one_error, wait_for
+from harness import LAUNCHER, boxes, ok, one_error, wait_for
 from served import Server
 
 
@@ -193,6 +195,62 @@ def test_a_time_out_destroys_only_what_the_client_started(op, server):
     )
     server.start(0)
     assert ok(op.within(taken_over.id, "cat work")) == "mine\n"
+
+
+def test_a_release_that_meets_the_time_out_keeps_the_files(op, server):
+    client = Client(server)
+    client.run("echo mine > work")
+    (mark,) = op.home.rglob("temporary")
+    mark.rename(mark.with_name("expired"))  # The daemon does this first when the deadline comes.
+    assert server.call("GET", f"/sandboxes/{client.id}").status == 404
+    ok(op.sandbox("release", client.id))
+    assert server.call("POST", f"/sandboxes/{client.id}/connect", {}).status == 201
+    assert client.run("cat work") == "mine\n"
+    refused = server.call("POST", "/sandboxes", {"autoResume": {"enabled": True}})
+    assert refused.status == 400 and "autoPause" in refused.json["message"]
+
+
+def test_a_restart_after_an_upgrade_does_not_doom_what_the_operator_started(op, server):
+    client = Client(server)
+    assert server.call("POST", f"/sandboxes/{client.id}/pause").status == 204
+    earlier = op.folder("earlier")
+    op.sh(f"cp {LAUNCHER} {LAUNCHER}-proxy {LAUNCHER}-helper {earlier}")
+    ok(op.run(earlier / "hive-launch", "sandbox", "exec", client.id, "--deadline", "1h", "--", "true"))
+    (earlier / "hive-launch").unlink()
+    assert server.call("GET", f"/hive/v1/sandboxes/{client.id}").json["outdated"]
+    assert server.call("POST", f"/sandboxes/{client.id}/connect", {}).status == 200
+    status = server.call("GET", f"/hive/v1/sandboxes/{client.id}").json
+    assert "outdated" not in status and not status["destroyed_at_deadline"]
+
+
+def test_input_that_a_command_does_not_read_is_limited(server):
+    client = Client(server)
+    start = json.dumps({"process": {"cmd": "sleep", "args": ["7411"]}, "tag": "deaf"}).encode()
+    headers = {**client.headers, "Content-Type": "application/connect+json"}
+    server.open("POST", "/process.Process/Start", struct.pack(">BI", 0, len(start)) + start, headers).close()
+    body = json.dumps({"process": {"tag": "deaf"}, "input": {"stdin": base64.b64encode(bytes(9 << 20)).decode()}})
+    with contextlib.ExitStack() as stack:
+        senders = [stack.enter_context(socket.create_connection(("127.0.0.1", server.port))) for _ in range(3)]
+        for sender in senders:
+            sender.sendall(
+                f"POST /process.Process/SendInput HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {server.token}\r\n"
+                f"E2b-Sandbox-Id: {client.id}\r\nContent-Type: application/json\r\n"
+                f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+        (refused,) = select.select(senders, [], [], 120)[0]
+        assert refused.recv(12).endswith(b"429")
+
+
+def test_a_symlink_is_moved_and_removed_and_not_what_it_points_to(server):
+    client = Client(server)
+    client.run("mkdir sub data; echo kept > data/f; ln -s data one; ln -s data two; ln -s data three")
+    assert client.files("Move", source="sub/../one", destination="sub/../moved").status == 200
+    assert (
+        client.files("Remove", path="sub/../two").status == client.files("Remove", path="sub/../three/").status == 200
+    )
+    assert client.run("ls; cat moved/f") == "data\nmoved\nsub\nkept\n"
+    paths = [client.files("Stat", path=path).json["entry"]["path"] for path in ("/", "/usr", "~/", "sub/..", "sub/.")]
+    assert paths == ["/", "/usr", "/home/dev", "/workspace", "/workspace/sub"]
 
 
 @boxes("jail", "reduced")

@@ -51,9 +51,13 @@ void begin_term(const Lease& lease, const ClientRecord& client, Duration term) {
 
 Lease resume_sandbox(const SandboxRecord& record, const ClientRecord& client, Duration term) {
   const Json before = sandbox_status(record);
+  // A sandbox that someone else has started is not ours to have destroyed.
+  ClientRecord terms = client;
+  if (before["state"] == "running" || before["state"] == "starting")
+    terms.is_destroyed_at_deadline = is_destroyed_at_deadline(record);
   Lease lease = Lease::acquire_again(record);
   if (before["state"] != "running" || (before.contains("outdated") && !before["time_left_s"].is_null())) {
-    begin_term(lease, client, term);
+    begin_term(lease, terms, term);
   } else if (const Json& left = before["time_left_s"];
              left.is_number() && std::chrono::seconds(left.get<std::int64_t>() - 1) < term) {
     renew_sandbox(record, term);

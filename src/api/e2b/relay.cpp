@@ -15,6 +15,8 @@ namespace {
 
 // The command is slowed down while a follower is this far behind, and so is a caller who sends input.
 constexpr size_t max_relay_backlog = size_t{1} << 20;
+// Callers who do not wait for their answers are not slowed down, so their input needs a limit too.
+constexpr size_t max_unread_input = size_t{16} << 20;
 
 class Relay {
  public:
@@ -113,6 +115,14 @@ class Relay {
     std::vector<pollfd> none;
     caller.stream.exchange(none, Clock::now());
     while (const auto frame = caller.stream.take()) {
+      if (frame->type == ExecMessageType::input && !frame->data.empty() &&
+          session_.queued_input() > max_unread_input) {
+        caller.stream.send(
+            ExecMessageType::err,
+            text("the command has over {} of input that it has not read; send this again later",
+                 show_size(max_unread_input)));
+        continue;
+      }
       if (frame->type == ExecMessageType::input) {
         frame->data.empty() ? close_input() : session_.queue_input(frame->data);
         ++caller.owed_answers;

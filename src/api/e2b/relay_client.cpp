@@ -65,6 +65,7 @@ std::string RelayClient::ask(ExecMessageType type, std::string_view data) {
   stream_.send(type, data);
   for (std::string output; const auto frame = next();) {
     if (frame->type == ExecMessageType::taken) return output;
+    if (frame->type == ExecMessageType::err) throw Rejection(429, frame->data);
     if (frame->type == ExecMessageType::out) output += frame->data;
   }
   throw Rejection(404, "the process has ended");

@@ -19,6 +19,9 @@ ClientRecord client_wishes(const Json& body) {
                              "network", "autoPause", "autoPauseMemory", "autoResume", "secure"});
   const Json network = field_or(body, "/network", Json::object());
   if (!network.is_object()) throw Rejection(400, "the field network must be an object");
+  // Any visit to a port would otherwise start a paused sandbox, and its time-out would then destroy it.
+  if (field_or(body, "/autoResume/enabled", false) && !field_or(body, "/autoPause", false))
+    throw Rejection(400, "autoResume needs a sandbox that is paused at its time-out; set autoPause too");
   return {.is_public = field_or(body, "/network/allowPublicTraffic", true),
           .is_destroyed_at_deadline = !field_or(body, "/autoPause", false),
           .resumes_on_use = field_or(body, "/autoResume/enabled", false),

@@ -4,6 +4,7 @@
 
 #include "net/sockets.h"
 #include "sandbox/host/evolution.h"
+#include "sandbox/host/expiry.h"
 #include "sandbox/host/lease.h"
 #include "sandbox/host/setup.h"
 #include "sandbox/messages.h"
@@ -77,6 +78,8 @@ void provision(const Sandbox& like, const Flags& flags) {
 
 void release_sandbox(const std::string& name) {
   with_stopped(name, [](const SandboxRecord& record) {
+    forget_expiry(
+        record);  // The deadline may have come a moment ago, but a release promises to keep the files.
     provider_for(record.provider)->stop(record);
     save_unsaved_work(record);
   });

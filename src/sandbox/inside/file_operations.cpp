@@ -24,7 +24,13 @@ namespace fs = std::filesystem;
 constexpr size_t max_listed_entries = 100'000;
 
 Path whole_path_inside(const std::string& spelling) {
-  return resolve_path(spelling.empty() ? "." : spelling, current_environment()["HOME"], fs::current_path());
+  const auto resolve = [](const std::string& path) {
+    return resolve_path(path.empty() ? "." : path, current_environment()["HOME"], fs::current_path());
+  };
+  // Resolving a `..` follows every symlink. The last name is left out of that, or removing a symlink would
+  // remove what it points to.
+  const Path named = spelling.substr(0, spelling.find_last_not_of('/') + 1);
+  return named.has_parent_path() ? tidy(resolve(named.parent_path()) / named.filename()) : resolve(spelling);
 }
 
 void list_entries(const FileEntries& entries, const Path& folder, int depth) {
