@@ -21,7 +21,8 @@ constexpr size_t max_token_size = 256;
 std::string read_server_token(const Path& file) {
   const auto content = read_file(file);
   if (!content)
-    fail(Status::usage, "there is no token file {0}; make one with `(umask 077; openssl rand -hex 32 > {0})`",
+    fail(Status::usage,
+         "there is no token file {0}; make one with `(umask 077; echo e2b_$(openssl rand -hex 20) > {0})`",
          shell_quote(file.native()));
   std::string token(trim(replace_all(*content, "\xef\xbb\xbf", "")));
   if (token.size() < min_token_size || token.size() > max_token_size ||
@@ -94,6 +95,8 @@ Subcommand serve_command() {
   std::erase_if(flags, [](const FlagSpec& flag) {
     return flag.name == "environment" || flag.name == "tenant" || flag.name == "persist";
   });
+  std::ranges::find(flags, "idle-timeout", &FlagSpec::name)->help =
+      "release a sandbox after this long without a command (default: 10m, and never for E2B's clients)";
   return {.name = "serve",
           .usage = "[OPTIONS]",
           .summary = "serve the API that E2B's clients speak, and a console for the browser",

@@ -12,9 +12,11 @@ inline constexpr Names<ProviderKind, 4> provider_names{"provider",
                                                          {ProviderKind::container, "docker"},
                                                          {ProviderKind::kubernetes, "kubernetes"}}}};
 
+inline constexpr std::chrono::minutes usual_idle_time{10};
+
 // A lifetime says when a running sandbox is released.
 struct Lifetime {
-  Duration idle = std::chrono::minutes(10);
+  std::optional<Duration> idle;  // Without it, usual_idle_time applies.
   std::optional<Duration> deadline;
   bool auto_extend = false;
   bool persist = false;

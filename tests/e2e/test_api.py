@@ -170,6 +170,13 @@ def test_the_operator_limits_sandboxes_and_their_time(op):
         Client(server)
 
 
+def test_a_clients_sandbox_has_only_an_idle_time_that_the_operator_chose(op, server):
+    op.configure(environments={"brief": {"idle_timeout": "10m"}})
+    for template, most in (("brief", 600), ("base", 24 * 3600)):
+        status = json.loads(ok(op.sandbox("status", Client(server, templateID=template).id, "--json")))
+        assert most / 2 < status["idle_release_s"] <= most
+
+
 def test_connections_are_limited_and_the_server_recovers(server):
     held = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(1024)]
     try:
@@ -374,7 +381,8 @@ def test_the_terminal_is_a_websocket_that_needs_the_token_and_the_origin(op, ser
         connection.sendall(
             f"GET /hive/v1/sandboxes/t/terminal?cols=91&rows=17 HTTP/1.1\r\nHost: localhost\r\nOrigin: {origin}\r\n"
             "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-            f"Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\nSec-WebSocket-Protocol: hive, token.{token}\r\n\r\n".encode()
+            "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n"
+            f"Sec-WebSocket-Protocol: hive, token.{token}\r\n\r\n".encode()
         )
         return connection
 

@@ -42,8 +42,7 @@ void begin_term(const Lease& lease, const ClientRecord& client, Duration term) {
   Sandbox sandbox = lease.sandbox();
   sandbox.lifetime_flags = {{"deadline", {show_duration(term)}}};
   // E2B's sandboxes have no idle time, so only one that the operator chose applies.
-  if (operators_lifetime(sandbox).idle == Lifetime{}.idle && !sandbox.flags.contains("idle-timeout"))
-    sandbox.lifetime_flags["idle-timeout"] = {show_duration(max_term)};
+  if (!operators_lifetime(sandbox).idle) sandbox.lifetime_flags["idle-timeout"] = {show_duration(max_term)};
   if (client.is_destroyed_at_deadline) destroy_at_deadline(sandbox);
   if (!Lease::attach(sandbox))
     fail(Status::boundary_failed, "the sandbox {} ended as it started; try again", sandbox.name);

@@ -111,7 +111,7 @@ class Daemon {
 
   [[nodiscard]] bool is_busy() const { return std::ranges::any_of(callers_, &Caller::has_lease); }
   [[nodiscard]] Deadline idle_at() const {
-    return is_busy() ? std::nullopt : Deadline(last_active_ + lifetime_.idle);
+    return is_busy() ? std::nullopt : Deadline(last_active_ + lifetime_.idle.value_or(usual_idle_time));
   }
 
   // Whatever goes wrong while serving, the sandbox must still be stopped and saved.
