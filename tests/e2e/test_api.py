@@ -11,14 +11,14 @@ import struct
 
 import pytest
 
-from harness import LAUNCHER, boxes, ok, one_error, wait_for
+from harness import LAUNCHER, boxes, ok, one_error, running, wait_for
 from served import Server
 
 
 @pytest.fixture
 def server(op):
-    with Server(op) as running:
-        yield running
+    with Server(op) as started:
+        yield started
 
 
 class Client:
@@ -403,3 +403,7 @@ def test_the_terminal_is_a_websocket_that_needs_the_token_and_the_origin(op, ser
     for part in (b"s3pPLMBiTxaQ9kYGzzhZRbK+xOo=", b"\x8a\x04ping", b"17 91", b'{"exit":7}'):
         assert part in answer
     assert server.token.encode() not in answer
+    with handshake(server.token, "http://localhost") as connection:
+        connection.sendall(frame(0x82, b"sh -c 'kill -9 $PPID; exec sleep 98765'\n"))
+        assert b'{"exit":137}' in connection.makefile("rb").read()
+    wait_for(lambda: not running("sleep 98765"))

@@ -43,6 +43,7 @@ class ExecWorker {
     stream_.send(ExecMessageType::started, text("{}", command_));
     while (!status_ && !stream_.is_closed()) step();
     if (!status_ || timed_out_) end_descendants();
+    if (has_terminal()) hang_up_foreground_job();
     pass_last_output();
     if (status_ != 0) name_limits();
     if (counts_input_ && owes_taken_)
@@ -110,6 +111,12 @@ class ExecWorker {
   }
 
   [[nodiscard]] bool has_terminal() const { return !request_.terminal_size.empty(); }
+
+  // The kernel would do this for a shell that was killed, if that had led the session.
+  void hang_up_foreground_job() const {
+    const pid_t job = ::tcgetpgrp(outputs_[0].get());
+    if (job > 0 && job != command_) ::kill(-job, SIGHUP);
+  }
 
   [[nodiscard]] size_t unread_input() const {
     int count = 0;

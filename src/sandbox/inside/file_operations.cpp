@@ -65,10 +65,14 @@ void move_entry(const Path& from, const Path& to) {
   if (!moved.ok()) fail(Status::no, "{}", moved.complaint());
 }
 
+[[noreturn]] void fail_as_no_file(const Path& path) {
+  fail(Status::no, "{} is {}", path, fs::is_directory(path) ? "a directory" : "not a regular file");
+}
+
 void send_content(const FileEntries& entries, const Path& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   if (!file) fail_on_file(path);
-  if (!fs::is_regular_file(path)) fail_on_file(path, fs::is_directory(path) ? EISDIR : EINVAL);
+  if (!fs::is_regular_file(path)) fail_as_no_file(path);
   print_json_line(entries.at(path));
   pass_all(file.get(), into(STDOUT_FILENO));
 }
@@ -79,7 +83,7 @@ void receive_content(const Path& named) {
   const Path path = fs::weakly_canonical(named);
   struct stat old {};
   const bool replaces = ::stat(path.c_str(), &old) == 0;
-  if (replaces && !S_ISREG(old.st_mode)) fail_on_file(path, S_ISDIR(old.st_mode) ? EISDIR : EINVAL);
+  if (replaces && !S_ISREG(old.st_mode)) fail_as_no_file(path);
   if (replaces && ::access(path.c_str(), W_OK) < 0) fail_on_file(path);
   const Path draft =
       path.parent_path() / text("{}{}", replaces ? replacement_prefix : new_file_prefix, random_hex(8));
