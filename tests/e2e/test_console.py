@@ -100,6 +100,15 @@ def test_the_token_leaves_the_address_and_a_wrong_one_is_refused(console):
     assert wait_for(lambda: page.browser("seen")["problems"]) == ["content policy: style-src-attr inline"]
 
 
+def test_a_failed_start_and_a_deadline_that_deletes_are_shown(op, console):
+    op.configure(environments={"broken": {"start": f"echo '{MARKUP}'; exit 3"}})
+    page = console()
+    name = page.server.call("POST", "/sandboxes", {"templateID": "broken"}).json["sandboxID"]
+    page.goto(f"{page.server.url}/#/sandboxes/{name}")
+    page.shows("deleted with its files at the deadline")
+    page.shows(MARKUP)
+
+
 def test_a_sandbox_is_created_renewed_closed_and_deleted(op, console):
     page = console()
     page.button("New sandbox").click()

@@ -70,8 +70,8 @@ bool FileSession::has_ended() const {
   const auto& outcome = session_.outcome();
   if (outcome && outcome->kind == Outcome::Kind::cut_off) throw sandbox_not_running(sandbox_);
   if (outcome && outcome->status != 0)
-    throw Rejection(400,
-                    complaint_.empty() ? "the operation was killed in the sandbox" : last_line(complaint_));
+    throw Rejection(400, complaint_.empty() ? "the operation was killed in the sandbox"
+                                            : replace_all(last_line(complaint_), "hive-launch: ", ""));
   return outcome.has_value();
 }
 

@@ -19,6 +19,8 @@ export interface Sandbox extends Done {
   auto_extend?: boolean;
   confinement?: string;
   outdated?: boolean;
+  destroyed_at_deadline?: boolean;
+  start_error?: string;
   unsaved?: boolean;
   set_aside_as?: string;
   commands?: { time: number; command: string; status: number; timed_out?: boolean }[];

@@ -10,6 +10,12 @@ export function Overview({ sandbox }: { sandbox: TimedSandbox }) {
   const running = sandbox.state === "running";
   return (
     <div class="page">
+      {sandbox.start_error && <Notice tone="bad">{sandbox.start_error}</Notice>}
+      {sandbox.destroyed_at_deadline && (
+        <Notice tone="warn">
+          A program created this sandbox, and it is deleted with its files at the deadline. Close it to keep them.
+        </Notice>
+      )}
       {sandbox.outdated && (
         <Notice tone="warn">
           This sandbox was started before an upgrade. Close and start it to use the new version.
