@@ -269,6 +269,14 @@ def test_a_command_has_the_sandboxs_path_and_its_profile(box):
         assert client.run("tool; echo $X $LINENO; yes | head -1") == "own\nset 1\ny\n"
 
 
+def test_the_history_has_a_clients_commands_without_their_secrets(op, server):
+    token, key = "ghp_" + "d1" * 18, "dummy-key-of-the-client"
+    client = Client(server, envVars={"SHOP_API_KEY": key})
+    assert client.run(f"echo visible {token} {key}") == f"visible {token} {key}\n"
+    (noted,) = json.loads(ok(op.sandbox("status", client.id, "--json")))["commands"]
+    assert noted["command"].startswith("echo visible ") and token not in str(noted) and key not in str(noted)
+
+
 def test_an_upload_that_is_cut_short_leaves_the_old_file(server):
     client = Client(server)
     client.run("echo old > f; chmod 750 f")
