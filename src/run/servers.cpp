@@ -5,6 +5,7 @@
 
 #include "net/server_ports.h"
 #include "net/sockets.h"
+#include "plan/plan.h"
 #include "plan/server_tokens.h"
 #include "plan/why.h"
 #include "run/control_client.h"

@@ -1,6 +1,7 @@
 #include "sandbox/host/masking.h"
 
 #include <cctype>
+#include <utility>
 
 #include "policy/secrets.h"
 #include "push/secrets.h"
