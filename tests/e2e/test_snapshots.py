@@ -292,3 +292,12 @@ def test_what_an_earlier_format_stored_still_opens(op, stored_by):
     assert ok(op.within("s", "cat note")) == ok(op.within("t", "cat note", "--environment", "e")) == "kept\n"
     assert "note" in json.loads(ok(op.sandbox("status", "s", "--json")))["commands"][0]["command"]
     assert json.loads(ok(op.hive("kick", "--status", "scanner")))["last"]["outcome"] == "no-commits"
+
+
+@jail
+def test_new_sandboxes_that_only_read_never_save(box):
+    box.configure(environments={"e": {"snapshot": "evolving"}})
+    # On tmpfs, a tree and its unsaved mark are nearly always made within one tick of the files' clock.
+    box.env["XDG_STATE_HOME"] = box.sh("mktemp -d /dev/shm/state.XXXXXX").strip()
+    for number in range(10):
+        assert work(box, f"reader{number}", "ls") == ([], "")

@@ -1,5 +1,7 @@
 #include "sandbox/host/evolution.h"
 
+#include <unistd.h>
+
 #include "sandbox/host/snapshots.h"
 #include "support/store.h"
 #include "support/trees.h"
@@ -54,6 +56,15 @@ void take_current_snapshot(const Sandbox& sandbox, const Snapshots& snapshots) {
   snapshots.make_spare_in_background();
 }
 
+// Files are stamped by a clock that ticks every few milliseconds. A tree that was made in the same tick as
+// the unsaved mark would seem to have changed since.
+void await_next_file_time() {
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  for (const Deadline last = deadline_after(Duration(50));
+       file_clock_now() <= now.count() && !has_passed(last);)
+    ::usleep(1000);
+}
+
 bool is_still_evolving(const SandboxRecord& record) {
   try {
     return describe_sandbox(record, {}).evolving;
@@ -72,8 +83,9 @@ void prepare_evolution(const Sandbox& sandbox) {
   const bool is_writable =
       sandbox.provider == ProviderKind::container && !sandbox.policy.security.read_only_root;
   if (is_writable) note_writable_root(sandbox);
-  if (sandbox.evolving && (is_writable || !read_file(sandbox.unsaved_mark())))
-    write_file(sandbox.unsaved_mark(), is_writable ? has_writable_root : "");
+  if (!sandbox.evolving || (!is_writable && read_file(sandbox.unsaved_mark()))) return;
+  await_next_file_time();
+  write_file(sandbox.unsaved_mark(), is_writable ? has_writable_root : "");
 }
 
 bool has_unsaved_work(const SandboxRecord& record) {

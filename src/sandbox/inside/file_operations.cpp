@@ -66,7 +66,8 @@ void move_entry(const Path& from, const Path& to) {
 }
 
 [[noreturn]] void fail_as_no_file(const Path& path) {
-  fail(Status::no, "{} is {}", path, fs::is_directory(path) ? "a directory" : "not a regular file");
+  if (fs::is_directory(path)) fail_on_file(path, EISDIR);
+  fail(Status::no, "{} is not a regular file", path);
 }
 
 void send_content(const FileEntries& entries, const Path& path) {
