@@ -55,6 +55,8 @@ class BuildCacheHook : public RunHook {
     } catch (const Error&) {
       // The next run tries again.
     }
+    // This process outlives the launcher, and a run that follows at once must find the cache unused.
+    if (claim_) ::flock(claim_.get(), LOCK_UN);
   }
 
   // A cache can be large, so nobody waits for its removal.
