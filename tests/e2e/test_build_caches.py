@@ -12,6 +12,11 @@ from harness import ok, wait_for
 FILL = 'mkdir -p "$GOCACHE/closed"; cd "$GOCACHE"; touch closed/f; chmod 500 closed; ln -s "$0" link; dirname "$PWD"'
 
 
+def find(top, name):
+    """Unlike rglob(), this passes over a folder that is removed meanwhile."""
+    return [Path(folder, name) for folder, folders, files in os.walk(top) if name in folders + files]
+
+
 @pytest.mark.parametrize("is_moved", [False, True], ids=["usual", "moved"])
 def test_the_caches_of_deleted_workspaces_are_pruned(op, is_moved):
     if is_moved:
@@ -33,7 +38,7 @@ def test_the_caches_of_deleted_workspaces_are_pruned(op, is_moved):
     assert [name for name, cache in caches.items() if cache.exists()] == ["kept", "busy"]
     busy.communicate("\n")
     wait_for(lambda: ok(op.inside("true")) == "" and not caches["busy"].exists())
-    wait_for(lambda: len(list(op.home.rglob("closed"))) == 1)
+    wait_for(lambda: ok(op.inside("true")) == "" and len(find(op.home, "closed")) == 1)
     assert own.read_text() == notes.read_text() == "mine"
 
 
@@ -55,5 +60,5 @@ def test_a_deleted_workspaces_home_loses_only_its_cache(op):
     shutil.rmtree(op.home / "gone")
     ok(op.inside("true"))
     homes = op.home / ".local/state/hive/homes"
-    wait_for(lambda: [path.parents[1].name[:4] for path in homes.rglob("big")] == ["kept"])
-    assert len(list(homes.rglob("conversation"))) == 2
+    wait_for(lambda: [path.parents[1].name[:4] for path in find(homes, "big")] == ["kept"])
+    assert len(find(homes, "conversation")) == 2
