@@ -303,6 +303,8 @@ def test_an_upload_that_is_cut_short_leaves_the_old_file(server):
     )
     assert client.run("stat -c %a f; cat f") == "750\nnew\r\n-"
     assert client.call("POST", "/files?path=/usr/x", bytes(3_000_000)).status == 403
+    assert client.call("POST", "/files?path=f", **{"Content-Length": str(10 * 2**30 + 1)}).status == 413
+    wait_for(lambda: client.run("ls -A; cat f") == "f\nnew\r\n-")
 
 
 def test_files_are_resolved_inside_and_never_served_as_pages(op, server):
